@@ -1,0 +1,1 @@
+"""One assistant at work: the `requires_action` loop, tools, documents and findings."""

@@ -1,0 +1,137 @@
+"""Turns a plain function into a tool, from its signature and docstring."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, get_type_hints, overload
+
+import docstring_parser
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_json
+
+from analysts.tools.context import ToolContext, ToolError
+from threads.errors import InputError
+from threads.records import JsonObject, ToolSpec
+
+Function = Callable[..., Any]
+Check = Callable[[Mapping[str, str]], None]
+
+
+class ArgumentError(ToolError):
+    """The model's arguments do not fit the tool."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[ToolContext, str], Awaitable[str]]
+    """Takes the model's raw arguments, and gives the text that goes back to it."""
+    needs_approval: bool = False
+    check: Check | None = None
+    """Given the settings before any model call; raises `InputError` if one is missing."""
+
+
+@overload
+def tool(function: Function, /) -> Tool: ...
+@overload
+def tool(
+    *, name: str | None = None, needs_approval: bool = False, check: Check | None = None
+) -> Callable[[Function], Tool]: ...
+def tool(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    needs_approval: bool = False,
+    check: Check | None = None,
+) -> Tool | Callable[[Function], Tool]:
+    """Make a tool of a sync or async function. A plain function needs this only for options."""
+
+    def declare(function: Function) -> Tool:
+        spec, run = _inspect(function, name or function.__name__)
+        return Tool(spec, run, needs_approval, check)
+
+    return declare(function) if function else declare
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles only repeat the names, and every token of a schema is paid for on every call."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def json_schema(model: type[BaseModel]) -> JsonObject:
+    schema = model.model_json_schema(schema_generator=_Untitled)
+    return {key: value for key, value in schema.items() if key != "title"}
+
+
+def explain(error: ValidationError) -> str:
+    """A validation error on one line, for a model to act on."""
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" if fault["loc"] else fault["msg"]
+        for fault in error.errors()[:8]
+    )
+
+
+def parse_arguments(model: type[BaseModel], raw: str) -> BaseModel:
+    try:
+        return model.model_validate_json(raw.strip() or "{}")
+    except ValidationError as error:
+        valid = ", ".join(field.alias or name for name, field in model.model_fields.items())
+        raise ArgumentError(
+            f"Invalid arguments ({explain(error)}). Send one JSON object with: {valid or 'nothing'}."
+        ) from None
+
+
+def _inspect(
+    function: Function, name: str
+) -> tuple[ToolSpec, Callable[[ToolContext, str], Awaitable[str]]]:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise InputError(f"The tool name {name!r} must be 1 to 64 letters, digits, _ or -.")
+    doc = docstring_parser.parse(inspect.getdoc(function) or "")
+    try:
+        model, context_names = _arguments_model(function, doc)
+        parameters = json_schema(model)
+    except (PydanticUserError, NameError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"The tool {name} has a parameter that JSON cannot carry: {cause}"
+        ) from None
+
+    async def run(context: ToolContext, raw: str) -> str:
+        parsed = parse_arguments(model, raw)
+        arguments = {str(model.model_fields[key].alias): value for key, value in parsed}
+        arguments |= dict.fromkeys(context_names, context)
+        if inspect.iscoroutinefunction(function):
+            result = function(**arguments)
+        else:
+            result = await asyncio.to_thread(function, **arguments)
+        if inspect.isawaitable(result):
+            result = await result
+        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
+
+    description = (doc.description or "").strip()
+    return ToolSpec(name=name, description=description, parameters=parameters), run
+
+
+def _arguments_model(
+    function: Function, doc: docstring_parser.Docstring
+) -> tuple[type[BaseModel], list[str]]:
+    """A model of the parameters that the caller fills, and the names of those that we fill."""
+    hints = get_type_hints(function, include_extras=True)
+    described = {param.arg_name: param.description for param in doc.params}
+    fields: dict[str, Any] = {}
+    context_names = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if hints.get(name) is ToolContext:
+            context_names.append(name)
+        elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            default = ... if parameter.default is parameter.empty else parameter.default
+            about: dict[str, Any] = {"description": described[name]} if name in described else {}
+            # Aliased, so that a parameter may be called `schema`, `json` or `_x`.
+            fields[f"p_{name}"] = (hints.get(name, Any), Field(default, alias=name, **about))
+    return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields), context_names

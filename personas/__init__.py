@@ -1,0 +1,1 @@
+"""Markdown in, validated teams out."""

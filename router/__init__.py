@@ -1,0 +1,1 @@
+"""Many assistants on one case."""

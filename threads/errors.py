@@ -1,0 +1,64 @@
+"""The one tree of errors. Each message says what happened, where, and what to do next."""
+
+import importlib.util
+from typing import Literal
+
+
+class RoutedeskError(Exception):
+    """Anything that routedesk raises on purpose."""
+
+
+class InputError(RoutedeskError):
+    """Bad input or settings, found before any model call."""
+
+
+class NotFoundError(InputError):
+    """No record has this id."""
+
+    def __init__(self, kind: str, id: str) -> None:
+        super().__init__(f"No {kind} found with id '{id}'.")
+
+
+class ConflictError(InputError):
+    """A thread, run or case is not in a state that allows this."""
+
+
+class StoreError(RoutedeskError):
+    """The database cannot be opened, read or written."""
+
+
+class LeaseLostError(StoreError):
+    """Another process has taken over this work, so this one may no longer write to it."""
+
+
+class BudgetError(RoutedeskError):
+    """The case has used up its model calls, tokens or time."""
+
+
+FailureCode = Literal["server_error", "rate_limit_exceeded", "invalid_prompt"]
+
+
+class ServiceError(RoutedeskError):
+    """A model or an Assistants server did not answer. The message holds no secret."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: FailureCode = "server_error",
+        retryable: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.code: FailureCode = code
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Refuse with the install command unless these top-level modules are installed."""
+    if not all(map(importlib.util.find_spec, modules)):
+        raise InputError(
+            f"{purpose} needs the `{extra}` extra. "
+            f'Run `pip install ".[{extra}]"` in your copy of routedesk.'
+        )

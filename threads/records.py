@@ -1,0 +1,222 @@
+"""The records of the Assistants model: an assistant does a run, in steps, on a thread."""
+
+import hashlib
+import secrets
+import time
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+JsonObject = dict[str, JsonValue]
+Metadata = dict[str, str]
+Role = Literal["user", "assistant"]
+RunStatus = Literal[
+    "queued",
+    "in_progress",
+    "requires_action",
+    "cancelling",
+    "cancelled",
+    "completed",
+    "incomplete",
+    "failed",
+    "expired",
+]
+ACTIVE: frozenset[RunStatus] = frozenset({"queued", "in_progress", "requires_action", "cancelling"})
+
+
+def new_id(prefix: str, key: str | None = None) -> str:
+    """A random id, or the one id that belongs to `key`, which makes a creation repeatable."""
+    tail = secrets.token_hex(12) if key is None else hashlib.sha256(key.encode()).hexdigest()[:24]
+    return f"{prefix}_{tail}"
+
+
+def now() -> int:
+    return int(time.time())
+
+
+class Value(BaseModel):
+    """An immutable model that is changed by copying."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Text(Value):
+    type: Literal["text"] = "text"
+    text: str
+
+
+class Image(Value):
+    """A picture, by web address or `data:` URL. Only the model's provider ever fetches it."""
+
+    type: Literal["image"] = "image"
+    url: str
+    detail: Literal["auto", "low", "high"] = "auto"
+
+
+Part = Annotated[Text | Image, Field(discriminator="type")]
+
+
+class Usage(Value):
+    """What was spent. `model_calls` were answered; `retries` are the attempts that were not."""
+
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    retries: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            model_calls=self.model_calls + other.model_calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            retries=self.retries + other.retries,
+        )
+
+
+class ToolSpec(Value):
+    """A function as a model sees it."""
+
+    name: str
+    description: str = ""
+    parameters: JsonObject = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    strict: bool = False
+
+
+class ToolCall(Value):
+    """A model's request for a tool. `arguments` is its raw text, which may not be JSON."""
+
+    id: str
+    name: str
+    arguments: str
+    output: str | None = None
+
+
+class OutputFormat(Value):
+    """Asks for JSON: to this schema, or any object where there is none."""
+
+    name: str = "output"
+    description: str | None = None
+    json_schema: JsonObject | None = None
+    strict: bool = False
+
+
+class Native(Value):
+    """A reply in its provider's own form, such as reasoning items, replayed only to that model."""
+
+    model: str
+    items: list[JsonObject]
+
+
+class Profile(Value):
+    """How an assistant works. Each run keeps a copy of the profile that it ran with."""
+
+    model: str
+    instructions: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    output: OutputFormat | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    reasoning_effort: str | None = None
+
+
+class RunOptions(Value):
+    """Settings of one run."""
+
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    """`required` holds until the run has made a call."""
+    forced_tool: str | None = None
+    """The one tool that satisfies `required`."""
+    parallel_tool_calls: bool = True
+    truncation: Literal["auto"] | int | None = None
+    """Keep what fits, or the newest N messages. With None, input is never cut."""
+    max_prompt_tokens: int | None = None
+    max_completion_tokens: int | None = None
+
+
+class Draft(Value):
+    """A message that is yet to be posted."""
+
+    role: Role = "user"
+    content: tuple[Part, ...]
+    metadata: Metadata = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, text: str, role: Role = "user", **metadata: str) -> Self:
+        return cls(role=role, content=(Text(text=text),), metadata=metadata)
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.content if isinstance(part, Text))
+
+
+class Record(Value):
+    """Something stored under an id."""
+
+    id: str
+    created_at: int = Field(default_factory=now)
+    metadata: Metadata = Field(default_factory=dict)
+
+
+class Assistant(Record):
+    name: str | None = None
+    description: str | None = None
+    profile: Profile
+
+
+class Thread(Record):
+    case_id: str | None = None
+    """Set on the framework's own threads, which are deleted with their case."""
+
+
+class Message(Record, Draft):
+    thread_id: str
+    assistant_id: str | None = None
+    run_id: str | None = None
+    status: Literal["in_progress", "completed", "incomplete"] = "completed"
+    incomplete_reason: (
+        Literal["content_filter", "max_tokens", "run_cancelled", "run_expired", "run_failed"] | None
+    ) = None
+
+
+class Failure(Value):
+    code: Literal["server_error", "rate_limit_exceeded", "invalid_prompt"]
+    message: str
+
+
+class Run(Record):
+    thread_id: str
+    assistant_id: str
+    profile: Profile
+    options: RunOptions = RunOptions()
+    status: RunStatus = "queued"
+    pending: tuple[ToolCall, ...] = ()
+    """The calls that wait for outputs while the run `requires_action`."""
+    failure: Failure | None = None
+    incomplete_reason: Literal["max_prompt_tokens", "max_completion_tokens"] | None = None
+    usage: Usage = Usage()
+    expires_at: int | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+
+
+class Step(Record):
+    """What a run did: it wrote the message `message_id`, or it made `calls`."""
+
+    thread_id: str
+    run_id: str
+    assistant_id: str
+    status: Literal["in_progress", "completed", "failed", "cancelled", "expired"] = "in_progress"
+    message_id: str | None = None
+    calls: tuple[ToolCall, ...] = ()
+    native: Native | None = None
+    usage: Usage = Usage()
+    ended_at: int | None = None
