@@ -1,0 +1,112 @@
+"""Sentence embeddings from a small model that runs on this machine."""
+
+import functools
+import importlib.util
+import os
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from threads.errors import InputError, require_extra
+from threads.progress import progress_bar
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from onnxruntime import InferenceSession
+    from tokenizers import CompiledTokenizer
+
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_FILE_BYTES = {"tokenizer.json": 711_661, "onnx/model.onnx": 90_387_606}
+_MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_DIMENSIONS = 384
+_MAX_TOKENS = 256
+
+MODEL = f"{_REPOSITORY}@{_REVISION}"
+"""Vectors can be compared only with others made under the same identifier."""
+
+_loading = threading.Lock()
+
+
+def available() -> bool:
+    """Whether the extra `examples` is installed."""
+    return all(map(importlib.util.find_spec, _MODULES))
+
+
+def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
+    """One unit vector a text. The model reads 256 tokens, about 180 words: split longer texts."""
+    require_extra("examples", "Comparing texts by meaning", *_MODULES)
+    import numpy as np
+
+    with _loading:
+        tokenizer, session = _load()
+    vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
+    # A batch is no faster on one thread, and its padding makes a vector depend on its neighbours.
+    for row, text in enumerate(texts):
+        ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        mean = session.run(None, inputs)[0][0].mean(axis=0)
+        vectors[row] = mean / np.linalg.norm(mean)
+    return vectors
+
+
+@functools.cache
+def _load() -> "tuple[CompiledTokenizer, InferenceSession]":
+    # Both libraries read these as they are imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    from tokenizers import Tokenizer, Truncation
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # The caller's thread does the work, so no pool spins between queries.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    vocabulary, weights = map(_fetch, _FILE_BYTES)
+    try:
+        tokenizer = Tokenizer.from_file(vocabulary)
+        session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    except Exception as error:  # Neither library's errors have a narrower base.
+        raise InputError(
+            f"The embedding model's files cannot be read ({error}). "
+            f"Run `hf cache rm model/{_REPOSITORY}`, and it will be downloaded again."
+        ) from error
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(_MAX_TOKENS)
+    return tokenizer.compile(), session
+
+
+def _fetch(filename: str) -> str:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(_REPOSITORY, filename, revision=_REVISION)
+    return cached if isinstance(cached, str) else _download(filename)
+
+
+def _download(filename: str) -> str:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Relay(tqdm):
+        def __init__(self, *args: Any, **settings: Any) -> None:
+            super().__init__(*args, **settings | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            advance(int(n or 0))
+
+    label = f"Downloading {_REPOSITORY}/{filename}"
+    try:
+        with progress_bar(label, _FILE_BYTES[filename]) as advance:
+            return hf_hub_download(_REPOSITORY, filename, revision=_REVISION, tqdm_class=Relay)
+    except Exception as error:  # The hub passes on the errors of each of its transports.
+        raise InputError(
+            f"The embedding model {_REPOSITORY} could not be downloaded ({type(error).__name__}). "
+            "It is needed once, and takes 91 MB: check the connection to huggingface.co and the "
+            "free disk space, and unset HF_HUB_OFFLINE. Or copy the model from another machine's "
+            "Hugging Face cache."
+        ) from error
