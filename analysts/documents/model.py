@@ -1,8 +1,23 @@
 """A document as analysts see it: numbered pages of text, and what could not be read."""
 
+from typing import NamedTuple
+
 from pydantic import Field
 
 from threads.records import Value
+
+
+class Box(Value):
+    """A rectangle on a page's image, in fractions of its width and height from the top left."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+Span = tuple[int, int, float, float, float, float]
+"""The start and end of a stretch of a page's text, then the four numbers of its `Box`."""
 
 
 class Page(Value):
@@ -12,6 +27,8 @@ class Page(Value):
     """Why this page could not be read, if it could not."""
     scanned: bool = False
     """The page is a picture. Its text, if any, came from OCR."""
+    spans: tuple[Span, ...] = Field(default=(), repr=False)
+    """Where the text lies. Kept only after OCR, which is too slow to repeat."""
 
 
 class Document(Value):
@@ -27,3 +44,15 @@ class Document(Value):
     @property
     def text(self) -> str:
         return "\n\n".join(page.text for page in self.pages)
+
+
+class Reading(NamedTuple):
+    """What the reader of one format found in a file."""
+
+    pages: tuple[Page, ...]
+    warnings: tuple[str, ...] = ()
+    attachments: tuple[tuple[str, bytes], ...] = ()
+
+
+class UnreadableError(Exception):
+    """Why a file cannot be read, and the cure. Whoever knows the file's name adds it."""

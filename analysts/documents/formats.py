@@ -1,0 +1,161 @@
+"""Tell a file's format, and turn what its reader finds into documents."""
+
+import hashlib
+import pkgutil
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+
+from analysts.documents import limits
+from analysts.documents.model import Document, Page, Reading, UnreadableError
+from analysts.documents.text import clean, invisible_characters
+from threads.errors import InputError
+
+PDF = "application/pdf"
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_ZIP = "application/zip"
+_OLE = "application/x-ole-storage"
+
+_SIGNATURES = {
+    PDF: rb"\s*(\xef\xbb\xbf)?%PDF-\d",
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/tiff": rb"II[*+]\0|MM\0[*+]",
+    "image/webp": rb"RIFF....WEBP",
+    "image/avif": rb"....ftypavif",
+    "image/bmp": rb"BM....\0\0\0\0",
+    _ZIP: rb"PK\x03\x04",
+    _OLE: rb"\xd0\xcf\x11\xe0",
+    "text/rtf": rb"\{\\rtf",
+    "text/html": rb"(?i)(\xef\xbb\xbf)?\s*(<!doctype html|<html[\s>])",
+}
+_SUFFIXES = {
+    ".pdf": PDF,
+    ".docx": DOCX,
+    ".xlsx": XLSX,
+    ".csv": "text/csv",
+    ".tsv": "text/csv",
+    ".json": "application/json",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".xhtml": "text/html",
+    ".eml": "message/rfc822",
+    ".md": "text/markdown",
+}
+# By name, so that each format's library loads only when it is used.
+_READERS = {
+    PDF: "pdf:read_pdf",
+    DOCX: "word:read_docx",
+    XLSX: "sheets:read_xlsx",
+    "text/csv": "tables:read_csv",
+    "application/json": "text:read_json",
+    "text/html": "html:read_html",
+    "message/rfc822": "mail:read_mail",
+    "image": "pictures:read_picture",
+    "text": "text:read_plain",
+}
+_REFUSALS = {
+    _ZIP: "it is an archive, but not a DOCX or XLSX file. Unpack it, or save it as PDF.",
+    _OLE: "it is an encrypted or old-style Office file. "
+    "Save it as DOCX, XLSX, EML or PDF, without a password.",
+    "text/rtf": "it is an RTF file. Save it as DOCX or PDF.",
+}
+
+
+def read_text(text: str, name: str = "text") -> Document:
+    """Text that is already in hand, as a document of one page."""
+    with reading(name):
+        limits.check(len(text), limits.MAX_CHARACTERS, "characters")
+        data = text.encode(errors="replace")
+        return _document(name, data, "text/plain", Reading((Page(number=1, text=text),)))
+
+
+def read_bytes(name: str, data: bytes) -> list[Document]:
+    """The documents in one file: itself and, for an e-mail, its attachments."""
+    return with_unique_names(_read(name, data, depth=0))
+
+
+def _read(name: str, data: bytes, depth: int) -> list[Document]:
+    with reading(name):
+        limits.check(depth, limits.MAX_NESTING, "levels of attachments")
+        kind = media_type(name, data)
+        reader = _READERS.get(kind) or _READERS[kind.partition("/")[0]]
+        read: Callable[[bytes], Reading] = pkgutil.resolve_name(f"{__package__}.{reader}")
+        found = read(data)
+        documents = [_document(name, data, kind, found)]
+    for attached, content in found.attachments:
+        try:
+            documents += _read(f"{name}/{attached}", content, depth + 1)
+        except InputError as error:
+            documents.append(unread_document(f"{name}/{attached}", content, error))
+    return documents
+
+
+def media_type(name: str, data: bytes) -> str:
+    """The content decides where it can, since files are often misnamed."""
+    limits.check(len(data), limits.MAX_FILE_BYTES, "bytes")
+    if not data:
+        raise UnreadableError("it is empty.")
+    head = data[:1024]
+    kind = next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, head, re.S)), None)
+    if kind == _ZIP:
+        members = limits.open_archive(data).namelist()
+        if any(member.startswith("word/document") for member in members):
+            kind = DOCX
+        elif "xl/workbook.xml" in members:
+            kind = XLSX
+    if kind in _REFUSALS:
+        raise UnreadableError(_REFUSALS[kind])
+    return kind or _SUFFIXES.get(PurePath(name).suffix.lower(), "text/plain")
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong with a file into an InputError that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except UnreadableError as error:
+        raise InputError(clean(f"Cannot read {name}: {error}")) from error
+    except Exception as error:  # Parsers raise errors of every type on a damaged file.
+        cause = str(error)[:200].rstrip(".") or type(error).__name__
+        raise InputError(
+            clean(f"Cannot read {name}: it is corrupt ({cause}). Save or export it again.")
+        ) from error
+
+
+def _document(name: str, data: bytes, kind: str, found: Reading) -> Document:
+    limits.check(sum(len(page.text) for page in found.pages), limits.MAX_CHARACTERS, "characters")
+    pages = tuple(page.but(text=clean(page.text)) for page in found.pages)
+    warnings = [*found.warnings, *(w for page in found.pages for w in invisible_characters(page))]
+    if not (found.warnings or any(p.text.strip() or p.scanned or p.unread for p in pages)):
+        raise UnreadableError("it is empty: there is no text in it.")
+    return Document(
+        name=clean(name),
+        sha256=hashlib.sha256(data).hexdigest(),
+        media_type=kind,
+        pages=pages,
+        warnings=tuple(map(clean, warnings)),
+        data=data,
+    )
+
+
+def unread_document(name: str, data: bytes, error: InputError) -> Document:
+    """Stands for a file that cannot be read, so that its case is incomplete rather than short."""
+    page = Page(number=1, text="", unread=str(error))
+    return _document(name, data, "application/octet-stream", Reading((page,)))
+
+
+def with_unique_names(documents: Iterable[Document]) -> list[Document]:
+    named: dict[str, Document] = {}
+    for document in documents:
+        name, copy = document.name, 1
+        while name in named:
+            copy += 1
+            name = f"{document.name} ({copy})"
+        named[name] = document.but(name=name)
+    return list(named.values())

@@ -1,0 +1,63 @@
+"""Plain text: decoding it, making it safe to store, and wording what was left out."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from analysts.documents import limits
+from analysts.documents.model import Page, Reading, UnreadableError
+
+_CONTROLS = "\x00-\x08\x0e-\x1f\x7f"
+_BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_UNSTORABLE = re.compile(f"[{_CONTROLS}\ud800-\udfff]")
+# Tag characters mirror ASCII and draw nothing, except in the flags that start with U+1F3F4.
+_TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e0000-\U000e007f]+")
+_EXCERPT = 200
+
+
+def decode(data: bytes, declared: str | None = None) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    encodings = [declared or "utf-8", "windows-1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    if "\0" in text or len(_BINARY.findall(text, 0, 10_000)) > min(len(text), 10_000) / 50:
+        raise UnreadableError(
+            "it is a binary file of no supported kind. "
+            "Save it as PDF, DOCX, XLSX, a picture or UTF-8 text."
+        )
+    limits.check(len(text), limits.MAX_CHARACTERS, "characters")
+    return text
+
+
+def clean(text: str) -> str:
+    """Text with one kind of line end, and nothing that JSON, SQL or a terminal would trip on."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return _TAGS.sub(r"\1", _UNSTORABLE.sub("\ufffd", text))
+
+
+def left_out(where: str, texts: Iterable[str]) -> tuple[str, ...]:
+    """The warning about hidden text, or none if there was no such text."""
+    text = " ".join(word for text in texts for word in text.split())
+    excerpt = text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…"
+    return (f'{where}: hidden text was left out: "{excerpt}"',) if text else ()
+
+
+def invisible_characters(page: Page) -> tuple[str, ...]:
+    runs = (match[0] for match in _TAGS.finditer(page.text) if not match[1])
+    spelt = ("".join(chr(ord(tag) & 0x7F) for tag in run) for run in runs)
+    return left_out(f"Page {page.number}", spelt)
+
+
+def read_plain(data: bytes) -> Reading:
+    return Reading((Page(number=1, text=decode(data)),))
+
+
+def read_json(data: bytes) -> Reading:
+    """JSON as written, so that numbers keep their digits, with `\\u` escapes spelt out."""
+
+    def spelt(escape: re.Match[str]) -> str:
+        letters: str = json.loads(f'"{escape[0]}"')
+        return letters if letters.isprintable() and not letters.isascii() else escape[0]
+
+    text = re.sub(r"\\\\|(\\u(?!00[0-7])[0-9a-fA-F]{4})+", spelt, decode(data))
+    return Reading((Page(number=1, text=text),))
