@@ -1,0 +1,222 @@
+"""One reply, made in constrained steps: pick a tool and fill in its arguments, or answer.
+
+Small models cannot call tools in their own chat format, so none of it is relied on. What a step
+asks goes at the end of the conversation, which lets each step reuse the prompt already read.
+"""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from itertools import groupby
+
+from threads.errors import ServiceError
+from threads.providers.base import Reply, Request
+from threads.providers.embedded import choices, grammars, prompts
+from threads.providers.embedded.llama import Chat, Piece, Session
+from threads.records import Image, JsonObject, OutputFormat, ToolCall, ToolSpec, Usage, new_id
+
+PROSE_CHARACTERS = 450
+SUMMARY_CHARACTERS = 220
+
+_ANSWER = "answer"
+_PROSE_TEMPERATURE = 0.3
+_SMALL_PROSE_TOKENS = 400
+_SMALL_JSON_TOKENS = 2_000
+# Long repeats are penalised. Digits break a repeat, so that figures are copied faithfully.
+_NO_REPEATS: JsonObject = {
+    "dry_multiplier": 0.8,
+    "dry_allowed_length": 4,
+    "dry_penalty_last_n": 512,
+    "dry_sequence_breakers": list("0123456789"),
+}
+
+
+class Attempt:
+    def __init__(self, session: Session, request: Request, is_small: bool) -> None:
+        self._session = session
+        self._request = request
+        self._is_small = is_small
+        self._history = _history(request)
+        self._made = choices.recent_calls(request)
+        self._ends: list[Piece] = []
+
+    async def run(self) -> AsyncGenerator[str | Reply, None]:
+        call = await self._next_call()
+        text = ""
+        if call is None and not self._is_cut_off:
+            async with aclosing(self._answer()) as deltas:
+                async for delta in deltas:
+                    text += delta
+                    yield delta
+            if self._request.profile.output and not self._is_cut_off:
+                _parse(text)
+        yield Reply(
+            text=text,
+            calls=(call,) if call else (),
+            finish="cut_off" if self._is_cut_off else "stop",
+            usage=self._usage(),
+        )
+
+    async def _next_call(self) -> ToolCall | None:
+        """A call that has not been made yet, or None where it is time to answer."""
+        tools = {tool.name: tool for tool in choices.open_tools(self._request, self._is_small)}
+        must_call = choices.must_call(self._request, self._is_small)
+        while tools:
+            name, chat = await self._choose(list(tools.values()), must_call)
+            if self._is_cut_off or name not in tools:
+                return None
+            arguments = await self._arguments(tools.pop(name), chat)
+            if self._is_cut_off:
+                return None
+            value = _parse(arguments)
+            if must_call or not any(_is_same(call, name, value) for call in self._made):
+                return ToolCall(id=new_id("call"), name=name, arguments=arguments)
+        return None
+
+    async def _choose(self, tools: list[ToolSpec], must_call: bool) -> tuple[str, Chat]:
+        options = {tool.name: tool.description for tool in tools}
+        if not must_call:
+            options[f"{_ANSWER} now" if _ANSWER in options else _ANSWER] = (
+                prompts.ANSWER_DESCRIPTION
+            )
+        if len(options) == 1:
+            return tools[0].name, self._history
+        menu = "\n".join(
+            prompts.MENU_LINE.format(name=name, description=about)
+            for name, about in options.items()
+        )
+        chat = [*self._history, ("user", prompts.CHOOSE.format(menu=menu))]
+        name = await self._whole(chat, grammars.one_of(options))
+        return name, [*chat, ("assistant", name)]
+
+    async def _arguments(self, tool: ToolSpec, chat: Chat) -> str:
+        schema = tool.parameters
+        if not choices.takes_arguments(tool):
+            return "{}"
+        ask = prompts.ARGUMENTS.format(
+            name=tool.name, description=tool.description, fields=self._describe(schema)
+        )
+        if self._is_small and choices.is_routing(tool.name):
+            schema = grammars.with_short_texts(schema)
+        return await self._whole([*chat, ("user", ask)], self._json_grammar(schema))
+
+    def _answer(self) -> AsyncGenerator[str, None]:
+        if output := self._request.profile.output:
+            return self._typed_answer(output)
+        sums_up = any(call.name.startswith(choices.DELEGATION) for call in self._made)
+        asks = [prompts.SUM_UP if sums_up else prompts.USE_RESULTS] if self._made else []
+        settings: JsonObject = {"temperature": _PROSE_TEMPERATURE}
+        if self._is_small:
+            asks.append(prompts.BRIEF)
+            grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
+            settings |= _NO_REPEATS | {"grammar": grammar}
+        if not asks and (not self._history or self._history[-1][0] != "user"):
+            asks.append(prompts.CONTINUE)
+        chat = [*self._history, ("user", " ".join(asks))]
+        return self._stream(chat, settings, _SMALL_PROSE_TOKENS)
+
+    def _typed_answer(self, output: OutputFormat) -> AsyncGenerator[str, None]:
+        schema = output.json_schema or {"type": "object"}
+        ask = prompts.TYPED.format(
+            description=output.description or "", fields=self._describe(schema)
+        )
+        settings: JsonObject = {"temperature": 0, "grammar": self._json_grammar(schema)}
+        if self._is_small:
+            settings |= _NO_REPEATS | {"dry_allowed_length": 12}
+        return self._stream([*self._history, ("user", ask)], settings, _SMALL_JSON_TOKENS)
+
+    def _json_grammar(self, schema: JsonObject) -> str:
+        return grammars.json_of(grammars.bounded(schema) if self._is_small else schema)
+
+    def _describe(self, schema: JsonObject) -> str:
+        """A small model copies a schema that it is shown, so it gets a list of the fields."""
+        properties = schema.get("properties")
+        if not self._is_small or not isinstance(properties, dict):
+            return json.dumps(schema, ensure_ascii=False)
+        return "\n".join(
+            prompts.FIELD_LINE.format(name=name, about=field.get("description", ""))
+            for name, field in properties.items()
+            if isinstance(field, dict)
+        )
+
+    async def _whole(self, chat: Chat, grammar: str) -> str:
+        deltas = self._stream(chat, {"temperature": 0, "grammar": grammar}, _SMALL_JSON_TOKENS)
+        return "".join([delta async for delta in deltas])
+
+    async def _stream(
+        self, chat: Chat, settings: JsonObject, small_limit: int
+    ) -> AsyncGenerator[str, None]:
+        limits = [small_limit] if self._is_small else []
+        if (allowed := self._request.options.max_completion_tokens) is not None:
+            limits.append(allowed - self._usage().output_tokens)
+        if min(limits, default=1) <= 0:
+            self._ends.append(Piece(stop=True, stop_type="limit"))
+            return
+        sampling = self._request.profile.model_dump(
+            include={"temperature", "top_p"}, exclude_none=True
+        )
+        settings = settings | sampling | {"n_predict": min(limits, default=-1)}
+        async with aclosing(self._session.complete(_alternating(chat), settings)) as pieces:
+            async for piece in pieces:
+                if piece.stop:
+                    self._ends.append(piece)
+                if piece.content:
+                    yield piece.content
+
+    @property
+    def _is_cut_off(self) -> bool:
+        return any(end.stop_type != "eos" for end in self._ends)
+
+    def _usage(self) -> Usage:
+        """The steps share one conversation, so its tokens count once."""
+        prompt = max((end.tokens_evaluated for end in self._ends), default=0)
+        return Usage(
+            model_calls=1,
+            input_tokens=prompt,
+            output_tokens=sum(end.tokens_predicted for end in self._ends),
+            cached_tokens=max(0, prompt - sum(end.timings.prompt_n for end in self._ends)),
+        )
+
+
+def _history(request: Request) -> Chat:
+    chat = [("system", request.profile.instructions)]
+    for turn in request.turns:
+        if any(isinstance(part, Image) for part in turn.content):
+            raise ServiceError(
+                "The embedded model cannot see images: send text, or use a model that can.",
+                code="invalid_prompt",
+            )
+        chat.append((turn.role, turn.text))
+        chat += [("user", _result(call)) for call in turn.calls]
+    return _alternating(chat)
+
+
+def _result(call: ToolCall) -> str:
+    analyst = call.name.removeprefix(choices.DELEGATION)
+    form = prompts.RESULT if analyst == call.name else prompts.REPORT
+    return form.format(name=analyst, arguments=call.arguments, output=call.output or "")
+
+
+def _alternating(chat: Chat) -> Chat:
+    """Join neighbouring texts of one role, as many chat templates demand."""
+    runs = groupby((entry for entry in chat if entry[1]), key=lambda entry: entry[0])
+    return [(role, "\n\n".join(text for _, text in run)) for role, run in runs]
+
+
+def _parse(text: str) -> object:
+    """llama.cpp drops a grammar that it cannot compile and says nothing, so check the result."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise ServiceError(
+            "The embedded model cannot be held to this JSON schema: check its references and "
+            "patterns, or simplify it.",
+            code="invalid_prompt",
+        ) from None
+
+
+def _is_same(call: ToolCall, name: str, arguments: object) -> bool:
+    try:
+        return call.name == name and bool(json.loads(call.arguments or "{}") == arguments)
+    except ValueError:
+        return False

@@ -1,0 +1,44 @@
+"""The program that holds a model: `python worker.py FILE CONTEXT THREADS`.
+
+It reads a key, prints llama.cpp's loopback address, and lives until its input closes, which
+happens however its parent ends. It imports nothing of routedesk, so that it starts quickly.
+"""
+
+import os
+import sys
+import threading
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(0)
+
+
+def main(path: str, context: str, threads: str) -> None:
+    key = sys.stdin.readline().strip()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = path
+    params.api_keys = [key]
+    params.ui = False
+    params.endpoint_slots = False
+    params.verbosity = 1
+    params.warmup = False
+    params.n_ctx = int(context)
+    params.n_parallel = 1
+    # A cancelled call is noticed between batches.
+    params.n_batch = params.n_ubatch = 128
+    params.cache_ram_mib = 1024
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
+    server = xllamacpp.Server(params)
+    print(server.listening_address, file=report, flush=True)
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
