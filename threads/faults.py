@@ -1,0 +1,218 @@
+"""Turn what went wrong with a server into a `ServiceError`: cause, cure and whether to retry."""
+
+import json
+import math
+import re
+import ssl
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+
+from threads.errors import FailureCode, ServiceError
+from threads.http import Endpoint
+
+_QUOTE_LENGTH = 300
+_NO_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded|credit balance is"
+)
+_BAD_KEY = re.compile(r"invalid_api_key|api key (is )?(not valid|expired)|pass a valid api key")
+_NO_MODEL = re.compile(
+    r"model_not_found|deploymentnotfound|(invalid|unknown) model"
+    r"|\bmodels?\b\S* (\S+ )?(does not exist|(is )?not found)"
+)
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|exceeds? .{0,30}(context (size|window|length)|maximum number of tokens)"
+    r"|context size has been exceeded"
+)
+_NO_IMAGES = re.compile(
+    r"(image|vision|multimodal).{0,40}(not|only) supported|not a multimodal"
+    r"|not support.{0,20}(image|vision|multimodal)|required for image input"
+)
+_NO_TOOLS = re.compile(r"--jinja|--enable-auto-tool-choice|does not support tools")
+# Errors inside a 200 have no status, so their code or type stands in for one.
+_INVALID = re.compile(r"invalid_|content_(filter|policy)|image_")
+# Assistants clients run again when a failure's message holds one of these.
+_RERUN_PHRASES = re.compile(
+    r"rate limit|something went wrong|the server had an error processing your request", re.I
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Complaint:
+    """What a server said was wrong, in whichever shape it said it. It may hold secrets."""
+
+    status: int
+    message: str
+    text: str
+    """The code, type, parameter and message together, in lower case, for matching."""
+
+    @classmethod
+    def read(cls, body: object, status: int | None = None) -> "Complaint":
+        if isinstance(body, list) and body:
+            body = body[0]
+        if isinstance(body, dict):
+            body = body.get("error") or body
+        fields = body if isinstance(body, dict) else {"message": body}
+        said = fields.get("message") or fields.get("detail") or ""
+        message = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+        labels = " ".join(str(fields.get(name) or "") for name in ("code", "type", "param"))
+        if status is None:
+            if re.match(r"[45]\d\d ", labels):
+                status = int(labels[:3])
+            else:
+                status = 429 if "rate_limit" in labels else 400 if _INVALID.search(labels) else 500
+        return cls(status, message, f"{labels} {message[:4000]}".lower())
+
+
+class ComplaintError(Exception):
+    """A server reported a failure inside an answer that began well."""
+
+    def __init__(self, body: object) -> None:
+        self.body = body
+
+
+def complaint_in(error: BaseException) -> Complaint | None:
+    """The server's own account of this failure, if it gave one."""
+    import openai
+
+    if isinstance(error, openai.APIStatusError):
+        return Complaint.read(error.body, error.status_code)
+    if isinstance(error, ComplaintError) or type(error) is openai.APIError:
+        return Complaint.read(error.body)
+    return None
+
+
+def service_errors() -> tuple[type[Exception], ...]:
+    """What a call can raise through no fault of ours. A `ValueError` is an unreadable answer."""
+    import httpx2
+    import openai
+
+    return (openai.APIError, httpx2.HTTPError, ComplaintError, OSError, EOFError, ValueError)
+
+
+def service_error(error: Exception, endpoint: Endpoint, model: str | None = None) -> ServiceError:
+    """Explain one of `service_errors()`. Raise it `from None`: the original may hold a secret."""
+    complaint = complaint_in(error)
+    if complaint is None:
+        return _no_answer(error, endpoint)
+    headers: Mapping[str, str] = getattr(getattr(error, "response", None), "headers", {})
+    quote = _quote(complaint.message, endpoint)
+    if lasting := _lasting(complaint, endpoint, model, quote):
+        return ServiceError(_RERUN_PHRASES.sub("[...]", lasting[1]), code=lasting[0])
+    status = complaint.status
+    passing = status in (408, 409, 429) or status >= 500
+    code: FailureCode = (
+        "rate_limit_exceeded" if status == 429 else "server_error" if passing else "invalid_prompt"
+    )
+    message = f"The server at {endpoint.address} answered {status}{quote}"
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
+        wait = _retry_after(headers)
+        return ServiceError(f"{message}.", code=code, retryable=True, retry_after=wait)
+    cure = "try again later" if passing else "change the input or the model's settings"
+    return ServiceError(_RERUN_PHRASES.sub("[...]", f"{message}; {cure}."), code=code)
+
+
+def _lasting(
+    complaint: Complaint, endpoint: Endpoint, model: str | None, quote: str
+) -> tuple[FailureCode, str] | None:
+    """The faults that no retry mends, whatever status they come under."""
+    status, text = complaint.status, complaint.text
+    server = f"The server at {endpoint.address}"
+    subject = f"the model '{model}'" if model else "the model"
+    if status == 402 or _NO_QUOTA.search(text):
+        return "rate_limit_exceeded", (
+            f"The account at {endpoint.address} has no quota left; "
+            "add credit or raise its spending limit, or choose another model with --model."
+        )
+    if status == 401 or _BAD_KEY.search(text):
+        fault = "rejected the API key" if endpoint.authorization else "needs an API key"
+        return "server_error", f"{server} {fault}; set {endpoint.key_setting} to a valid one."
+    if _OVERFLOW.search(text):
+        return "invalid_prompt", (
+            f"The input is beyond the context window of {subject}{quote}; "
+            "send less, or choose a model with a larger window."
+        )
+    if status == 413 or (status == 429 and "request too large" in text):
+        return "invalid_prompt", f"{server} takes no request this large{quote}; send less."
+    if _NO_IMAGES.search(text):
+        return "invalid_prompt", (
+            f"{server} cannot show this image to {subject}{quote}; "
+            "choose a model that sees images, or send text."
+        )
+    if _NO_TOOLS.search(text):
+        return "invalid_prompt", (
+            f"{server} cannot give tools to {subject}{quote}; "
+            "turn on its tool calling, or choose a model that calls tools."
+        )
+    if _NO_MODEL.search(text):
+        cure = "check the name given to --model"
+        if model and endpoint.url_setting == "OLLAMA_HOST":
+            cure = f"run `ollama pull {model}`, or {cure}"
+        return "server_error", f"{server} does not offer {subject}{quote}; {cure}."
+    if status == 403:
+        return "server_error", (
+            f"{server} denied access{quote}; check what {endpoint.key_setting} is allowed to use."
+        )
+    if status in (404, 405, 501):
+        return "server_error", (
+            f"{server} answered {status}{quote}; check the model's name, and that "
+            f"{endpoint.url_setting} leads to this API (for Chat Completions use chat:MODEL)."
+        )
+    return None
+
+
+def _no_answer(error: Exception, endpoint: Endpoint) -> ServiceError:
+    import httpx2
+
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    if caused_by(ssl.SSLCertVerificationError):
+        return ServiceError(
+            f"The certificate of {endpoint.address} is not trusted; "
+            f"check {endpoint.url_setting}, or name its authority's file in SSL_CERT_FILE."
+        )
+    if caused_by(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
+        fault = f"cannot be reached; check that it is running, and check {endpoint.url_setting}"
+    elif caused_by(TimeoutError, httpx2.TimeoutException):
+        fault = f"stalled for {endpoint.timeout:g} s; if it is only slow, raise ROUTEDESK_TIMEOUT"
+    elif isinstance(error, ValueError):
+        fault = f"sent an empty or unreadable answer; if that lasts, check {endpoint.url_setting}"
+    else:
+        fault = "ended the connection before its answer was whole"
+    return ServiceError(f"The server at {endpoint.address} {fault}.", retryable=True)
+
+
+def _quote(message: str, endpoint: Endpoint) -> str:
+    """The server's words in brackets, on one line, without secrets or terminal controls."""
+    if message.lstrip().startswith("<"):
+        return ""
+    for secret in endpoint.secrets:
+        # A stand-in key such as "x" must not blank that letter out of every word.
+        pattern = re.escape(secret) if len(secret) > 7 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        message = re.sub(pattern, "***", message)
+    message = re.sub(r"\bsk-[\w*.-]+|(?<=://)[^/\s]+(?=@)", "***", message[: 4 * _QUOTE_LENGTH])
+    message = " ".join("".join(c if c.isprintable() else " " for c in message).split())
+    if len(message) > _QUOTE_LENGTH:
+        return f" ({message[:_QUOTE_LENGTH]}...)"
+    return f" ({message.rstrip('.')})" if message else ""
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        try:
+            if 0 <= (seconds := float(headers.get(name, "")) * unit) < math.inf:
+                return seconds
+        except ValueError:
+            continue
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0.0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None

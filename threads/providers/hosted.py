@@ -1,0 +1,212 @@
+"""One attempt at a model behind HTTP, as the Responses and Chat Completions providers share it."""
+
+import asyncio
+import hashlib
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from threads.faults import Complaint, complaint_in, service_error, service_errors
+from threads.http import Endpoint
+from threads.providers.base import Reply, Request
+from threads.providers.tokens import estimate_tokens, request_tokens
+from threads.records import OutputFormat, Profile, ToolSpec
+
+if TYPE_CHECKING:
+    import httpx2
+
+Wire = dict[str, Any]
+"""JSON on its way to or from a server."""
+
+OPENAI_WINDOW = 128_000
+_MAX_EVENT_BYTES = 64 * 2**20
+_LINGER_SECONDS = 0.25
+_OPTIONAL = (
+    "temperature",
+    "top_p",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "stream_options",
+    "prompt_cache_key",
+    "parallel_tool_calls",
+)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|deprecated"
+)
+
+
+class Reader(Protocol):
+    """Builds one reply from a whole body or from a stream's events. Garble is a `ValueError`."""
+
+    done: bool
+    """Whether the stream's last event has come."""
+
+    def read(self, body: bytes) -> None: ...
+
+    def feed(self, event: str) -> str | None:
+        """The text that this event adds, or None if it only keeps the connection alive."""
+
+    def reply(self) -> Reply:
+        """The reply, or an `EOFError` if it is not whole."""
+
+
+class HostedProvider(ABC):
+    """A subclass says how to write a request and how to read the answer."""
+
+    sees_images = True
+    """Only the server knows, and its refusal is explained."""
+    _path: str
+
+    def __init__(self, kind: str, model: str, endpoint: Endpoint, context_window: int) -> None:
+        self.name = f"{kind}:{model}"
+        self.model = model
+        self.base_url = endpoint.address
+        self.context_window = context_window
+        self._endpoint = endpoint
+        # By reasoning effort, because what a model accepts depends on it.
+        self._unsupported: dict[str | None, frozenset[str]] = {}
+
+    @abstractmethod
+    def _body(self, request: Request, without: Collection[str]) -> Wire:
+        """The request as the server takes it, doing without what it has rejected."""
+
+    @abstractmethod
+    def _reader(self) -> Reader: ...
+
+    async def prepare(self) -> None:
+        self._endpoint.check()
+
+    async def generate(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+        effort = request.profile.reasoning_effort
+        without = learnt = self._unsupported.get(effort, frozenset())
+        while True:
+            body = self._body(request, without)
+            body = {k: v for k, v in body.items() if v is not None and k not in without}
+            reader, shown = self._reader(), []
+            try:
+                async with aclosing(self._exchange(body, reader)) as deltas:
+                    async for delta in deltas:
+                        if request.stream:
+                            shown.append(delta)
+                            yield delta
+                reply = reader.reply()
+                break
+            except service_errors() as error:
+                complaint = complaint_in(error)
+                blamed = self._blamed(complaint, body) - without if complaint else set()
+                if shown or not complaint or not blamed:
+                    raise service_error(error, self._endpoint, self.model) from None
+                without |= blamed
+                # A value that is only out of range says nothing about the next request's.
+                if _UNSUPPORTED.search(complaint.text):
+                    learnt |= blamed
+        if learnt:
+            self._unsupported[effort] = learnt
+        start = "".join(shown)
+        if request.stream and reply.text != start and reply.text.startswith(start):
+            yield reply.text.removeprefix(start)
+        yield _with_usage(reply, request)
+
+    def _blamed(self, complaint: Complaint, body: Wire) -> set[str]:
+        """What the server objects to that the request can do without."""
+        if complaint.status not in (400, 422):
+            return set()
+        return {name for name in _OPTIONAL if name in body and name in complaint.text}
+
+    async def _exchange(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
+        import httpx2
+
+        limit = self._endpoint.timeout
+        async with self._endpoint.client() as client:
+            async with asyncio.timeout(limit):
+                response = await client.post(
+                    self._path, cast_to=httpx2.Response, content=_encode(body), stream=True
+                )
+            async with aclosing(response):
+                kind = response.headers.get("content-type", "")
+                if "event-stream" in kind or (body.get("stream") and "json" not in kind):
+                    async with aclosing(_deltas(response, reader, limit)) as deltas:
+                        async for delta in deltas:
+                            yield delta
+                else:
+                    async with asyncio.timeout(limit):
+                        reader.read(await response.aread())
+
+
+async def _deltas(
+    response: "httpx2.Response", reader: Reader, limit: float
+) -> AsyncGenerator[str, None]:
+    import httpx2
+
+    response.headers["content-type"] = "text/event-stream"  # Some proxies relabel a stream.
+    events: AsyncIterator[httpx2.ServerSentEvent]
+    events = aiter(httpx2.EventSource(response, _MAX_EVENT_BYTES))
+    while not reader.done:
+        delta = None
+        async with asyncio.timeout(limit):
+            while delta is None:
+                if (event := await anext(events, None)) is None:
+                    return
+                if event.data.strip() and event.event not in ("ping", "keepalive"):
+                    delta = reader.feed(event.data)
+        if delta:
+            yield delta
+    # A connection is used again only if it was read to its end.
+    with suppress(TimeoutError, httpx2.HTTPError):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            async for _ in events:
+                pass
+
+
+def _encode(body: Wire) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:  # Half of a surrogate pair, which UTF-8 cannot hold.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+
+
+def _with_usage(reply: Reply, request: Request) -> Reply:
+    """Estimate what the server did not count, so that a token budget still binds."""
+    usage = reply.usage
+    if usage.input_tokens and usage.output_tokens:
+        return reply
+    written = reply.text + "".join(call.name + call.arguments for call in reply.calls)
+    estimate = usage.but(
+        input_tokens=usage.input_tokens or request_tokens(request),
+        output_tokens=usage.output_tokens or estimate_tokens(written),
+    )
+    return replace(reply, usage=estimate)
+
+
+def sampling(model: str, profile: Profile) -> Wire:
+    if model.startswith("gpt-6") and profile.reasoning_effort != "none":
+        return {}
+    return {"temperature": profile.temperature, "top_p": profile.top_p}
+
+
+def cache_key(profile: Profile) -> str:
+    """The same for all requests that start alike, so that they reach the same prompt cache."""
+    start = "\n".join([profile.instructions, *(tool.name for tool in profile.tools)])
+    return hashlib.sha256(start.encode(errors="replace")).hexdigest()[:32]
+
+
+def function(tool: ToolSpec) -> Wire:
+    # `strict` is always sent: left out, Responses turns it on and requires optional arguments.
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters,
+        "strict": tool.strict,
+    }
+
+
+def named_schema(output: OutputFormat) -> Wire:
+    described = {"description": output.description} if output.description else {}
+    return {"name": output.name, **described, "schema": output.json_schema, "strict": output.strict}
