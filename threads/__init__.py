@@ -1,1 +1,5 @@
-"""What OpenAI used to host: assistants, threads and runs, the engine that runs them, the store."""
+"""What OpenAI used to host: assistants, threads and runs, with their store and their models."""
+
+from threads.errors import ConflictError, InputError, NotFoundError, RoutedeskError, ServiceError
+
+__all__ = ["ConflictError", "InputError", "NotFoundError", "RoutedeskError", "ServiceError"]

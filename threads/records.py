@@ -3,9 +3,12 @@
 import hashlib
 import secrets
 import time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic_core import to_json
+
+from threads.errors import FailureCode
 
 JsonObject = dict[str, JsonValue]
 Metadata = dict[str, str]
@@ -28,6 +31,11 @@ def new_id(prefix: str, key: str | None = None) -> str:
     """A random id, or the one id that belongs to `key`, which makes a creation repeatable."""
     tail = secrets.token_hex(12) if key is None else hashlib.sha256(key.encode()).hexdigest()[:24]
     return f"{prefix}_{tail}"
+
+
+def digest(*values: object) -> str:
+    """A short, stable name for these values."""
+    return hashlib.sha256(to_json(values)).hexdigest()[:24]
 
 
 def now() -> int:
@@ -155,7 +163,7 @@ class Draft(Value):
 
     @property
     def text(self) -> str:
-        return "".join(part.text for part in self.content if isinstance(part, Text))
+        return "\n".join(part.text for part in self.content if isinstance(part, Text))
 
 
 class Record(Value):
@@ -188,7 +196,7 @@ class Message(Record, Draft):
 
 
 class Failure(Value):
-    code: Literal["server_error", "rate_limit_exceeded", "invalid_prompt"]
+    code: FailureCode
     message: str
 
 
@@ -206,6 +214,19 @@ class Run(Record):
     expires_at: int | None = None
     started_at: int | None = None
     ended_at: int | None = None
+
+    def message(self, id: str, text: str) -> Message:
+        """A message written by this run."""
+        return Message(id=id, role="assistant", content=(Text(text=text),), **self._stamp())
+
+    def step(self, id: str, **details: Any) -> "Step":
+        """A step of this run. One that is not given a status is completed."""
+        if "status" not in details:
+            details |= {"status": "completed", "ended_at": now()}
+        return Step(id=id, **self._stamp(), **details)
+
+    def _stamp(self) -> dict[str, Any]:
+        return {"thread_id": self.thread_id, "run_id": self.id, "assistant_id": self.assistant_id}
 
 
 class Step(Record):

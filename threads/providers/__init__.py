@@ -1,1 +1,1 @@
-"""Models."""
+"""Models behind one small interface: Responses, Chat Completions, embedded and scripted."""

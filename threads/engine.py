@@ -1,0 +1,184 @@
+"""The run engine: takes a run to its next stop, and stores each reply before anyone sees it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any
+
+from opentelemetry.trace import SpanKind
+
+from threads import history, lifecycle
+from threads.errors import BudgetError, InputError, ServiceError
+from threads.events import Delta, Listener, Retry
+from threads.history import History
+from threads.meter import Meter
+from threads.providers.base import Provider, Reply, Request
+from threads.providers.models import Models
+from threads.records import Failure, Image, Message, Run, Step, Usage, new_id, now
+from threads.retry import retrying
+from threads.store.database import Work
+from threads.store.transaction import Transaction
+from threads.tracing import span
+
+Write = Callable[[Work[Any]], Awaitable[Any]]
+OUT_OF_TIME = "The case ran out of time. Raise --max-seconds to let it go on."
+
+
+class _OutOfTokens(Exception):
+    """The run's own `max_prompt_tokens` or `max_completion_tokens` is used up."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    write: Write
+    """Commits work under the lease that makes this engine the run's only driver."""
+    models: Models
+    meter: Meter | None = None
+    deadline: float | None = None
+    """On the event loop's clock."""
+
+    async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
+        """Go on until the run requires action or ends. Returns it, and any message it wrote."""
+
+        def begin(tx: Transaction) -> tuple[Run, History]:
+            begun = lifecycle.begin(tx, run)
+            return begun, history.load(tx, begun)
+
+        tell = listener or (lambda event: None)
+        begun, past = await self.write(begin)
+        tell(begun)
+        if begun.status != "in_progress":
+            return begun, None
+        moved, made = await self._take_turn(_Call(begun, listener), past)
+        stored: Run = await self.write(lambda tx: lifecycle.record(tx, moved, made))
+        if stored.status != moved.status:
+            made = []
+        for record in (*made, stored):
+            tell(record)
+        return stored, next((record for record in made if isinstance(record, Message)), None)
+
+    async def _take_turn(self, call: "_Call", past: History) -> tuple[Run, list[Message | Step]]:
+        try:
+            provider = await self.models.ready(call.run.profile.model)
+            request, tokens = _request(call, past, provider)
+            async with asyncio.timeout_at(self.deadline):
+                reply = await retrying(call.retry)(self._attempt, call, provider, request, tokens)
+        except _OutOfTokens as limit:
+            return call.ended("incomplete", incomplete_reason=str(limit)), []
+        except (ServiceError, BudgetError, InputError, TimeoutError) as error:
+            code = error.code if isinstance(error, ServiceError) else "server_error"
+            failure = Failure(code=code, message=str(error) or OUT_OF_TIME)
+            return call.ended("failed", failure=failure), []
+        return call.answered(reply)
+
+    async def _attempt(
+        self, call: "_Call", provider: Provider, request: Request, tokens: int
+    ) -> Reply:
+        if self.meter:
+            await self.meter.admit(provider.name, tokens)
+        try:
+            reply = await _generate(provider, request, call)
+        except ServiceError as error:
+            call.usage += Usage(retries=1)
+            if self.meter:
+                self.meter.falter(provider.name, error)
+            raise
+        if self.meter:
+            self.meter.spend(provider.name, reply.usage)
+        return reply
+
+
+async def _generate(provider: Provider, request: Request, call: "_Call") -> Reply:
+    kind, _, model = provider.name.partition(":")
+    about = {
+        "gen_ai.provider.name": kind,
+        "gen_ai.request.model": model or kind,
+        "gen_ai.conversation.id": call.run.thread_id,
+    }
+    with span("chat", model or kind, about, SpanKind.CLIENT) as current:
+        async with aclosing(provider.generate(request)) as events:
+            async for event in events:
+                if isinstance(event, Reply):
+                    current.set_attribute("gen_ai.usage.input_tokens", event.usage.input_tokens)
+                    current.set_attribute("gen_ai.usage.output_tokens", event.usage.output_tokens)
+                    return event
+                if call.listener and event:
+                    call.listener(Delta(event, call.message_id, call.step_id))
+        raise ServiceError(f"The reply from {provider.name} ended early.", retryable=True)
+
+
+def _request(call: "_Call", past: History, provider: Provider) -> tuple[Request, int]:
+    """The run's next request, with its limits reduced by what it has spent."""
+    run, options = call.run, call.run.options
+    if past.own and options.tool_choice == "required":
+        options = options.but(tool_choice="auto", forced_tool=None)
+    if options.max_completion_tokens is not None:
+        left = options.max_completion_tokens - run.usage.output_tokens
+        if left <= 0:
+            raise _OutOfTokens("max_completion_tokens")
+        options = options.but(max_completion_tokens=left)
+    room = provider.context_window - min(provider.context_window // 16, 4096)
+    allowed = (options.max_prompt_tokens or 10**12) - run.usage.input_tokens
+    empty = Request(run.profile, (), options, stream=call.listener is not None)
+    request, tokens = history.fit(empty, past, min(room, allowed))
+    if tokens > allowed:
+        raise _OutOfTokens("max_prompt_tokens")
+    if tokens > room:
+        raise ServiceError(
+            f"The input is about {tokens:,} tokens, too many for the {provider.context_window:,}"
+            f"-token context window of {provider.name}; shorten it, choose a larger model, or "
+            "set --context-window if this one takes more.",
+            code="invalid_prompt",
+        )
+    if not provider.sees_images and any(
+        isinstance(part, Image) for turn in request.turns for part in turn.content
+    ):
+        raise ServiceError(
+            f"The model {provider.name} cannot see images; choose one that can with --model.",
+            code="invalid_prompt",
+        )
+    return request, tokens
+
+
+@dataclass
+class _Call:
+    """One model call of a run, across its attempts."""
+
+    run: Run
+    listener: Listener | None
+    usage: Usage = field(default_factory=Usage)
+    message_id: str = field(default_factory=lambda: new_id("msg"))
+    step_id: str = field(default_factory=lambda: new_id("step"))
+
+    def retry(self, error: ServiceError, wait: float) -> None:
+        self.message_id, self.step_id = new_id("msg"), new_id("step")
+        if self.listener:
+            self.listener(Retry(str(error), wait))
+
+    def ended(self, status: str, **why: object) -> Run:
+        usage = self.run.usage + self.usage
+        return self.run.but(status=status, usage=usage, ended_at=now(), **why)
+
+    def answered(self, reply: Reply) -> tuple[Run, list[Message | Step]]:
+        """The run after this reply, and the records that the reply makes."""
+        self.usage += reply.usage
+        run, whole = self.run, reply.finish == "stop"
+        last: dict[str, Any] = {"usage": self.usage, "native": reply.native if whole else None}
+        # Servers omit and repeat call ids, and the calls of a cut-off reply are never run.
+        calls = tuple(call.but(id=new_id("call")) for call in reply.calls) if whole else ()
+        made: list[Message | Step] = []
+        if reply.text or not calls:
+            message = run.message(self.message_id, reply.text)
+            if not whole:
+                why = "max_tokens" if reply.finish == "cut_off" else "content_filter"
+                message = message.but(status="incomplete", incomplete_reason=why)
+            step = run.step(self.step_id, message_id=message.id, **({} if calls else last))
+            made += [message, step]
+        if calls:
+            made.append(run.step(new_id("step"), status="in_progress", calls=calls, **last))
+            usage = run.usage + self.usage
+            return run.but(status="requires_action", pending=calls, usage=usage), made
+        if reply.finish == "cut_off":
+            return self.ended("incomplete", incomplete_reason="max_completion_tokens"), made
+        return self.ended("completed" if whole else "incomplete"), made

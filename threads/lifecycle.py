@@ -1,0 +1,103 @@
+"""How a run moves between its states, and the lock that it holds on its thread.
+
+Each function is one transaction's work. Clients of the Assistants API match on these messages.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from threads.errors import ConflictError
+from threads.records import ACTIVE, Message, Run, Step, now
+from threads.store import rows, schema
+from threads.store.transaction import Transaction
+
+
+def post(tx: Transaction, messages: list[Message], case_id: str | None = None) -> None:
+    """Add messages to their thread, unless they are there already."""
+    if not messages:
+        return
+    thread_id = messages[0].thread_id
+    active = active_run(tx, thread_id)
+    if tx.find(schema.messages, id=messages[0].id):
+        return
+    if active:
+        raise ConflictError(f"Can't add messages to {thread_id} while a run {active.id} is active.")
+    rows.add_messages(tx, messages, case_id)
+
+
+def create(tx: Transaction, run: Run, history: Sequence[Message | Step] = ()) -> Run:
+    """Add a run, with any steps that code has made for it, or return the one with its id."""
+    active = active_run(tx, run.thread_id)
+    for row in tx.find(schema.runs, id=run.id):
+        return rows.to_run(row)
+    if active:
+        raise ConflictError(f"Thread {run.thread_id} already has an active run {active.id}.")
+    rows.add_run(tx, run)
+    _add(tx, history)
+    return run
+
+
+def active_run(tx: Transaction, thread_id: str) -> Run | None:
+    """Lock the thread, and find the run that holds it."""
+    rows.lock_thread(tx, thread_id)
+    found = tx.find(schema.runs, thread_id=thread_id)
+    return next((rows.to_run(row) for row in found if row["status"] in ACTIVE), None)
+
+
+def begin(tx: Transaction, run: Run) -> Run:
+    """Take up a run that is queued, or that a dead process left in progress."""
+    begun = run.but(status="in_progress", started_at=run.started_at or now())
+    if run.status in ("queued", "in_progress") and rows.move_run(tx, begun, was=run.status):
+        return begun
+    return _settle(tx, rows.lock_run(tx, run.id))
+
+
+def record(tx: Transaction, run: Run, made: Sequence[Message | Step]) -> Run:
+    """Store what a model call made, and the state that it leaves the run in.
+
+    If the run was stopped meanwhile, the reply is dropped, but what it cost is still counted.
+    """
+    if rows.move_run(tx, run, was="in_progress"):
+        _add(tx, made)
+        return run
+    stopped = rows.lock_run(tx, run.id).but(usage=run.usage)
+    rows.move_run(tx, stopped, was=stopped.status)
+    return _settle(tx, stopped)
+
+
+def submit(tx: Transaction, run_id: str, outputs: Mapping[str, str]) -> tuple[Run, Step]:
+    run = rows.lock_run(tx, run_id)
+    if run.status != "requires_action":
+        raise ConflictError(f'Runs in status "{run.status}" do not accept tool outputs.')
+    expected = [call.id for call in run.pending]
+    if set(outputs) != set(expected):
+        raise ConflictError(f"Expected tool outputs for call_ids {expected}, got {list(outputs)}")
+    step = rows.steps(tx, thread_id=run.thread_id, run_id=run.id)[-1]
+    calls = tuple(call.but(output=outputs.get(call.id, call.output)) for call in step.calls)
+    step = step.but(calls=calls, status="completed", ended_at=now())
+    rows.update_step(tx, step)
+    queued = run.but(status="queued", pending=())
+    rows.move_run(tx, queued, was=run.status)
+    return queued, step
+
+
+def end(tx: Transaction, run: Run, status: Literal["cancelled", "expired"]) -> Run:
+    """End a locked, active run where it stands."""
+    for step in rows.steps(tx, thread_id=run.thread_id, run_id=run.id):
+        if step.status == "in_progress":
+            rows.update_step(tx, step.but(status=status, ended_at=now()))
+    ended = run.but(status=status, pending=(), ended_at=now())
+    rows.move_run(tx, ended, was=run.status)
+    return ended
+
+
+def _settle(tx: Transaction, run: Run) -> Run:
+    return end(tx, run, "cancelled") if run.status == "cancelling" else run
+
+
+def _add(tx: Transaction, made: Sequence[Message | Step]) -> None:
+    for item in made:
+        if isinstance(item, Message):
+            rows.add_messages(tx, [item])
+        else:
+            rows.add_step(tx, item)

@@ -1,0 +1,155 @@
+"""The service as the store plus the engine, with no HTTP and no polling."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from threads import lifecycle
+from threads.engine import Engine
+from threads.errors import ConflictError
+from threads.events import Listener
+from threads.meter import Meter
+from threads.providers.models import Models
+from threads.records import (
+    Assistant,
+    Draft,
+    Message,
+    Metadata,
+    Run,
+    Step,
+    Thread,
+    Usage,
+    new_id,
+    now,
+)
+from threads.service import ModelFacts, RunOrder
+from threads.store import rows, schema
+from threads.store.database import Database
+from threads.store.leases import Lease
+from threads.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class LocalService:
+    database: Database
+    models: Models
+
+    async def prepare(self, model: str | None) -> ModelFacts:
+        provider = await self.models.ready(model)
+        return ModelFacts(provider.name, provider.context_window, provider.sees_images)
+
+    async def assistants(self, team: str) -> list[Assistant]:
+        return await self.database.read(lambda tx: rows.team_assistants(tx, team))
+
+    async def create_assistant(self, assistant: Assistant) -> Assistant:
+        await self.update_assistant(assistant)
+        return assistant
+
+    async def update_assistant(self, assistant: Assistant) -> None:
+        await self.database.write(lambda tx: rows.save_assistant(tx, assistant))
+
+    def threads_of(
+        self, case_id: str, lease: Lease, meter: Meter | None = None, deadline: float | None = None
+    ) -> "LocalThreads":
+        return LocalThreads(case_id, lease, Engine(lease.write, self.models, meter, deadline))
+
+
+@dataclass(frozen=True)
+class LocalThreads:
+    """Each id is derived from the case and a key, which is what makes creation repeatable."""
+
+    case_id: str
+    lease: Lease
+    engine: Engine
+
+    async def open_thread(self, key: str, drafts: Sequence[Draft], metadata: Metadata) -> str:
+        thread = Thread(id=self._id("thread", key), case_id=self.case_id, metadata=metadata)
+
+        def work(tx: Transaction) -> None:
+            if rows.add_thread(tx, thread):
+                rows.add_messages(tx, self._messages(thread.id, key, drafts), self.case_id)
+
+        await self.lease.write(work)
+        return thread.id
+
+    async def post(self, thread_id: str, key: str, drafts: Sequence[Draft]) -> None:
+        messages = self._messages(thread_id, f"post/{key}", drafts)
+        await self.lease.write(lambda tx: lifecycle.post(tx, messages, self.case_id))
+
+    async def start_run(self, thread_id: str, key: str, order: RunOrder) -> Run:
+        run, steps = self._run(thread_id, key, order)
+        return await self.lease.write(lambda tx: lifecycle.create(tx, run, steps))
+
+    async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
+        if run.status in ("queued", "in_progress", "cancelling"):
+            return await self.engine.advance(run, listener)
+        written = await self.lease.database.read(
+            lambda tx: rows.messages(tx, thread_id=run.thread_id, run_id=run.id)
+        )
+        return run, written[-1] if written else None
+
+    async def submit_tool_outputs(self, run: Run, outputs: Mapping[str, str]) -> Run:
+        def work(tx: Transaction) -> Run:
+            try:
+                return lifecycle.submit(tx, run.id, outputs)[0]
+            except ConflictError:
+                return rows.lock_run(tx, run.id)
+
+        return await self.lease.write(work)
+
+    async def cancel(self, thread_id: str) -> None:
+        def work(tx: Transaction) -> None:
+            if active := lifecycle.active_run(tx, thread_id):
+                lifecycle.end(tx, active, "cancelled")
+
+        await self.lease.write(work)
+
+    async def record(self, thread_id: str, key: str, order: RunOrder, text: str) -> None:
+        run, steps = self._run(thread_id, key, order)
+        message = run.message(new_id("msg"), text)
+        made = [*steps, message, run.step(new_id("step"), message_id=message.id)]
+        run = run.but(status="completed", started_at=now(), ended_at=now())
+        await self.lease.write(lambda tx: lifecycle.create(tx, run, made))
+
+    async def messages(self, thread_id: str) -> list[Message]:
+        return await self.lease.database.read(lambda tx: rows.messages(tx, thread_id=thread_id))
+
+    async def steps(self, thread_id: str, run_id: str | None = None) -> list[Step]:
+        steps = await self.lease.database.read(lambda tx: rows.steps(tx, thread_id=thread_id))
+        return [step for step in steps if run_id in (None, step.run_id)]
+
+    async def spent(self) -> Usage:
+        def work(tx: Transaction) -> Usage:
+            runs = (row for id in self._ids(tx) for row in tx.find(schema.runs, thread_id=id))
+            return sum((rows.to_run(row).usage for row in runs), Usage())
+
+        return await self.lease.database.read(work)
+
+    async def delete(self) -> None:
+        def work(tx: Transaction) -> None:
+            for thread_id in self._ids(tx):
+                rows.delete_thread(tx, thread_id)
+
+        await self.lease.write(work)
+
+    def _ids(self, tx: Transaction) -> list[str]:
+        return [row["id"] for row in tx.find(schema.threads, case_id=self.case_id)]
+
+    def _id(self, prefix: str, key: str) -> str:
+        return new_id(prefix, f"{prefix}/{self.case_id}/{key}")
+
+    def _messages(self, thread_id: str, key: str, drafts: Sequence[Draft]) -> list[Message]:
+        return [
+            Message(id=self._id("msg", f"{key}/{index}"), thread_id=thread_id, **vars(draft))
+            for index, draft in enumerate(drafts)
+        ]
+
+    def _run(self, thread_id: str, key: str, order: RunOrder) -> tuple[Run, list[Step]]:
+        run = Run(
+            id=self._id("run", key),
+            thread_id=thread_id,
+            assistant_id=order.assistant_id,
+            profile=order.profile,
+            options=order.options,
+            metadata=order.metadata,
+        )
+        return run, [run.step(new_id("step"), calls=order.calls)] if order.calls else []

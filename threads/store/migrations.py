@@ -1,0 +1,36 @@
+"""Brings a database to the current format, in one transaction."""
+
+from collections.abc import Callable
+
+from sqlalchemy import inspect
+
+from threads.errors import InputError
+from threads.store import schema
+from threads.store.transaction import Transaction
+
+MIGRATIONS: tuple[Callable[[Transaction], None], ...] = ()
+"""The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
+
+FORMAT = 1 + len(MIGRATIONS)
+
+
+def migrate(tx: Transaction, where: str) -> None:
+    tables = set(inspect(tx.connection).get_table_names())
+    if schema.version.name not in tables:
+        if taken := sorted(tables & set(schema.metadata.tables)):
+            raise InputError(
+                f"The database {where} belongs to another program: it has a table `{taken[0]}`. "
+                "Give routedesk a database of its own with --database."
+            )
+        schema.metadata.create_all(tx.connection, checkfirst=False)
+        tx.insert(schema.version, {"format": FORMAT})
+        return
+    found = tx.find(schema.version)[0]["format"]
+    if found > FORMAT:
+        raise InputError(
+            f"The database {where} has format {found}, and this routedesk knows formats up to "
+            f"{FORMAT}. Upgrade routedesk to open it."
+        )
+    for reached, migration in enumerate(MIGRATIONS[found - 1 :], found + 1):
+        migration(tx)
+        tx.update(schema.version, {}, format=reached)

@@ -1,0 +1,107 @@
+"""The tables. Columns hold what is searched by; `body` holds the rest of a record as JSON.
+
+`seq` orders rows by insertion, since timestamps are whole seconds. A change here needs a
+migration in `migrations.py`.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+
+def _seq() -> Column[int]:
+    # SQLite counts up by itself only in a column declared INTEGER.
+    return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _text(name: str, **options: Any) -> Column[str]:
+    return Column(name, Text, nullable=False, **options)
+
+
+def _records(name: str, *columns: Column[Any] | Index) -> Table:
+    return Table(name, metadata, _seq(), _text("id", unique=True), *columns, _text("body"))
+
+
+version = Table("routedesk_version", metadata, Column("format", Integer, nullable=False))
+
+assistants = _records("assistants", Column("team", Text, index=True))
+
+threads = _records("threads", Column("case_id", Text, index=True))
+
+messages = _records(
+    "messages",
+    _text("thread_id", index=True),
+    Column("run_id", Text),
+    Column("case_id", Text),
+    Column("blobs", Text, comment="JSON: the digest of each part that is kept in `blobs`"),
+)
+
+runs = _records(
+    "runs",
+    _text("thread_id", index=True),
+    _text("status", index=True),
+    _text("state", comment="JSON: the few fields that change as the run goes on"),
+)
+
+steps = _records("steps", _text("thread_id", index=True), _text("run_id"))
+
+leases = Table(
+    "leases",
+    metadata,
+    _text("name", primary_key=True),
+    _text("process"),
+    _text("token"),
+)
+
+processes = Table(
+    "processes",
+    metadata,
+    _text("id", primary_key=True),
+    Column("heard_at", Double, nullable=False),
+)
+
+cases = _records(
+    "cases",
+    Column("key", Text, unique=True),
+    _text("fingerprint", index=True),
+    _text("team"),
+    _text("title"),
+    _text("status", index=True),
+    Column("created_at", BigInteger, nullable=False),
+    Column("result", Text),
+)
+
+documents = Table("documents", metadata, _seq(), _text("case_id", index=True), _text("body"))
+
+blobs = Table(
+    "blobs",
+    metadata,
+    _text("case_id", primary_key=True),
+    _text("digest", primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+journal = Table(
+    "journal",
+    metadata,
+    _seq(),
+    _text("case_id"),
+    Column("position", Integer, nullable=False),
+    _text("kind"),
+    _text("key"),
+    _text("body"),
+    UniqueConstraint("case_id", "position"),
+)
