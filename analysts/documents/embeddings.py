@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import re
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ _FILE_BYTES = {"tokenizer.json": 711_661, "onnx/model.onnx": 90_387_606}
 _MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _DIMENSIONS = 384
 _MAX_TOKENS = 256
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 MODEL = f"{_REPOSITORY}@{_REVISION}"
 """Vectors can be compared only with others made under the same identifier."""
@@ -36,11 +38,9 @@ def available() -> bool:
 
 def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
     """One unit vector a text. The model reads 256 tokens, about 180 words: split longer texts."""
-    require_extra("examples", "Comparing texts by meaning", *_MODULES)
+    tokenizer, session = _model()
     import numpy as np
 
-    with _loading:
-        tokenizer, session = _load()
     vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
     # A batch is no faster on one thread, and its padding makes a vector depend on its neighbours.
     for row, text in enumerate(texts):
@@ -55,8 +55,21 @@ def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
     return vectors
 
 
+def is_legible(text: str) -> bool:
+    """Whether the model, which learnt English, knows most of these words."""
+    tokenizer, _ = _model()
+    known = [tokenizer.token_to_id(word) is not None for word in _WORD.findall(text.lower())]
+    return sum(known) > 0.7 * len(known)
+
+
+def _model() -> "tuple[CompiledTokenizer, InferenceSession]":
+    with _loading:
+        return _load()
+
+
 @functools.cache
 def _load() -> "tuple[CompiledTokenizer, InferenceSession]":
+    require_extra("examples", "Comparing texts by meaning", *_MODULES)
     # Both libraries read these as they are imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -98,6 +111,11 @@ def _download(filename: str) -> str:
 
         def update(self, n: float | None = 1) -> None:
             advance(int(n or 0))
+
+        def update_transfer(self, *args: object, **settings: object) -> None:
+            """Without these two, the hub's Xet transport reports each byte twice to `update`."""
+
+        set_transfer_postfix_str = update_transfer
 
     label = f"Downloading {_REPOSITORY}/{filename}"
     try:

@@ -1,14 +1,34 @@
-"""Ranks candidates for a text."""
+"""Ranks candidates for a text, and says how far the ranking can be trusted.
+
+The modules that need numpy are imported when used, so that this one loads without the extra.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from analysts.documents.embeddings import embed
+from analysts.documents.embeddings import is_legible
+from threads.errors import InputError, require_extra
+
+if TYPE_CHECKING:
+    from router.examples.ridge import Ridge
+
+_MAX_EXAMPLES = 5_000
+"""Fitting takes memory by the square of this, and time by its cube."""
+_ENOUGH_EXAMPLES = 3
+_CONFIDENT = 0.85
+
+# A text's likeness is its cosine with the nearest example. Each bound on it is the lesser of a
+# share of the examples' usual likeness and a fixed cosine, since examples may be near copies.
+_FAMILIAR = (0.7, 0.4)
+_CLOSE = (1.0, 0.65)
+_RELATED = (0.4, 0.2)
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """An analyst, or a whole team, that a text may go to."""
+
     name: str
     description: str
     examples: tuple[str, ...] = ()
@@ -17,24 +37,87 @@ class Candidate:
 @dataclass(frozen=True)
 class Ranking:
     scores: tuple[tuple[str, float], ...]
+    """Every candidate's name and probability, best first."""
     confident: bool
+    """Whether the first can be taken without asking a model."""
     fits: bool
+    """False only for a text that is clearly unlike every candidate."""
 
 
 class Classifier:
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self._names = [each.name for each in candidates]
-        self._centres = [embed([c.description, *c.examples]).mean(axis=0) for c in candidates]
+    """Made by `fit`. It never changes, so threads may share it."""
+
+    def __init__(self, candidates: Sequence[Candidate], model: "Ridge") -> None:
+        self._candidates = candidates
+        self._model = model
+        self._well_known = all(len(each.examples) >= _ENOUGH_EXAMPLES for each in candidates)
 
     @classmethod
     def fit(cls, candidates: Sequence[Candidate]) -> Self:
-        return cls(candidates)
+        """Learn from descriptions and examples, or read what was learnt from the same ones."""
+        if not candidates:
+            raise InputError("There is nobody to choose from. Give at least one candidate.")
+        require_extra("examples", "Choosing by examples", "numpy")
+        from router.examples.cache import cached
+
+        kept = _select(candidates)
+        content = [(each.description, each.examples) for each in kept]
+        return cls(kept, cached(content, lambda: _learn(kept)))
 
     def choose(self, text: str) -> Ranking:
-        import numpy as np
+        from router.examples.features import describe, tidy
 
-        likeness = np.array(self._centres) @ embed([text])[0]
-        odds = np.exp(30 * likeness)
-        pairs = zip(self._names, (odds / odds.sum()).tolist(), strict=True)
-        scores = tuple(sorted(pairs, key=lambda pair: -pair[1]))
-        return Ranking(scores, scores[0][1] > 0.8, bool(likeness.max() > 0.05))
+        text = tidy(text)
+        probabilities, cosines = self._model.predict(describe([text]))
+        names = (each.name for each in self._candidates)
+        scores = sorted(zip(names, probabilities.tolist(), strict=True), key=lambda pair: -pair[1])
+        likeness = float(cosines.max())
+        # With a candidate that is barely known, a loose match elsewhere may well belong to it.
+        familiar = likeness >= self._bound(_FAMILIAR if self._well_known else _CLOSE)
+        return Ranking(
+            scores=tuple(scores),
+            confident=bool(text) and familiar and scores[0][1] >= _CONFIDENT,
+            fits=likeness >= self._bound(_RELATED) or not self._can_rule_out(text),
+        )
+
+    def _bound(self, bound: tuple[float, float]) -> float:
+        share, cosine = bound
+        return min(share * float(self._model.usual_likeness), cosine)
+
+    def _can_rule_out(self, text: str) -> bool:
+        """Low likeness proves nothing across languages, or where examples are lacking."""
+        examples = (each.examples[0] for each in self._candidates)
+        return self._well_known and is_legible(text) and is_legible(" ".join(examples))
+
+
+def _select(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Tidy the texts, drop blank and repeated examples, and thin out the longest lists."""
+    from router.examples.features import tidy
+
+    lists = [list(dict.fromkeys(filter(None, map(tidy, each.examples)))) for each in candidates]
+    most = min(max(map(len, lists)), _MAX_EXAMPLES)
+    while most > 1 and sum(min(len(texts), most) for texts in lists) > _MAX_EXAMPLES:
+        most -= 1
+    return [
+        Candidate(each.name, tidy(each.description) or tidy(each.name), _thin(texts, most))
+        for each, texts in zip(candidates, lists, strict=True)
+    ]
+
+
+def _thin(texts: list[str], most: int) -> tuple[str, ...]:
+    count = min(len(texts), most)
+    return tuple(texts[index * len(texts) // count] for index in range(count))
+
+
+def _learn(candidates: Sequence[Candidate]) -> "Ridge":
+    import numpy as np
+
+    from router.examples import features, ridge
+
+    rows = [
+        (text, label, position > 0)
+        for label, each in enumerate(candidates)
+        for position, text in enumerate((each.description, *each.examples))
+    ]
+    texts, labels, is_example = zip(*rows, strict=True)
+    return ridge.fit(features.describe(texts), np.array(labels), np.array(is_example))
