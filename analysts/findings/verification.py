@@ -1,0 +1,131 @@
+"""Checks one citation against the page: the quote is on it, and the value is in the quote."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pydantic import ConfigDict
+
+from analysts.findings.evidence import Evidence, Span
+from analysts.findings.notation import Mention, read_value
+from analysts.findings.records import Finding, to_text
+from personas.findings import FieldSpec
+from threads.records import Value
+
+REPEATED = "This value on the page is already in the list."
+_LONGEST_CLAIM = 600
+
+
+class Citation(Value):
+    """What a model claims."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    quote: str
+    value: str | bool
+    document: str
+    page: int
+
+
+class _RefutedError(Exception):
+    """The message says why, to the model and to the reviewer."""
+
+
+def verify(
+    name: str, spec: FieldSpec, citation: Citation, pages: Sequence[Evidence], taken: set[str]
+) -> Finding:
+    """`taken` holds the spots that this field has already cited, and gains this one."""
+    finding = Finding(
+        field=name,
+        status="unverified",
+        type=spec.type,
+        value=to_text(citation.value)[:_LONGEST_CLAIM],
+        document=citation.document[:_LONGEST_CLAIM],
+        page=citation.page,
+        quote=citation.quote[:_LONGEST_CLAIM],
+    )
+    try:
+        page = _cited_page(citation, pages)
+        places = _places(citation, page, pages)
+    except _RefutedError as error:
+        return finding.but(why=str(error))
+    spots = {f"{page.sheet.document}:{page.sheet.number}:{at.end}": at for at in places}
+    spot = next((spot for spot in spots if spot not in taken), None)
+    if spot is None:
+        return finding.but(why=REPEATED)
+    taken.add(spot)
+    value = to_text(spots[spot].readings[0])
+    return finding.but(
+        status="verified",
+        value=value,
+        spot=spot,
+        document=page.sheet.document,
+        quote=citation.quote,
+    )
+
+
+def _cited_page(citation: Citation, pages: Sequence[Evidence]) -> Evidence:
+    named = [page for page in pages if page.sheet.document == citation.document.strip()]
+    if not named:
+        raise _RefutedError("There is no document of that name.")
+    page = next((page for page in named if page.sheet.number == citation.page), None)
+    if page is None:
+        raise _RefutedError(f"Page {citation.page} is not among the pages given.")
+    if page.sheet.is_picture:
+        raise _RefutedError("The page is a picture, with no text to check the quote against.")
+    return page
+
+
+def _places(citation: Citation, page: Evidence, pages: Sequence[Evidence]) -> list[Mention]:
+    """Each place on the page that bears the citation out, with its one reading."""
+    quotes = list(page.sheet.find(citation.quote))
+    if not quotes:
+        other = next((p.sheet for p in pages if any(p.sheet.find(citation.quote))), None)
+        there = f" It is on page {other.number} of {other.document}." if other else ""
+        raise _RefutedError(f"The quote is not on that page.{there}")
+    search = _texts if page.is_text else _values
+    found = [place for quote in quotes for place in search(to_text(citation.value), page, quote)]
+    if not found:
+        raise _RefutedError(f"The quote does not hold that {page.spec.type} value.")
+    objections = [_ambiguity(place, page) or page.objection(place) for place in found]
+    if all(objections):
+        raise _RefutedError(objections[0])
+    return [place for place, objection in zip(found, objections, strict=True) if not objection]
+
+
+def _ambiguity(place: Mention, page: Evidence) -> str | None:
+    if not place.ambiguous:
+        return None
+    written = page.sheet.text[place.start : place.end]
+    readings = " or ".join(map(to_text, place.readings))
+    return f"{written} could be {readings}, and the document does not show which."
+
+
+def _values(claim: str, page: Evidence, quote: Span) -> Iterator[Mention]:
+    claimed = read_value(claim, page.spec.type)
+    for value in page.between(*quote):
+        shared = [each for each in value.readings if claimed and each in claimed.readings]
+        if shared:
+            yield value if value.ambiguous else Mention(value.start, value.end, (shared[0],))
+
+
+def _texts(claim: str, page: Evidence, quote: Span) -> Iterator[Mention]:
+    """The page's own spelling of the claim, where it is not part of a longer word or code."""
+    spellings = [claim]
+    if page.spec.type == "name":
+        given, _, family = claim.strip().rpartition(" ")
+        spellings += [f"{family}, {given}", " ".join(reversed(claim.split(",")))]
+    text = page.sheet.text
+    for spelling in dict.fromkeys(spellings) if re.search(r"[^\W_]", claim) else ():
+        for start, end in page.sheet.find(spelling, quote):
+            if not _splits_word(text, start) and not _splits_word(text, end):
+                yield Mention(start, end, (" ".join(text[start:end].split()),))
+
+
+_INSIDE_WORD = re.compile(
+    r"(?!(?<=[a-z]{3})[A-Z\d])(?<=[^\W_])[^\W_]"
+    r"|(?<=[^\W_])-[^\W_]|(?<=[^\W_]-)[^\W_]|(?<=\d)[.,/]\d|(?<=\d[.,/])\d"
+)
+
+
+def _splits_word(text: str, at: int) -> bool:
+    return bool(_INSIDE_WORD.match(text, at))
