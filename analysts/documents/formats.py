@@ -121,6 +121,8 @@ def reading(name: str) -> Iterator[None]:
         raise
     except UnreadableError as error:
         raise InputError(clean(f"Cannot read {name}: {error}")) from error
+    except RecursionError as error:
+        raise InputError(f"Cannot read {name}: it is nested too deeply. Save it as PDF.") from error
     except Exception as error:  # Parsers raise errors of every type on a damaged file.
         cause = str(error)[:200].rstrip(".") or type(error).__name__
         raise InputError(
@@ -132,13 +134,14 @@ def _document(name: str, data: bytes, kind: str, found: Reading) -> Document:
     limits.check(sum(len(page.text) for page in found.pages), limits.MAX_CHARACTERS, "characters")
     pages = tuple(page.but(text=clean(page.text)) for page in found.pages)
     warnings = [*found.warnings, *(w for page in found.pages for w in invisible_characters(page))]
-    if not (found.warnings or any(p.text.strip() or p.scanned or p.unread for p in pages)):
+    has_content = any(page.text.strip() or page.scanned or page.unread for page in pages)
+    if not (has_content or found.attachments or warnings):
         raise UnreadableError("it is empty: there is no text in it.")
     return Document(
         name=clean(name),
         sha256=hashlib.sha256(data).hexdigest(),
         media_type=kind,
-        pages=pages,
+        pages=pages or (Page(number=1, text=""),),
         warnings=tuple(map(clean, warnings)),
         data=data,
     )

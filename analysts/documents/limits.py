@@ -18,9 +18,13 @@ MAX_NESTING = 10
 
 def check(amount: int, limit: int, unit: str) -> None:
     if amount > limit:
-        raise UnreadableError(
-            f"it is too large, with more than {limit:,} {unit}. Split it, or give a smaller one."
-        )
+        raise too_large(limit, unit)
+
+
+def too_large(limit: int, unit: str) -> UnreadableError:
+    return UnreadableError(
+        f"it is too large, with more than {limit:,} {unit}. Split it, or give a smaller one."
+    )
 
 
 def open_archive(data: bytes) -> zipfile.ZipFile:

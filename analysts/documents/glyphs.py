@@ -1,0 +1,255 @@
+"""The words of a PDF page, sorted into those that show on it and those that do not.
+
+A character shows if drawing it changes the rendered page. That one test covers invisible render
+modes, matching colours, transparency, clipping, covering shapes and hidden layers.
+"""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+from PIL import Image, ImageChops
+
+from analysts.documents.layout import WORD_GAP, Rect, Word, direction
+
+_SMALLEST_POINTS = 2.5
+_CHANGED = [0] * 20 + [255] * 236
+_MAX_LAYERS = 12
+_SYMBOL_FONT = re.compile("dings|dingbat|zadb|pistd", re.I)
+_RULE = re.compile(r"_{2,}|\.{4,}")
+UNMAPPED = "\ufffd"
+SYMBOL = "•"
+
+
+class Glyph(NamedTuple):
+    letter: str
+    ink: Rect
+    start: float
+    end: float
+    """Where it starts and ends along the direction of writing."""
+    baseline: float
+
+
+@dataclass
+class Run:
+    """What one text object of the page draws."""
+
+    handle: object
+    size: float
+    angle: float
+    symbolic: bool
+    words: list[list[Glyph]] = field(default_factory=list)
+    shown: list[Word] = field(default_factory=list)
+    hidden: list[Word] = field(default_factory=list)
+
+
+class Canvas:
+    """A page at one size in pixels, which can be drawn with some of its text left out."""
+
+    def __init__(self, page: pdfium.PdfPage, longest_side: int) -> None:
+        self.page = page
+        self.scale = longest_side / max(page.get_size())
+        left, bottom, right, top = page.get_bbox()
+        matrix = pdfium.PdfMatrix().translate(-(left + right) / 2, -(bottom + top) / 2)
+        matrix = matrix.rotate(page.get_rotation()).scale(self.scale, -self.scale)
+        self.matrix = matrix.translate(*(side * self.scale / 2 for side in page.get_size()))
+        self.objects = list(page.get_objects(max_depth=64))
+        self._text = [each.raw for each in self.objects if each.type == raw.FPDF_PAGEOBJ_TEXT]
+
+    def draw(self, *, without: Iterable[Run] | None = (), zoom: float = 1) -> Image.Image:
+        """The page without these runs or, given None, without any text."""
+        handles = self._text if without is None else [run.handle for run in without]
+        for handle in handles:
+            raw.FPDFPageObj_SetIsActive(handle, False)
+        bitmap = self.page.render(self.scale * zoom, draw_annots=False, may_draw_forms=False)
+        for handle in handles:
+            raw.FPDFPageObj_SetIsActive(handle, True)
+        image: Image.Image = bitmap.to_pil()
+        bitmap.close()
+        return image
+
+    def rect(self, left: float, bottom: float, right: float, top: float) -> Rect:
+        a, b, c, d, e, f = self.matrix.get()
+        x0, y0 = a * left + c * top + e, b * left + d * top + f
+        x1, y1 = a * right + c * bottom + e, b * right + d * bottom + f
+        return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+
+    def bounds(self, item: pdfium.PdfObject) -> Rect:
+        bounds = item.get_bounds()
+        while (item := item.container) is not None:
+            bounds = item.get_matrix().on_rect(*bounds)
+        return self.rect(*bounds)
+
+
+def read_runs(canvas: Canvas, bare: Image.Image) -> list[Run]:
+    """The page's text, each word judged against `bare`, the page drawn without text."""
+    runs = _runs(canvas)
+    for layer in _layers(runs, bare.size):
+        members = set(map(id, layer))
+        drawn = canvas.draw(without=[run for run in runs if id(run) not in members])
+        changed = ImageChops.difference(drawn, bare).convert("L").point(_CHANGED).tobytes()
+        for run in layer:
+            for glyphs in run.words:
+                shows = [_any_set(changed, bare.size, glyph.ink) for glyph in glyphs]
+                _sort_word(run, glyphs, shows, canvas.scale)
+    return runs
+
+
+def _runs(canvas: Canvas) -> list[Run]:
+    textpage = canvas.page.get_textpage()
+    runs: dict[bytes, Run] = {}
+    for key, indices in groupby(
+        (i for i in range(textpage.count_chars()) if not raw.FPDFText_IsGenerated(textpage.raw, i)),
+        key=lambda index: bytes(raw.FPDFText_GetTextObject(textpage.raw, index)),
+    ):
+        characters = list(indices)
+        if any(key):
+            if key not in runs:
+                runs[key] = _run(canvas, textpage.raw, characters[0])
+            _add_words(runs[key], _glyphs(canvas, textpage.raw, characters, runs[key]))
+    textpage.close()
+    for run in runs.values():
+        _correct_size(run)
+    return [run for run in runs.values() if run.words]
+
+
+def _run(canvas: Canvas, textpage: object, index: int) -> Run:
+    matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
+    raw.FPDFText_GetMatrix(textpage, index, matrix)
+    raw.FPDFText_GetFontInfo(textpage, index, name, len(name), None)
+    points = raw.FPDFText_GetFontSize(textpage, index)
+    angle = canvas.page.get_rotation() - math.degrees(math.atan2(matrix.b, matrix.a))
+    return Run(
+        handle=raw.FPDFText_GetTextObject(textpage, index),
+        size=max(abs(points) * math.hypot(matrix.c, matrix.d) * canvas.scale, 0.01),
+        angle=(round(angle / 15) * 15 + (180 if points < 0 else 0)) % 360,
+        symbolic=bool(_SYMBOL_FONT.search(name.value.decode("latin-1"))),
+    )
+
+
+def _glyphs(canvas: Canvas, textpage: object, indices: list[int], run: Run) -> Iterator[Glyph]:
+    left, right, bottom, top, x, y = (ctypes.c_double() for _ in range(6))
+    loose = raw.FS_RECTF()
+    cos, sin = direction(run.angle)
+    for index in indices:
+        raw.FPDFText_GetCharBox(textpage, index, left, right, bottom, top)
+        raw.FPDFText_GetLooseCharBox(textpage, index, loose)
+        raw.FPDFText_GetCharOrigin(textpage, index, x, y)
+        x0, y0, x1, y1 = canvas.rect(loose.left, loose.bottom, loose.right, loose.top)
+        centre = ((x0 + x1) * cos + (y0 + y1) * sin) / 2
+        reach = (abs(cos) * (x1 - x0) + abs(sin) * (y1 - y0)) / 2
+        origin = canvas.matrix.on_point(x.value, y.value)
+        yield Glyph(
+            _letter(textpage, index, run.symbolic),
+            canvas.rect(left.value, bottom.value, right.value, top.value),
+            centre - reach,
+            centre + reach,
+            origin[1] * cos - origin[0] * sin,
+        )
+
+
+def _letter(textpage: object, index: int, symbolic: bool) -> str:
+    letter = chr(min(raw.FPDFText_GetUnicode(textpage, index), 0x10FFFF))
+    if letter == " " or 0x2500 <= ord(letter) < 0x2800:
+        return letter
+    if symbolic or "\uf0a0" <= letter <= "\uf0ff":
+        return SYMBOL
+    if raw.FPDFText_HasUnicodeMapError(textpage, index):
+        return UNMAPPED
+    if letter.isspace():
+        return " "
+    if letter in "\x02\xad\ufffe":  # How pdfium gives a hyphen at the end of a line.
+        return "-"
+    if "\ufb00" <= letter <= "\ufb06":
+        return unicodedata.normalize("NFKC", letter)
+    return UNMAPPED if unicodedata.category(letter) in ("Cc", "Co") else letter
+
+
+def _add_words(run: Run, glyphs: Iterable[Glyph]) -> None:
+    word: list[Glyph] = []
+    for glyph in glyphs:
+        if glyph.letter == " ":
+            if word:
+                word[-1] = word[-1]._replace(letter=word[-1].letter + " ")
+            word = []
+        elif word and not run.symbolic and _adjoins(word[-1], glyph, run.size):
+            word.append(glyph)
+        else:
+            word = [glyph]
+            run.words.append(word)
+
+
+def _adjoins(last: Glyph, glyph: Glyph, size: float) -> bool:
+    apart = max(glyph.start - last.end, last.start - glyph.end)
+    return apart < WORD_GAP * max(size, glyph.end - glyph.start)
+
+
+def _correct_size(run: Run) -> None:
+    """A font may draw at any multiple of its stated size, so the ink has the last word."""
+    inks = (g.ink for word in run.words for g in word if g.letter[0].isalnum())
+    extent = max((max(ink[2] - ink[0], ink[3] - ink[1]) for ink in inks), default=0)
+    if extent and not 0.3 < extent / run.size < 1.6:
+        run.size = extent * 1.3
+
+
+def _layers(runs: list[Run], size: tuple[int, int]) -> list[list[Run]]:
+    """Groups of runs that do not overlap, so that no run can pass on the ink of another."""
+    layers: list[list[Run]] = [[] for _ in range(_MAX_LAYERS)]
+    taken: list[dict[int, int]] = [defaultdict(int) for _ in layers]
+    for run in runs:
+        rows: dict[int, int] = defaultdict(int)
+        for glyphs in run.words:
+            lefts, tops, rights, bottoms = zip(*(glyph.ink for glyph in glyphs), strict=True)
+            left, right = max(int(min(lefts)) + 1, 0), min(int(max(rights)), size[0])
+            if left < right:
+                for row in range(max(int(min(tops)) + 1, 0), min(int(max(bottoms)), size[1])):
+                    rows[row] |= (1 << right) - (1 << left)
+        free = (n for n, used in enumerate(taken) if not any(used[r] & rows[r] for r in rows))
+        number = next(free, _MAX_LAYERS - 1)
+        layers[number].append(run)
+        for row, bits in rows.items():
+            taken[number][row] |= bits
+    return [layer for layer in layers if layer]
+
+
+def _any_set(pixels: bytes, size: tuple[int, int], rect: Rect) -> bool:
+    width, height = size
+    left, right = max(int(rect[0]), 0), min(math.ceil(rect[2]), width)
+    rows = range(max(int(rect[1]), 0), min(math.ceil(rect[3]), height)) if left < right else ()
+    return any(pixels.find(255, row * width + left, row * width + right) >= 0 for row in rows)
+
+
+def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -> None:
+    squeezed = len(glyphs) > 3 and abs(glyphs[-1].start - glyphs[0].start) < len(glyphs) * scale / 3
+    if run.size < _SMALLEST_POINTS * scale or squeezed:
+        shows = [False] * len(glyphs)
+    elif not all(shows):
+        # A faint point or accent may change no pixel enough, yet it belongs to its neighbours.
+        shows = [
+            show or (not glyph.letter[0].isalnum() and any(shows[max(i - 1, 0) : i + 2]))
+            for i, (glyph, show) in enumerate(zip(glyphs, shows, strict=True))
+        ]
+    rules = _RULE.finditer("".join(glyph.letter[0] for glyph in glyphs))
+    ruled = {index for rule in rules for index in range(*rule.span())}
+    for show, part in groupby(range(len(glyphs)), lambda i: None if i in ruled else shows[i]):
+        if show is not None:
+            (run.shown if show else run.hidden).append(_word(run, [glyphs[i] for i in part]))
+
+
+def _word(run: Run, glyphs: list[Glyph]) -> Word:
+    start, end = min(glyph.start for glyph in glyphs), max(glyph.end for glyph in glyphs)
+    along, middle = (start + end) / 2, glyphs[0].baseline - 0.33 * run.size
+    cos, sin = direction(run.angle)
+    text = "".join(glyph.letter for glyph in glyphs)
+    if not text.isascii():  # pdfium may give a letter beyond U+FFFF in two halves.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    x, y = along * cos - middle * sin, along * sin + middle * cos
+    return Word(text, x, y, end - start, run.size, run.angle)

@@ -1,0 +1,249 @@
+"""PDF pages: from the text layer where it tells the truth, and by OCR where it does not."""
+
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+from PIL import Image, ImageDraw, ImageFilter
+
+from analysts.documents import forms, limits, ocr
+from analysts.documents.glyphs import SYMBOL, UNMAPPED, Canvas, Run, read_runs
+from analysts.documents.layout import Rect, Word, holds, lay_out
+from analysts.documents.model import Page, Reading, Span, UnreadableError
+from analysts.documents.pictures import SHOWN_SIDE
+from analysts.documents.text import clean, left_out
+from analysts.documents.ticks import BOXES, Ink, with_ticks
+
+# pdfium may be used by one thread at a time, even for different documents.
+_PDFIUM = threading.RLock()
+_SIDE = 1200
+_BOX_POINTS = (4.5, 19)
+_PICTURE_SHARE = 0.04
+_OUTLINE_SEGMENTS = 3_000
+# Sharp pixels at `_SIDE`: what one letter of body text makes, and what a line or two do.
+_LETTER_DETAIL = 25
+_NOTABLE_DETAIL = 1_500
+_SHARP = [0] * 90 + [255] * 166
+
+
+class _Sheet(NamedTuple):
+    """All that pdfium is needed for on one page, so that OCR can run without the lock."""
+
+    words: list[Word]
+    hidden: list[str]
+    size: tuple[int, int]
+    scanned: bool = False
+    picture: Image.Image | None = None
+    """What the words leave unread."""
+    essential: bool = False
+    """The picture is the greater part of the page, or stands for garbled text."""
+
+
+def read_pdf(data: bytes) -> Reading:
+    pages: list[Page] = []
+    warnings: list[str] = []
+    with _opened(data) as document:
+        with _PDFIUM:
+            count, has_files = len(document), document.count_attachments()
+        limits.check(count, limits.MAX_PAGES, "pages")
+        for number in range(1, count + 1):
+            page, notes = _read_page(document, number)
+            pages.append(page)
+            warnings += notes
+    if has_files and _is_portfolio(data):
+        raise UnreadableError("it is a PDF portfolio. Extract its files, and give those.")
+    if has_files:
+        warnings.append("Files attached inside the PDF were not read. Extract any that matter.")
+    return Reading(tuple(pages), tuple(warnings))
+
+
+def render_page(data: bytes, number: int) -> Image.Image:
+    with _opened(data) as document, _PDFIUM:
+        return Canvas(forms.open_page(document, number)[0], SHOWN_SIDE).draw()
+
+
+def placed_text(data: bytes, number: int) -> tuple[str, tuple[Span, ...]]:
+    with _opened(data) as document:
+        sheet = _sheet(document, number)
+    text, spans = lay_out(sheet.words, sheet.size)
+    return clean(text), spans
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
+    with _PDFIUM:
+        try:
+            document = pdfium.PdfDocument(data)
+        except pdfium.PdfiumError as error:
+            if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+                raise UnreadableError("it is encrypted. Save a copy without a password.") from error
+            raise
+    try:
+        with _PDFIUM:
+            if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+                raise UnreadableError("it is a dynamic XFA form. Print it to PDF from Acrobat.")
+            document.init_forms()
+        yield document
+    finally:
+        with _PDFIUM:
+            document.close()
+
+
+def _is_portfolio(data: bytes) -> bool:
+    """A portfolio's pages are only a cover for the files inside it."""
+    import pypdf
+
+    return "/Collection" in pypdf.PdfReader(io.BytesIO(data)).root_object
+
+
+def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[Page, list[str]]:
+    try:
+        sheet = _sheet(document, number)
+    except pdfium.PdfiumError:
+        return Page(number=number, text="", unread="The page is corrupt. Export it again."), []
+    words, unread = sheet.words, None
+    warnings = list(left_out(f"Page {number}", sheet.hidden))
+    if sheet.picture:
+        found, unread = ocr.read_words(sheet.picture, sheet.size)
+        words = _merged(words, found)
+    if unread and not sheet.essential:
+        warnings.append(f"Page {number}: a picture on it was not read. {unread}")
+        unread = None
+    text, spans = lay_out(words, sheet.size)
+    by_ocr = words != sheet.words
+    scanned = sheet.scanned or sheet.essential or by_ocr
+    page = Page(number=number, text=text, unread=unread, scanned=scanned)
+    return page.but(spans=spans) if by_ocr else page, warnings
+
+
+def _merged(exact: list[Word], found: list[Word]) -> list[Word]:
+    """The text layer's words, and those from OCR that it lacks, set on the same lines."""
+    taken = [word.rect for word in exact]
+    new = [word for word in found if not any(holds(rect, word.x, word.y) for rect in taken)]
+    if not new:
+        return exact
+    slant = new[0].angle
+    return new + [w._replace(angle=slant) if abs(w.angle - slant) < 3 else w for w in exact]
+
+
+def _sheet(document: pdfium.PdfDocument, number: int) -> _Sheet:
+    with _PDFIUM:
+        page, annotations = forms.open_page(document, number)
+        try:
+            return _survey(Canvas(page, _SIDE), annotations)
+        finally:
+            page.close()
+
+
+def _survey(canvas: Canvas, annotations: list[forms.Annotation]) -> _Sheet:
+    bare = canvas.draw(without=None)
+    runs = read_runs(canvas, bare)
+    garbled = _garbled(runs)
+    sound = [run for run in runs if id(run) not in garbled]
+    words = [word for run in sound for word in run.shown]
+    pictures = _pictures(canvas, bare.size, _letters(words))
+    layer = _ocr_layer(sound, pictures, bare, _letters(words))
+    hidden = [" ".join(w.text for w in run.hidden if w not in layer) for run in runs]
+    hidden = [text for text in hidden if any(map(str.isalnum, text))]
+    hidden += forms.unshown(annotations, words, canvas)
+    words += layer
+    detail = _detail(bare, pictures, words)
+    essential = bool(garbled) or detail > _LETTER_DETAIL * _letters(words)
+    picture = None
+    if essential or detail > max(_NOTABLE_DETAIL, _LETTER_DETAIL * _letters(list(layer)) / 2):
+        picture = canvas.draw(without=sound, zoom=ocr.SIDE / _SIDE)
+    if not essential:
+        words = _with_drawn_ticks(words, canvas, bare)
+    words = forms.with_field_ticks(words, annotations, canvas)
+    return _Sheet(words, hidden, bare.size, bool(layer), picture, essential)
+
+
+def _letters(words: list[Word]) -> int:
+    return sum(len(word.text.strip()) for word in words)
+
+
+def _garbled(runs: list[Run]) -> set[int]:
+    """The ids of runs whose glyphs do not say which letters they are. A stray one may pass."""
+    texts = {id(run): "".join(word.text.strip() for word in run.shown) for run in runs}
+    whole = "".join(texts.values())
+    noise = sum(letter in "!\"#&'+;<>?@\\^`{}~" or "\xa1" <= letter <= "\xbf" for letter in whole)
+    if len(whole) > 50 and noise > len(whole) / 4 and len(set(whole)) > 15:
+        return set(texts)
+    if whole.count(UNMAPPED) < min(3, len(whole)):
+        return set()
+    return {key for key, text in texts.items() if UNMAPPED in text}
+
+
+def _pictures(canvas: Canvas, size: tuple[int, int], letters: int) -> list[Rect]:
+    """The areas that may hold writing which is not text: images, or letters drawn as shapes."""
+    paths = (each for each in canvas.objects if each.type == raw.FPDF_PAGEOBJ_PATH)
+    segments = sum(raw.FPDFPath_CountSegments(path) for path in paths)
+    if not letters or segments > max(_OUTLINE_SEGMENTS, 10 * letters):
+        return [(0, 0, *size)]
+    images = [canvas.bounds(each) for each in canvas.objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
+    area = sum((right - left) * (bottom - top) for left, top, right, bottom in images)
+    return images if area > _PICTURE_SHARE * size[0] * size[1] else []
+
+
+def _ocr_layer(
+    runs: list[Run], pictures: list[Rect], bare: Image.Image, shown_letters: int
+) -> dict[Word, None]:
+    """Unseen words that lie on a scan's ink, and so say what a person sees there."""
+    layer: dict[Word, None] = {}
+    if not pictures:
+        return layer
+    grey = bare.convert("L")
+
+    def on_ink(word: Word) -> bool:
+        if word.size < 4 or not any(holds(picture, word.x, word.y) for picture in pictures):
+            return False
+        columns = grey.crop(word.rect).filter(ImageFilter.FIND_EDGES).point(_SHARP)
+        inner = columns.crop((1, 1, max(columns.width - 1, 1), max(columns.height - 1, 1)))
+        return sum(inner.getprojection()[0]) > 0.3 * inner.width
+
+    for run in runs:
+        inked = [word for word in run.hidden if on_ink(word)]
+        if _letters(inked) > 0.75 * _letters(run.hidden):
+            layer |= dict.fromkeys(run.hidden)
+    return layer if _letters(list(layer)) > shown_letters / 2 else {}
+
+
+def _detail(bare: Image.Image, pictures: list[Rect], words: list[Word]) -> int:
+    """How many sharp pixels the pictures have where no word accounts for them."""
+    if not pictures:
+        return 0
+    mask = Image.new("L", bare.size)
+    pen = ImageDraw.Draw(mask)
+    for picture in pictures:
+        pen.rectangle(picture, fill=255)
+    for word in words:
+        pen.rectangle(word._replace(size=word.size * 1.4).rect, fill=0)
+    pen.rectangle((0, 0, bare.width - 1, bare.height - 1), outline=0, width=3)
+    edges = bare.convert("L").filter(ImageFilter.FIND_EDGES)
+    return sum(edges.histogram(mask)[90 if words else 30 :])
+
+
+def _with_drawn_ticks(words: list[Word], canvas: Canvas, bare: Image.Image) -> list[Word]:
+    smallest, largest = (points * canvas.scale for points in _BOX_POINTS)
+    boxes = list(Ink(bare).squares(smallest, largest))
+    paths = (canvas.bounds(each) for each in canvas.objects if each.type == raw.FPDF_PAGEOBJ_PATH)
+    shapes = [
+        (left, top, right, bottom)
+        for left, top, right, bottom in paths
+        if smallest < right - left < largest and 0.9 < (bottom - top) / (right - left) < 1.1
+    ]
+    symbols = [word.rect for word in words if word.text.strip() in (SYMBOL, *BOXES)]
+    if not (boxes or shapes or symbols):
+        return words
+    ink = Ink(canvas.draw())
+    boxes += filter(ink.is_ring, shapes)
+    if symbols:
+        near = ink.squares(smallest, largest)
+        boxes += (
+            b for b in near if any(holds(s, (b[0] + b[2]) / 2, (b[1] + b[3]) / 2) for s in symbols)
+        )
+    return with_ticks(words, ink, boxes)

@@ -1,0 +1,94 @@
+"""Tick boxes and radio buttons, found in a page's picture and written as `[X]` or `[ ]`."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from statistics import median, mode
+
+from PIL import Image
+
+from analysts.documents.layout import Rect, Word, holds
+
+TICKED, UNTICKED = "[X]", "[ ]"
+BOXES = "☐☑☒□■▢❏❐❑❒○◯●◉⊠"
+_MARK = re.compile(rf"[\[|(]?[xX×✓✔✕✖✗✘√•\ufffd{BOXES}口区凶回]?[\]|)]?")
+_DARK = [1] * 170 + [0] * 86
+_MAX_BOXES = 1_000
+
+
+class Ink:
+    """Which pixels of a picture are dark."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self.width, self.height = image.size
+        self.pixels = image.convert("L").point(_DARK).tobytes()
+
+    def row(self, y: int, left: int, right: int) -> bytes:
+        start = y * self.width
+        return self.pixels[start + max(left, 0) : start + min(right, self.width)] if y >= 0 else b""
+
+    def share(self, rect: Rect, inset: float = 0) -> float:
+        across, down = (rect[2] - rect[0]) * inset, (rect[3] - rect[1]) * inset
+        left, right = round(rect[0] + across), round(rect[2] - across)
+        rows = range(round(rect[1] + down), round(rect[3] - down))
+        inside = b"".join(self.row(y, left, right) for y in rows)
+        return inside.count(1) / len(inside) if inside else 0
+
+    def squares(self, smallest: float, largest: float) -> Iterator[Rect]:
+        """Upright outlines, found from their top edges."""
+        edge = re.compile(b"\0(\1{%d,%d})(?=\0)" % (max(smallest, 5), max(largest, 5)))
+        for match in edge.finditer(self.pixels):
+            top, left = divmod(match.start(1), self.width)
+            right = left + len(match[1])
+            if self.row(top - 1, left, right).count(1) < 0.7 * (right - left) and (
+                bottom := self._bottom(left, top, right)
+            ):
+                yield left, top, right, bottom
+
+    def _bottom(self, left: int, top: int, right: int) -> int | None:
+        side = right - left
+        wall = max(2, side // 8)
+        bottom = None
+        for y in range(top + 1, top + int(1.35 * side) + 1):
+            row = self.row(y, left, right)
+            if 1 not in row[:wall] or 1 not in row[-wall:]:
+                break
+            if y - top >= 0.7 * side and row.count(1) >= 0.9 * side:
+                bottom = y + 1
+        return bottom
+
+    def is_ring(self, rect: Rect) -> bool:
+        """Whether this is a closed outline on a light ground, as a radio button is."""
+        x, y, radius = (rect[0] + rect[2]) / 2, (rect[1] + rect[3]) / 2, (rect[2] - rect[0]) / 2
+
+        def dark(turn: int, reach: float) -> bool:
+            at = int(x + math.cos(turn * math.pi / 8) * radius * reach)
+            return 1 in self.row(int(y + math.sin(turn * math.pi / 8) * radius * reach), at, at + 1)
+
+        rays = [[dark(turn, reach / 10) for reach in range(5, 12)] for turn in range(16)]
+        return all(map(any, rays)) and sum(not all(ray[:4]) for ray in rays) > 8
+
+
+def tick(rect: Rect, ticked: bool, size: float) -> Word:
+    return Word.within(rect, f" {TICKED if ticked else UNTICKED} ", size)
+
+
+def with_ticks(words: list[Word], ink: Ink, boxes: Iterable[Rect]) -> list[Word]:
+    """The words, with a tick in place of each box and its mark. A box around text is no tick."""
+    if not words:
+        return words
+    size, angle = median(word.size for word in words), mode(word.angle for word in words)
+    found: list[Rect] = []
+    ticks, marks = [], set()
+    rects = [(word, word.rect) for word in words]
+    for box in sorted(boxes, key=lambda box: box[0] - box[2])[:_MAX_BOXES]:
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        if any(holds(outer, x, y) for outer in found):
+            continue
+        found.append(box)
+        inside = {w for w, rect in rects if holds(box, w.x, w.y) or holds(rect, x, y)}
+        if all(_MARK.fullmatch(word.text.strip()) for word in inside) and ink.share(box) < 0.9:
+            marks |= inside
+            marked = ink.share(box, 0.27) > 0.08
+            ticks.append(tick(box, marked, size)._replace(angle=angle))
+    return [word for word in words if word not in marks] + ticks
