@@ -8,6 +8,13 @@ from threads.errors import InputError
 _MODULES = {
     "ask_user": "asking",
     "calculator": "calculator",
+    "file_search": "files",
+    "python": "sandbox",
+    "web_search": "brave",
+    "wikipedia": "wikipedia",
+    "write_report": "reports",
+    **dict.fromkeys(("store_plan", "list_plans", "delete_plan"), "plans"),
+    **dict.fromkeys(("list_tables", "table_schema", "check_query", "run_query"), "sql"),
 }
 BUILT_IN = tuple(_MODULES)
 

@@ -1,0 +1,62 @@
+"""Requests to search services, retried for as long as that can help."""
+
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from typing import TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from threads.errors import ServiceError
+from threads.retry import LONGEST_WAIT, retrying
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+def client(headers: Mapping[str, str], contact: str = "") -> httpx2.AsyncClient:
+    about = "; ".join(filter(None, (" ".join(contact.split()), "research tool bot")))
+    agent = f"routedesk/{version('routedesk')} ({about}) httpx2/{httpx2.__version__}"
+    return httpx2.AsyncClient(
+        headers={
+            "Accept": "application/json",
+            "User-Agent": agent.encode("ascii", "ignore").decode(),
+            **headers,
+        },
+        timeout=20,
+    )
+
+
+async def fetch(
+    http: httpx2.AsyncClient,
+    url: str,
+    params: Mapping[str, str | int],
+    read: Callable[[httpx2.Response], Reply],
+) -> Reply:
+    """What `read` makes of the response. It raises `ServiceError` for one that it refuses."""
+
+    async def attempt() -> Reply:
+        host = httpx2.URL(url).host
+        try:
+            return read(await http.get(url, params=params))
+        except httpx2.RequestError as error:
+            # Only the kind: the text of a protocol error can quote a header.
+            message = f"{host} cannot be reached ({type(error).__name__})."
+            raise ServiceError(message, retryable=True) from None
+        except ValidationError:
+            raise ServiceError(f"{host} sent a reply that cannot be read.") from None
+
+    reply: Reply = await retrying()(attempt)
+    return reply
+
+
+def refusal(response: httpx2.Response, wait: float | None = None) -> ServiceError:
+    """The error for a failed response. `wait` is the time until its rate limit is lifted."""
+    status, asked = response.status_code, response.headers.get("Retry-After", "")
+    wait = float(asked) if asked.isdecimal() else wait
+    if wait and wait > LONGEST_WAIT:
+        return ServiceError(f"{response.url.host} allows no more searches for {wait:,.0f} seconds.")
+    return ServiceError(
+        f"{response.url.host} answered HTTP {status}.",
+        retryable=status in (408, 429) or status >= 500,
+        retry_after=wait,
+    )
