@@ -10,10 +10,10 @@ import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from threads.errors import InputError
+from threads.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -24,6 +24,18 @@ CONNECT_TIMEOUT = 10.0
 MAX_IN_FLIGHT = 512
 # A client scans all its connections whenever a request starts or ends, so each is kept small.
 _PER_CLIENT = 4
+# Headers in which the SDK describes this machine. No server needs them, and each costs time.
+_SDK_REPORTS = (
+    "Lang",
+    "Package-Version",
+    "OS",
+    "Arch",
+    "Runtime",
+    "Runtime-Version",
+    "Async",
+    "Retry-Count",
+    "Read-Timeout",
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,11 @@ class Endpoint:
         raise InputError(f"ROUTEDESK_TIMEOUT is {setting!r}. Set it to seconds, such as 120.")
 
     @property
+    def connect_timeout(self) -> float:
+        """Shorter than `timeout`, so that a host that never answers counts as unreachable."""
+        return min(CONNECT_TIMEOUT, self.timeout / 2)
+
+    @property
     def authorization(self) -> str:
         url = urlsplit(self.url)
         if url.username or url.password:
@@ -75,7 +92,7 @@ class Endpoint:
 
     def check(self) -> None:
         """Refuse settings that cannot work, without making a request."""
-        if not _is_web_address(self.url):
+        if not _is_web_address(self.url, self.address):
             raise InputError(
                 f"{self.url_setting} is not a web address. "
                 "Write it as http://HOST:PORT/v1 or https://HOST/v1."
@@ -135,13 +152,19 @@ class _Pool:
 _pools: dict[tuple[asyncio.AbstractEventLoop, Endpoint], _Pool] = {}
 
 
-def _is_web_address(text: str) -> bool:
+def _is_web_address(text: str, shown: str) -> bool:
+    import httpx2
+
     try:
         url = urlsplit(text)
-        host = (url.hostname or "").encode("idna")
-        plain = text.isprintable() and " " not in text
-        return plain and url.scheme in ("http", "https") and bool(host) and url.port != 0
-    except ValueError:
+        return (
+            url.scheme in ("http", "https")
+            and " " not in text
+            and url.port != 0
+            and url.hostname == urlsplit(shown).hostname
+            and bool(httpx2.URL(text).host.encode("idna"))
+        )
+    except (ValueError, httpx2.InvalidURL):
         return False
 
 
@@ -156,19 +179,28 @@ def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
     import httpx2
     import openai
 
-    headers: dict[str, str | openai.Omit] = {}
+    try:
+        http = openai.DefaultAsyncHttpxClient(verify=_certificates())
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL):
+        raise ServiceError(
+            f"No connection to {endpoint.address} can be set up; "
+            "check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
+        ) from None
+    unsent = [f"X-Stainless-{name}" for name in _SDK_REPORTS]
     if endpoint.key_setting != "OPENAI_API_KEY":
         # The SDK adds these from the environment, where they were set for another server.
         custom = re.findall(r"^\s*(.+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
-        headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.omit)
-    if endpoint.authorization or headers:
-        headers["Authorization"] = endpoint.authorization or "Bearer none"
+        unsent += ["OpenAI-Organization", "OpenAI-Project"]
+        unsent += [name for name in custom if name.lower() != "authorization"]
+    headers: dict[str, Any] = dict.fromkeys(unsent, openai.omit)
+    # The SDK insists on a key, even for a server that has none.
+    headers["Authorization"] = endpoint.authorization or "Bearer none"
     return openai.AsyncOpenAI(
         base_url=endpoint.address,
         api_key=endpoint.key or "none",
-        default_headers=headers,  # type: ignore[arg-type]
+        default_headers=headers,
         default_query=dict(parse_qsl(urlsplit(endpoint.url).query)),
         max_retries=0,
-        timeout=httpx2.Timeout(endpoint.timeout, connect=min(CONNECT_TIMEOUT, endpoint.timeout)),
-        http_client=openai.DefaultAsyncHttpxClient(verify=_certificates()),
+        timeout=httpx2.Timeout(endpoint.timeout, connect=endpoint.connect_timeout),
+        http_client=http,
     )

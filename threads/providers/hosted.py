@@ -124,10 +124,16 @@ class HostedProvider(ABC):
         import httpx2
 
         limit = self._endpoint.timeout
+        # The limit is kept here: one on each read would be reset by every keep-alive.
+        timeout = httpx2.Timeout(None, connect=self._endpoint.connect_timeout)
         async with self._endpoint.client() as client:
             async with asyncio.timeout(limit):
                 response = await client.post(
-                    self._path, cast_to=httpx2.Response, content=_encode(body), stream=True
+                    self.base_url + self._path,
+                    cast_to=httpx2.Response,
+                    content=_encode(body),
+                    options={"timeout": timeout},
+                    stream=True,
                 )
             async with aclosing(response):
                 kind = response.headers.get("content-type", "")
