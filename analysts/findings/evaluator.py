@@ -124,7 +124,7 @@ def _arithmetic(op: ast.operator, *sides: Any) -> Result:
     return result
 
 
-def _items(values: tuple[Any, ...]) -> list[Any]:
+def _items(*values: Any) -> list[Any]:
     return [item for value in values for item in (value if isinstance(value, tuple) else [value])]
 
 
@@ -158,9 +158,9 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Result]] = {
     ast.GtE: operator.ge,
 }
 _FUNCTIONS: dict[str, Callable[..., Result]] = {
-    "sum": lambda *values: sum(_items(values), Decimal(0)),
-    "min": lambda *values: min(_items(values)),
-    "max": lambda *values: max(_items(values)),
+    "sum": lambda *values: sum(_items(*values), Decimal(0)),
+    "min": lambda *values: min(_items(*values)),
+    "max": lambda *values: max(_items(*values)),
     "count": lambda items: Decimal(len(items)),
     "abs": lambda value: tuple(map(abs, value)) if isinstance(value, tuple) else abs(value),
     "round": _round,

@@ -76,7 +76,7 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d|\d\d)(?!\d|[.,:/]\d)"
 _SEP = r"[\s.,/-]{0,4}"
 _NUMERIC_DATE = re.compile(
-    rf"(?<!\d)(?<!\d[./])(?P<a>\d\d?)\s{{0,3}}([/.-])\s{{0,3}}(?P<b>\d\d?)\s{{0,3}}\2\s{{0,3}}{_YEAR}"
+    rf"(?<!\d)(?<!\d[./])(?P<a>\d\d?)\s{{0,10}}([/.-])\s{{0,10}}(?P<b>\d\d?)\s{{0,10}}\2\s{{0,10}}{_YEAR}"
 )
 _DATES = (
     re.compile(
@@ -86,11 +86,11 @@ _DATES = (
     re.compile(rf"(?<![a-z]){_MONTH}{_SEP}{_DAY}(?!\d){_SEP}(?P<year>(?:19|20)\d\d)(?!\d)", re.I),
     re.compile(rf"(?<!\d){_DAY}{_SEP}(?:(?:day )?of )?{_MONTH}{_SEP}{_YEAR}", re.I),
     # A form's boxes for month, day and year. Only a date field reads them so.
-    re.compile(rf"(?<![\d.,])(?P<a>\d\d)[\s|¦]{{1,6}}(?P<b>\d\d)[\s|¦]{{1,6}}{_YEAR}"),
+    re.compile(rf"(?<![\d.,])(?P<a>\d\d)[\s|¦]{{1,10}}(?P<b>\d\d)[\s|¦]{{1,10}}{_YEAR}"),
 )
 _ORDER_HINTS = {
-    "mdy": re.compile(r"\bmm\W{0,6}dd\W{0,6}yy", re.I),
-    "dmy": re.compile(r"\bdd\W{0,6}mm\W{0,6}yy", re.I),
+    "mdy": re.compile(r"\bmm\W{0,12}dd\W{0,12}yy", re.I),
+    "dmy": re.compile(r"\bdd\W{0,12}mm\W{0,12}yy", re.I),
 }
 
 
