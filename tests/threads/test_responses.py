@@ -52,6 +52,12 @@ async def test_a_request_is_stateless_and_explicit(route):
     assert (body["max_output_tokens"], body["reasoning"]) == (16, {"effort": "low"})
 
 
+async def test_every_item_says_its_type_as_llama_cpp_demands(route):
+    await ask(ResponsesProvider("m"), Turn("assistant", (Text(text="Asking."),), (ANSWERED,)))
+    said = {"type": "message", "role": "assistant", "content": "Asking."}
+    assert sent(route)["input"][1:] == [said, PLAIN_CALL, OUTPUT]
+
+
 async def test_images_and_typed_output_are_sent(route):
     turn = Turn("user", (Text(text="See"), Image(url="data:image/png;base64,AA==")))
     await ask(ResponsesProvider("m"), turn, output=OutputFormat(json_schema={"type": "object"}))

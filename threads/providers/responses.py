@@ -83,9 +83,9 @@ class ResponsesProvider(HostedProvider):
             yield from _replay(turn.native, turn, reasoning)
         else:
             if turn.role == "user" and any(isinstance(part, Image) for part in turn.content):
-                yield {"role": "user", "content": [_part(part) for part in turn.content]}
+                yield {"type": "message", "role": "user", "content": [*map(_part, turn.content)]}
             elif (text := turn.text) or not turn.calls:
-                yield {"role": turn.role, "content": text}
+                yield {"type": "message", "role": turn.role, "content": text}
             for call in turn.calls:
                 made = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
                 yield {"type": "function_call", **made}
