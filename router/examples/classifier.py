@@ -86,8 +86,13 @@ class Classifier:
 
     def _can_rule_out(self, text: str) -> bool:
         """Low likeness proves nothing across languages, or where examples are lacking."""
-        examples = (each.examples[0] for each in self._candidates)
-        return self._well_known and is_legible(text) and is_legible(" ".join(examples))
+        return self._well_known and is_legible(text) and _are_legible(self._candidates)
+
+
+def _are_legible(candidates: Sequence[Candidate]) -> bool:
+    """Judged on the openings of each candidate's first few texts."""
+    texts = (text for each in candidates for text in each.examples[:5] or [each.description])
+    return is_legible(" ".join(text[:200] for text in texts))
 
 
 def _select(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -120,4 +125,5 @@ def _learn(candidates: Sequence[Candidate]) -> "Ridge":
         for position, text in enumerate((each.description, *each.examples))
     ]
     texts, labels, is_example = zip(*rows, strict=True)
-    return ridge.fit(features.describe(texts), np.array(labels), np.array(is_example))
+    described, legible = features.describe(texts), _are_legible(candidates)
+    return ridge.fit(described, np.array(labels), np.array(is_example), legible=legible)

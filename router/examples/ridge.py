@@ -17,12 +17,11 @@ Mask = NDArray[np.bool_]
 
 _RIDGE = 0.05
 _SHARPNESS = 2.0
-_BALANCE = 0.3
 _SMALL_SHAPE_STEP = 0.1
 _SPELLING_WEIGHTS = (0.1, 1.0, 4.0)
 _SHAPE_WEIGHTS = (0.0, 1.0, 4.0)
 _SWITCH_COST = 2.0
-"""Meaning carries over best to new texts, so other features must save this much loss, plus 5%."""
+"""Each change from the usual weights must save this much log loss, and a twentieth of the rest."""
 _TRIAL_ROWS = 600
 _TEMPERATURES = np.geomspace(1, 40, 50)
 _USUAL_TEMPERATURE = 8.0
@@ -53,8 +52,8 @@ class Ridge(NamedTuple):
         return np.exp(_log_softmax(np.einsum("i,ij->j", kernel, self.coefficients))), likeness
 
 
-def fit(rows: Features, labels: Labels, is_example: Mask) -> Ridge:
-    """`labels` numbers each row's candidate, from 0, and leaves none out."""
+def fit(rows: Features, labels: Labels, is_example: Mask, *, legible: bool) -> Ridge:
+    """`labels` numbers each row's candidate from 0. Rows that are not `legible` go by spelling."""
     scale = _shape_scale(rows.shape[is_example], labels[is_example])
     shape = rows.shape * scale
     squares = np.square(shape).sum(axis=1)
@@ -62,7 +61,8 @@ def fit(rows: Features, labels: Labels, is_example: Mask) -> Ridge:
     likeness = rows.meaning @ rows.meaning.T
     both = np.outer(is_example, is_example)
     kernels = _kernels(likeness, rows.spelling @ rows.spelling.T, distance, both)
-    weights = _choose_weights(kernels, labels, is_example)
+    options = product([1], _SPELLING_WEIGHTS[:: 1 if legible else -1], _SHAPE_WEIGHTS)
+    weights = _choose_weights(np.array(list(options), np.float32), kernels, labels, is_example)
     coefficients, _ = _solve(_mix(kernels, weights), labels, is_example)
     np.fill_diagonal(likeness, 0)
     usual = np.median(likeness[is_example].max(axis=1)) if is_example.any() else 1.0
@@ -90,7 +90,10 @@ def _shape_scale(shape: Array, labels: Labels) -> Array:
     return scale
 
 
-def _choose_weights(kernels: list[Array], labels: Labels, is_example: Mask) -> Array:
+def _choose_weights(
+    options: Array, kernels: list[Array], labels: Labels, is_example: Mask
+) -> Array:
+    """The first of the options, unless the examples clearly favour another."""
     trial = _trial_rows(labels)
     kernels = [kernel[np.ix_(trial, trial)] for kernel in kernels]
 
@@ -98,9 +101,8 @@ def _choose_weights(kernels: list[Array], labels: Labels, is_example: Mask) -> A
         _, loss = _solve(_mix(kernels, weights), labels[trial], is_example[trial])
         return loss + (_SWITCH_COST + loss / 20) * int((weights != options[0]).sum())
 
-    options = np.array(list(product([1], _SPELLING_WEIGHTS, _SHAPE_WEIGHTS)), np.float32)
-    best: Array = min(options, key=cost)
-    return best / best.sum()
+    best = min(options, key=cost)
+    return np.asarray(best / best.sum())
 
 
 def _trial_rows(labels: Labels) -> Labels:
@@ -115,7 +117,7 @@ def _solve(kernel: Array, labels: Labels, is_example: Mask) -> tuple[Array, floa
     """Coefficients that give calibrated logits, and the log loss of the left-out examples."""
     counts = np.bincount(labels)
     # Many examples would otherwise draw in the texts of a candidate that has few.
-    targets = np.eye(len(counts))[labels] * (np.median(counts) / counts) ** _BALANCE
+    targets = np.eye(len(counts))[labels] * np.sqrt(np.median(counts) / counts)
     inverse = np.linalg.inv(kernel + _RIDGE * np.eye(len(kernel)))
     coefficients = inverse @ targets
     left_out = targets - coefficients / inverse.diagonal()[:, None]

@@ -1,0 +1,189 @@
+"""Measures choosing by examples, with no model call.
+
+    python -m scripts.bench.routing DATA
+
+DATA holds `banking77/train.csv` and `banking77/test.csv` (columns `text` and `category`), and
+`poems.jsonl` (keys `text` and `route`).
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import astuple
+from pathlib import Path
+from statistics import fmean, median, quantiles
+
+import yaml
+
+import personas
+from router.examples import Candidate, Classifier
+
+SEEDS = (0, 1, 2)
+EXAMPLES = 10
+TEAMS = Path(personas.__file__).parent / "teams"
+READERS = {"haiku": "ann", "rhymed": "kelly", "free_verse": "elise"}
+
+# Model-written. Many are requests to some other help desk, worded much as a bank's customers would.
+OTHER_DOMAINS = (
+    "My parcel was left in the rain and the books are ruined",
+    "Can I bring a cat on the ferry?",
+    "The boiler shows error F22, what do I do?",
+    "How do I renew my library books?",
+    "I need a repeat prescription for my inhaler",
+    "Why is my broadband so slow in the evening?",
+    "Can I get a late checkout on Sunday?",
+    "My suitcase did not arrive in Lisbon",
+    "When are the bins collected this week?",
+    "How do I enrol my son in swimming lessons?",
+    "The dishwasher won't drain",
+    "Is this jacket available in a larger size?",
+    "I want to cancel my gym membership",
+    "My exam results are not showing",
+    "How many days of parental leave do I get?",
+    "The build fails with a linker error",
+    "What is the capital of Mongolia?",
+    "Remind me to call my sister at six",
+    "Will it snow this weekend?",
+    "Give me a recipe for lentil soup",
+    "My headphones will not pair",
+    "There is a pothole outside number 40",
+    "How often should I change the engine oil?",
+    "Can I swap my seat for one by the window?",
+    "The subtitles are out of sync",
+    "My landlord has not fixed the window",
+    "Do you have gluten-free options?",
+    "How long does a visa application take?",
+    "The game crashes at the second level",
+    "What should I feed a baby rabbit?",
+    "My meter reading looks wrong",
+    "I left my umbrella in the taxi",
+    "Who wrote Middlemarch?",
+    "How do I merge two cells in a spreadsheet?",
+    "The sofa was delivered without its legs",
+    "Is the pharmacy open on holidays?",
+    "My knee hurts when I run",
+    "Find me a route that avoids the motorway",
+    "I would like to report a noisy neighbour",
+    "What is the score in the cricket?",
+)
+
+LOAD = """
+import json, sys, time
+start = time.process_time()
+from router.examples import Candidate, Classifier
+classifier = Classifier.fit([Candidate(a, b, tuple(c)) for a, b, c in json.load(sys.stdin)])
+loaded = time.process_time()
+classifier.choose("Where is my card?")
+print(loaded - start, time.process_time() - start)
+"""
+
+
+def read_queries(path: Path) -> dict[str, list[str]]:
+    queries = defaultdict(list)
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            queries[row["category"]].append(row["text"])
+    return queries
+
+
+def banking_team(train: dict[str, list[str]], seed: int) -> list[Candidate]:
+    """One analyst an intent, described only by the intent's name."""
+    draw = random.Random(seed)
+    return [
+        Candidate(intent, intent.replace("_", " "), tuple(draw.sample(texts, EXAMPLES)))
+        for intent, texts in sorted(train.items())
+    ]
+
+
+def poetry_team() -> list[Candidate]:
+    folder = TEAMS / "poetry"
+    team = []
+    for name in READERS.values():
+        keys = yaml.safe_load((folder / f"{name}.md").read_text("utf-8").split("---")[1])
+        paths = sorted(path for glob in keys["example_files"] for path in folder.glob(glob))
+        team.append(
+            Candidate(name, keys["description"], tuple(p.read_text("utf-8") for p in paths))
+        )
+    return team
+
+
+def score_banking(team: list[Candidate], test: dict[str, list[str]]) -> dict[str, float]:
+    classifier = Classifier.fit(team)
+    results = [(intent, classifier.choose(text)) for intent in test for text in test[intent]]
+    right = [intent == ranking.scores[0][0] for intent, ranking in results]
+    confident = [ranking.confident for _, ranking in results]
+    return {
+        "accuracy": fmean(right),
+        "mean probability of the first": fmean(ranking.scores[0][1] for _, ranking in results),
+        "right one in the first five": fmean(name in dict(r.scores[:5]) for name, r in results),
+        "confident": fmean(confident),
+        "right when confident": fmean(right, confident),
+        "said to fit nobody": fmean(not ranking.fits for _, ranking in results),
+        "other domains, not confident": 1
+        - fmean(classifier.choose(text).confident for text in OTHER_DOMAINS),
+    }
+
+
+def report_banking(train: dict[str, list[str]], test: dict[str, list[str]]) -> None:
+    runs = [score_banking(banking_team(train, seed), test) for seed in SEEDS]
+    for figure in runs[0]:
+        each = ", ".join(f"{run[figure]:.1%}" for run in runs)
+        print(f"BANKING77, {figure}: {fmean(run[figure] for run in runs):.1%} ({each})")
+
+
+def report_poems(path: Path) -> None:
+    classifier = Classifier.fit(poetry_team())
+    poems = [json.loads(line) for line in path.read_bytes().splitlines()]
+    results = [(READERS[poem["route"]], classifier.choose(poem["text"])) for poem in poems]
+    recalls = []
+    for reader in READERS.values():
+        right = [ranking.scores[0][0] == name for name, ranking in results if name == reader]
+        recalls.append(fmean(right))
+        print(f"Poems, recall of {reader}: {sum(right)} of {len(right)}")
+    print(f"Poems, mean recall: {fmean(recalls):.1%}")
+    sure = [ranking.scores[0][0] == name for name, ranking in results if ranking.confident]
+    print(f"Poems, confident: {len(sure)} of {len(results)}, of which {sum(sure)} right")
+    print(f"Poems, said to fit nobody: {sum(not ranking.fits for _, ranking in results)}")
+
+
+def report_speed(train: dict[str, list[str]], test: dict[str, list[str]]) -> None:
+    drawn = (banking_team(train, 0) + banking_team(train, 1))[:150]
+    team = [Candidate(str(n), each.description, each.examples) for n, each in enumerate(drawn)]
+    start = time.process_time()
+    classifier = Classifier.fit(team)
+    print(f"150 analysts, first fit: {time.process_time() - start:.1f} s of CPU")
+    times = []
+    for text in (text for texts in test.values() for text in texts[:5]):
+        start = time.process_time()
+        classifier.choose(text)
+        times.append(1000 * (time.process_time() - start))
+    slow = quantiles(times, n=20)[-1]
+    print(f"150 analysts, a query: median {median(times):.1f} ms of CPU, 95% within {slow:.1f} ms")
+    given = json.dumps([astuple(each) for each in team]).encode()
+    loaded, chosen = map(
+        float, subprocess.check_output([sys.executable, "-c", LOAD], input=given).split()
+    )
+    print(f"150 analysts, cached, new process: {loaded:.2f} s of CPU, {chosen:.2f} s with a query")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measures choosing by examples.")
+    parser.add_argument("data", type=Path, help="the folder with banking77/ and poems.jsonl")
+    data = parser.parse_args().data
+    train, test = (read_queries(data / "banking77" / name) for name in ("train.csv", "test.csv"))
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["ROUTEDESK_CACHE"] = cache
+        report_banking(train, test)
+        report_poems(data / "poems.jsonl")
+        report_speed(train, test)
+
+
+if __name__ == "__main__":
+    main()
