@@ -85,7 +85,7 @@ class _Connection:
             return await self._call(listed.name, _arguments(raw, listed.input_schema))
 
         description = clip(listed.description or "", 1000)
-        parameters = {"properties": {}} | listed.input_schema
+        parameters: JsonObject = {"properties": {}} | listed.input_schema
         spec = ToolSpec(name=alias, description=description, parameters=parameters)
         return Tool(spec, run, self._server.needs_approval)
 

@@ -1,4 +1,4 @@
-"""A real MCP server that lists two tools a page: over stdio, or over HTTP on an inherited socket."""
+"""A real MCP server that lists two tools a page, over stdio or on an inherited HTTP socket."""
 
 import asyncio
 import os
