@@ -79,7 +79,7 @@ class Column:
         for mark in _NUMBERS:
             odd = [cell for cell in self._filled if _number(cell, mark) is None]
             if odd and len(odd) * 2 <= len(self._filled):
-                return f"is text, since it holds {odd[0][:40]!r} among its numbers"
+                return f"is text, since it holds {odd[0][:40]!r} among numbers: filter and CAST"
         return None
 
 

@@ -147,6 +147,17 @@ async def test_postgresql_stays_read_only_and_timed_whatever_a_query_calls(sql, 
     assert "\noff\n" in await sql("run_query", query="SELECT current_setting('is_superuser')")
 
 
+@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
+async def test_postgresql_tables_in_other_schemas_are_found(sql, url):
+    own = url.replace("postgresql", "postgresql+psycopg", 1)
+    execute(own, "CREATE SCHEMA hr", 'CREATE TABLE hr."Staff" AS SELECT true AS paid')
+    try:
+        assert (await sql("list_tables")).endswith('shops, hr."Staff"')
+        assert (await sql("table_schema", table="hr.staff")).endswith("paid\ntrue\n(1 row)")
+    finally:
+        execute(own, "DROP SCHEMA hr CASCADE")
+
+
 @pytest.mark.parametrize(
     ("database", "message"),
     [
