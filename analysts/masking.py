@@ -4,8 +4,8 @@ import re
 
 _GAP = r"[ \u00a0.\-\u2010-\u2015]"
 _DASH = r"[ ]{0,12}[\-\u2010-\u2015][ ]{0,12}"
-_START = r"(?<![\w*$€£])(?<![\d*][.,\-/])"
-_END = r"(?![\w*]|[.,\-/][\d*])"
+_START = r"(?<![\w*$€£])(?<![\d*][.\-/])"
+_END = r"(?![\w*]|[.\-/][\d*])"
 _FILLER = r"(?:[\s:#=.,|()\[\]\"'_\-]|number|num|no|nr|nbr|is|was|id|ssn){0,120}?"
 
 _SSN = re.compile(
@@ -29,6 +29,8 @@ _CELL = re.compile(rf"{_START}\d{{2,20}}(?:[ \-]\d{{2,12}}){{0,5}}{_END}")
 _DIGIT_GROUPS = re.compile(rf"(?<![\w*$€£])\d{{3,19}}(?:{_GAP}{{1,2}}\d{{1,6}}){{0,40}}(?![\w*])")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?-\d\d?-\d{4}|(?:19|20)\d\d-(?:19|20)\d\d")
+# A list of assets puts a round sum after an account's kind, with nothing to call it a number.
+_BALANCE = re.compile(r"[a-z]+[\s|,]+[1-9]\d{5,6}", re.IGNORECASE)
 _OTHER_ID = re.compile(r"\b(?:loan|claim|policy)\W{0,3}(?:id|number|no|#)\W{0,9}$", re.IGNORECASE)
 _CARD_SHAPES = ((4, 4, 4, 4, 3), (4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 1))
 
@@ -56,7 +58,11 @@ def _ssns(text: str) -> Spans:
 
 def _accounts(text: str) -> Spans:
     labelled = _LABELLED_ACCOUNT.finditer(text)
-    return [found.span("number") for found in labelled if _is_account(found["number"])]
+    return [
+        found.span("number")
+        for found in labelled
+        if _is_account(found["number"]) and not _BALANCE.fullmatch(found[0])
+    ]
 
 
 def _is_account(number: str) -> bool:

@@ -6,7 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from personas import formulas
 from personas.formulas import DATE, NUMBER, TEXT, TRUTH, FormulaError
@@ -74,6 +81,16 @@ class FieldSpec(_Spec):
                     f"Use {', '.join(get_args(ValueType))}, or `list of` one of them."
                 )
         return spec
+
+    @field_validator("labels")
+    @classmethod
+    def _have_words(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
+        for label in labels:
+            if not all(re.search(r"[^\s_|]", part) for part in label.split(">")):
+                raise ValueError(
+                    f"The label `{label}` is blank. Write `Label` or `Section > Label`."
+                )
+        return labels
 
     @property
     def kind(self) -> str:

@@ -64,7 +64,7 @@ def _parse(text: str, type: ValueType, name: str) -> str | None:
     value = read_value(text, type)
     if value and value.ambiguous:
         problem = f"could be {' or '.join(map(to_text, value.readings))}"
-    elif value and not re.search(r"[^\W\d]{4}", text[: value.start] + text[value.end :]):
+    elif value and not re.search(r"\d|[^\W\d]{9}", text[: value.start] + text[value.end :]):
         return to_text(value.readings[0])
     else:
         problem = f"is not of the type {type}"

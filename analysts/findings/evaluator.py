@@ -124,8 +124,9 @@ def _arithmetic(op: ast.operator, *sides: Any) -> Result:
     return result
 
 
-def _items(*values: Any) -> list[Any]:
-    return [item for value in values for item in (value if isinstance(value, tuple) else [value])]
+def _over_items(reduce: Callable[[list[Any]], Any]) -> Callable[..., Result]:
+    """Lets a function take lists and single values alike. A list is never empty."""
+    return lambda *given: reduce([x for v in given for x in (v if isinstance(v, tuple) else [v])])
 
 
 def _round(number: Decimal, places: Decimal = Decimal(0)) -> Decimal:
@@ -158,9 +159,9 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Result]] = {
     ast.GtE: operator.ge,
 }
 _FUNCTIONS: dict[str, Callable[..., Result]] = {
-    "sum": lambda *values: sum(_items(*values), Decimal(0)),
-    "min": lambda *values: min(_items(*values)),
-    "max": lambda *values: max(_items(*values)),
+    "sum": _over_items(sum),
+    "min": _over_items(min),
+    "max": _over_items(max),
     "count": lambda items: Decimal(len(items)),
     "abs": lambda value: tuple(map(abs, value)) if isinstance(value, tuple) else abs(value),
     "round": _round,

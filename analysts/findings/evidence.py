@@ -8,15 +8,16 @@ from functools import cached_property
 from itertools import accumulate
 
 from analysts.documents.model import Document
-from analysts.findings.labels import Labels
+from analysts.findings.labels import CELL, Labels
 from analysts.findings.notation import Mention, Style, mentions, plain
 from personas.findings import FieldSpec
 
 Span = tuple[int, int]
 
-_LONGEST_QUOTE = 160
+_AFTER_LABEL = re.compile(r"[:#.]? ?[:#]? ?(?=\w)")
+_QUOTE_WORDS = 32
+_QUOTE_MARGIN = 80
 _PAGES_UNDER_A_HEADING = 50
-_CELL = re.compile(r"[^\s|](?:[^\s|]| (?=[^\s|]))*")
 
 
 def squeeze(text: str) -> str:
@@ -35,7 +36,11 @@ class Sheet:
     style: Style
     earlier: Sequence[str]
     """The pages before, since a table may run on without its headings."""
-    is_picture: bool
+    scanned: bool
+
+    @property
+    def is_picture(self) -> bool:
+        return self.scanned and not self.text.strip()
 
     @cached_property
     def lines(self) -> list[str]:
@@ -71,11 +76,11 @@ class Sheet:
 class Evidence:
     """What one page offers for one field. Offsets are into the page."""
 
-    def __init__(self, sheet: Sheet, spec: FieldSpec) -> None:
+    def __init__(self, sheet: Sheet, spec: FieldSpec, rivals: Sequence[str] = ()) -> None:
         self.sheet, self.spec = sheet, spec
         self.is_text = spec.type in ("text", "name")
         self._style = replace(sheet.style, date_order=sheet.style.date_order or spec.date_order)
-        self._labels = Labels(spec, sheet.lines, sheet.earlier)
+        self._labels = Labels(spec, rivals, sheet.lines, sheet.earlier, sheet.scanned)
 
     @cached_property
     def values(self) -> list[Mention]:
@@ -85,18 +90,21 @@ class Evidence:
         found = [
             replace(value, start=sheet.offset(row, value.start), end=sheet.offset(row, value.end))
             for row in range(first, last + 1)
-            for value in self._in_line(sheet.lines[row])
+            for value in self._in_row(row)
         ]
         shown = (v for v in found if v.start < sheet.window[1] and v.end > sheet.window[0])
         return sorted(shown, key=lambda value: value.start)
 
-    def _in_line(self, line: str) -> list[Mention]:
+    def _in_row(self, row: int) -> list[Mention]:
+        line = self.sheet.lines[row]
         if not self.is_text:
             return mentions(line, self.spec.type, self._style)
-        # Text may start anywhere: at a cell, or after a label inside one.
-        spans = [cell.span() for cell in _CELL.finditer(line)]
-        spans += [(at, end) for start, end in spans for at in self._labels.ends(line, start, end)]
-        return [Mention(start, end, ()) for start, end in spans]
+        # Text starts at a cell, or after a label inside one.
+        cells = [*CELL.finditer(line)]
+        for end in self._labels.ends(row):
+            gap = _AFTER_LABEL.match(line, end)
+            cells += filter(None, [gap and CELL.match(line, gap.end())])
+        return [Mention(*cell.span(), ()) for cell in cells]
 
     def between(self, start: int, end: int) -> list[Mention]:
         low, high = (bisect_left(self.values, at, key=lambda v: v.start) for at in (start, end))
@@ -122,9 +130,10 @@ class Evidence:
             end = rest.start() if (rest := re.compile(r"  |\|").search(line, stop)) else end
         elif self.is_text and self.spec.labels:
             start, end = column, stop
-        if end - start > _LONGEST_QUOTE * 4 or len(line[start:end].split()) > _LONGEST_QUOTE // 5:
-            start = max(start, line.rfind(" ", 0, max(0, column - _LONGEST_QUOTE // 2)) + 1)
-            end = min(end, (line + " ").find(" ", min(len(line), stop + _LONGEST_QUOTE // 4)))
+        if len(line[start:end].split(maxsplit=_QUOTE_WORDS)) > _QUOTE_WORDS:
+            start = max(start, line.rfind(" ", 0, max(0, column - _QUOTE_MARGIN)) + 1)
+            space = line.find(" ", stop + _QUOTE_MARGIN // 2, end)
+            end = end if space < 0 else space
         start = max(start, sheet.window[0] - sheet.offset(row, 0))
         end = min(end, sheet.window[1] - sheet.offset(row, 0))
         return "  ".join(
@@ -151,5 +160,5 @@ def sheets(documents: Sequence[Document], whole: Sequence[Document]) -> Iterator
                 window=(start, start + len(page.text)),
                 style=style,
                 earlier=texts[max(0, at - _PAGES_UNDER_A_HEADING) : at],
-                is_picture=page.scanned and not text.strip(),
+                scanned=page.scanned,
             )

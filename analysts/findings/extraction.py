@@ -37,7 +37,11 @@ async def extract(
     and the order of its dates may be in another part.
     """
     pages = list(sheets(documents, whole))
-    evidence = {name: [Evidence(page, spec) for page in pages] for name, spec in fields.items()}
+    labels = [label for spec in fields.values() for label in spec.labels]
+    evidence = {
+        name: [Evidence(page, spec, [x for x in labels if x not in spec.labels]) for page in pages]
+        for name, spec in fields.items()
+    }
     wanted = {name: evidence[name] for name in fields if sources(evidence[name])}
     found: dict[str, list[Finding]] = {}
     if wanted:
@@ -112,6 +116,9 @@ def _findings(
             findings.append(verify(name, spec, Citation.model_validate(entry), pages, taken))
         except ValidationError:
             findings.append(malformed)
+    if not spec.many and taken:
+        # A small model pads its answer with blank entries, which claim nothing.
+        findings = [each for each in findings if each.value != ""]
     # Only in a list does a repeat do harm, and a second answer may well restate the first.
     return [each for each in findings if each.why != REPEATED or (spec.many and not earlier)]
 

@@ -152,7 +152,9 @@ def _numbers(line: str, type: ValueType, style: Style) -> Iterator[Mention]:
         in_code = _PART_BEFORE.search(before) and found[0].isdigit() and not (priced or percent)
         if in_code or _PART_AFTER.match(after) or (priced if type == "percent" else percent):
             continue
-        sizes = _sizes(found[0], type, style.decimal_mark or ("." if "$" in before[-2:] else None))
+        if type != "number" and not (priced or percent) and _is_reference(before, found[0], after):
+            continue
+        sizes = _sizes(found[0], type, style.decimal_mark)
         if scale := _SCALE.match(after):
             sizes = [size * 10 ** _SCALES[scale[0].strip().casefold()] for size in sizes]
             after = after[scale.end() :]
@@ -165,8 +167,15 @@ def _numbers(line: str, type: ValueType, style: Style) -> Iterator[Mention]:
             yield Mention(start + last.start(1), end, (Decimal(last[1]),))
 
 
+def _is_reference(before: str, digits: str, after: str) -> bool:
+    """An account, a page or a form's box has a number too."""
+    numbers_a_box = re.search(r"(?:^|\s\s)$", before) and re.match(r"[a-z]?\. [A-Z]", after)
+    named = re.search(r"(?i)\b(?:page|section|item|line|box) $", before)
+    return digits.isdigit() and bool(numbers_a_box or named or re.match(r"0\d|\d{9}", digits))
+
+
 def _sizes(written: str, type: ValueType, decimal_mark: str | None) -> list[Decimal]:
-    """What the digits may mean: two things for `1.234` in a document that shows no convention."""
+    """What the digits may mean: two things for `1.234`, unless the document settles it."""
     digits = re.sub(r"[\s']", "", written)
     sizes = {}
     for mark, group in (".,", ",."):
@@ -177,9 +186,9 @@ def _sizes(written: str, type: ValueType, decimal_mark: str | None) -> list[Deci
         return list(sizes.values())[:1]
     if type == "percent":
         return [min(sizes.values())]
-    if decimal_mark or type == "number" or "," in digits:
-        return [sizes[decimal_mark or "."]]
-    return list(sizes.values())
+    size = sizes[decimal_mark or "."]
+    # Money seldom has three decimals, so that reading is never taken on trust.
+    return [size] if type == "number" or size == max(sizes.values()) else list(sizes.values())
 
 
 def _signs(before: str, after: str) -> tuple[int, ...]:
@@ -199,7 +208,7 @@ def _signs(before: str, after: str) -> tuple[int, ...]:
 
 
 _TICK = r"(?:\[[xX✓✔]\]|\([xX]\)|[☒☑✓✔✗✘■●]|\b[xX]\b)"
-_BOX = rf"(?:{_TICK}|\[ ?\]|\( \)|[☐□○])"
+_BOX = rf"(?:{_TICK}|\[\s?\]|\(\s\)|[☐□○])"
 _WORD = r"(?:yes|no|true|false)"
 _ANSWER = re.compile(
     rf"""(?:(?P<lead>{_BOX})\s{{0,4}})?\b(?P<one>{_WORD})\b
@@ -226,7 +235,9 @@ def _chosen(found: re.Match[str]) -> str | None:
     """A box belongs to the word after it, unless the other boxes or the spacing say otherwise."""
     if not found["two"]:
         box = found["lead"] or found["trail"]
-        in_a_phrase = re.compile(r" [a-z]|\.? ?[\d#:]").match(found.string, found.end())
+        in_a_phrase = re.compile(r" [a-z]|\.? ?[\d#:]").match(
+            found.string, found.end()
+        ) or found.string.endswith(("if ", "If "), 0, found.start())
         return found["one"] if (_ticked(box) if box else not in_a_phrase) else None
     trailing = not found["lead"] and (found["trail"] or len(found["left"]) < len(found["right"]))
     first, second = found.group("middle", "trail") if trailing else found.group("lead", "middle")

@@ -12,6 +12,7 @@ from threads.records import JsonObject
 _MOST_VALUES = 1_000
 _MOST_CHARACTERS = 100_000
 _LONGEST_ENUM = 250
+_ITEMS_IN_A_PICTURE = 100
 
 
 def answer_schema(evidence: Mapping[str, Sequence[Evidence]]) -> JsonObject:
@@ -41,15 +42,17 @@ def _entries(pages: Sequence[Evidence], fields: int) -> JsonObject:
             _entry({"enum": [*offered]}, {"enum": [name]}, {"enum": [page.sheet.number]})
             for page, name, offered in zip(pages, names, quotes, strict=True)
         ]
-    entries: JsonObject = {
-        "type": "array",
-        "items": {"anyOf": options} if len(options) > 1 else options[0],
-    }
+    items = {"anyOf": options} if len(options) > 1 else options[0]
+    return {"type": "array", "items": items, "maxItems": _most_entries(pages)}
+
+
+def _most_entries(pages: Sequence[Evidence]) -> int:
+    """Always stated, since a small model would go on for ever, but never below what is there."""
     if not pages[0].spec.many:
-        entries["maxItems"] = len(set(names))
-    elif constrained and not pages[0].is_text:
-        entries["maxItems"] = sum(len(page.candidates) for page in pages)
-    return entries
+        return len({page.sheet.document for page in pages})
+    values = [page.sheet.text[at.start : at.end] for page in pages for at in page.candidates]
+    count = sum(len(value.split()) for value in values) if pages[0].is_text else len(values)
+    return count + _ITEMS_IN_A_PICTURE * sum(page.sheet.is_picture for page in pages)
 
 
 def _entry(quote: JsonObject, document: JsonObject, page: JsonObject) -> JsonObject:
