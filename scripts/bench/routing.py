@@ -20,14 +20,11 @@ from dataclasses import astuple
 from pathlib import Path
 from statistics import fmean, median, quantiles
 
-import yaml
-
-import personas
+from personas.loader import Known, load_team
 from router.examples import Candidate, Classifier
 
 SEEDS = (0, 1, 2)
 EXAMPLES = 10
-TEAMS = Path(personas.__file__).parent / "teams"
 READERS = {"haiku": "ann", "rhymed": "kelly", "free_verse": "elise"}
 
 # Model-written. Many are requests to some other help desk, worded much as a bank's customers would.
@@ -103,15 +100,8 @@ def banking_team(train: dict[str, list[str]], seed: int) -> list[Candidate]:
 
 
 def poetry_team() -> list[Candidate]:
-    folder = TEAMS / "poetry"
-    team = []
-    for name in READERS.values():
-        keys = yaml.safe_load((folder / f"{name}.md").read_text("utf-8").split("---")[1])
-        paths = sorted(path for glob in keys["example_files"] for path in folder.glob(glob))
-        team.append(
-            Candidate(name, keys["description"], tuple(p.read_text("utf-8") for p in paths))
-        )
-    return team
+    analysts = load_team("poetry", lambda _: Known()).entry.analysts.values()
+    return [Candidate(each.name, each.persona.description, each.examples) for each in analysts]
 
 
 def score_banking(team: list[Candidate], test: dict[str, list[str]]) -> dict[str, float]:

@@ -5,8 +5,9 @@ from statistics import fmean
 
 import pytest
 
+from personas.team import BUNDLED
 from router.examples import Classifier
-from scripts.bench.routing import READERS, TEAMS, poetry_team
+from scripts.bench.routing import READERS, poetry_team
 from tests.shared_data import shared
 
 
@@ -21,7 +22,7 @@ def classifier(tmp_path_factory):
     ("sample", "reader"), [("haiku", "ann"), ("rhymed", "kelly"), ("free-verse", "elise")]
 )
 def test_each_sample_reaches_its_reader_confidently(classifier, sample, reader):
-    ranking = classifier.choose((TEAMS / f"poetry/samples/{sample}.txt").read_text("utf-8"))
+    ranking = classifier.choose((BUNDLED / f"poetry/samples/{sample}.txt").read_text("utf-8"))
     assert (ranking.scores[0][0], ranking.confident) == (reader, True)
 
 
