@@ -9,7 +9,7 @@ import pypdfium2.raw as raw
 
 from analysts.documents.glyphs import Canvas
 from analysts.documents.layout import Word, holds
-from analysts.documents.ticks import tick
+from analysts.documents.ticks import TICKED, UNTICKED, tick
 
 _TICKS = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _TEXTS = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
@@ -21,7 +21,7 @@ class Annotation(NamedTuple):
     bounds: tuple[float, float, float, float]
     text: str
     """A field's value, or a note."""
-    ticked: bool | None = None
+    tick: str | None = None
 
 
 def open_page(document: pdfium.PdfDocument, number: int) -> tuple[pdfium.PdfPage, list[Annotation]]:
@@ -60,12 +60,8 @@ def _annotation(form: object, handle: object) -> Annotation | None:
     if kind in _TICKS and not unseen:
         state = _string(raw.FPDFAnnot_GetStringValue, handle, b"AS")
         ticked = state != "Off" if state else bool(raw.FPDFAnnot_IsChecked(form, handle))
-        return Annotation(bounds, "", ticked)
+        return Annotation(bounds, "", TICKED if ticked else UNTICKED)
     if kind in _TEXTS:
-        if not unseen and not raw.FPDFAnnot_HasKey(handle, b"AP"):
-            raw.FPDFAnnot_SetFormFieldFlags(
-                form, handle, raw.FPDFAnnot_GetFormFieldFlags(form, handle)
-            )
         return Annotation(bounds, _string(raw.FPDFAnnot_GetFormFieldValue, form, handle))
     return None
 
@@ -79,10 +75,10 @@ def _string(get: Callable[..., int], *arguments: object) -> str:
 def with_field_ticks(words: list[Word], fields: list[Annotation], canvas: Canvas) -> list[Word]:
     """A field knows its state, which outranks whatever was read from its picture."""
     for field in fields:
-        if field.ticked is not None:
+        if field.tick:
             rect = canvas.rect(*field.bounds)
             words = [w for w in words if not (holds(rect, w.x, w.y) and len(w.text.strip()) <= 3)]
-            words.append(tick(rect, field.ticked, min(rect[3] - rect[1], 10 * canvas.scale)))
+            words.append(tick(rect, field.tick, min(rect[3] - rect[1], 10 * canvas.scale)))
     return words
 
 

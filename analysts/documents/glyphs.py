@@ -228,7 +228,8 @@ def _any_set(pixels: bytes, size: tuple[int, int], rect: Rect) -> bool:
 
 
 def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -> None:
-    squeezed = len(glyphs) > 3 and abs(glyphs[-1].start - glyphs[0].start) < len(glyphs) * scale / 3
+    widest = max(glyph.end - glyph.start for glyph in glyphs)
+    squeezed = widest < 0.6 * scale and any(glyph.letter[0].isalnum() for glyph in glyphs)
     if run.size < _SMALLEST_POINTS * scale or squeezed:
         shows = [False] * len(glyphs)
     elif not all(shows):

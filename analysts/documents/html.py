@@ -2,8 +2,9 @@
 
 import re
 
-from bs4 import BeautifulSoup, Comment, NavigableString, PageElement, Tag
+from bs4 import BeautifulSoup, Comment, Tag
 from bs4.dammit import EncodingDetector
+from bs4.element import NavigableString, PageElement
 
 from analysts.documents.model import Page, Reading
 from analysts.documents.styles import Look, Styles
@@ -106,7 +107,8 @@ class _Reader:
                 if (rows := _span(child, "rowspan")) > 1:
                     self.spanned[len(cells)] = rows - 1
                 cells.append(part)
-        return _EDGE + (cells[0] if len(cells) == 1 else as_text([cells])) + _EDGE
+        text = cells[0] if len(cells) == 1 else as_text([cells]).replace(" ", _KEPT_SPACE)
+        return _EDGE + text + _EDGE
 
 
 def _span(cell: Tag, attribute: str) -> int:

@@ -71,7 +71,8 @@ def lay_out(words: Iterable[Word], page: tuple[int, int]) -> tuple[str, tuple[Sp
     by_angle: dict[float, list[Word]] = defaultdict(list)
     for word in words:
         by_angle[word.angle].append(word)
-    parts, spans, length = [], [], 0
+    parts: list[str] = []
+    spans, length = [], 0
     for group in sorted(by_angle.values(), key=len, reverse=True):
         for space, word in _in_reading_order(group):
             text = word.text.strip()

@@ -19,7 +19,8 @@ _LOGO_BYTES = 8_000
 def read_mail(data: bytes) -> Reading:
     message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
     head = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
-    bodies, warnings, attachments = [], [], []
+    bodies, attachments = [], []
+    warnings: list[str] = []
     for number, part in enumerate(_parts(message), 1):
         kind, content = part.get_content_type(), _content(part)
         name = re.split(r"[/\\]", part.get_filename() or "")[-1]

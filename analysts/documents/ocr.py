@@ -3,16 +3,18 @@
 import functools
 import math
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PIL import Image
 
-from analysts.documents.layout import Word, direction
-from analysts.documents.ticks import Ink, with_ticks
+from analysts.documents.layout import Rect, Word, direction, holds
+from analysts.documents.ticks import MARKS, Ink, with_ticks
 from threads.errors import InputError, require_extra
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ SIDE = 2000
 _ENGINE = threading.Lock()
 _LEGIBLE = 0.5
 _SURE = 0.85
+_TYPE_SHARE = 0.8
 _Corners = Sequence[Sequence[float]]
 
 
@@ -29,7 +32,7 @@ class _Line(NamedTuple):
     text: str
     score: float
     corners: _Corners
-    words: Sequence[tuple[str, float, _Corners]]
+    letters: Sequence[tuple[str, float, _Corners]]
 
     @property
     def length(self) -> float:
@@ -78,14 +81,18 @@ def _engine() -> "RapidOCR":
         f"{step}.model_path": str(max(models.glob(f"*_{step.lower()}_*.onnx")))
         for step in ("Det", "Rec")
     }
-    return rapidocr.RapidOCR(params={"Global.log_level": "critical", **paths})
+    return rapidocr.RapidOCR(
+        params={"Global.log_level": "critical", "Det.limit_type": "max", **paths}
+    )
 
 
 def _recognise(image: Image.Image) -> list[_Line]:
     if min(image.size) * 100 < max(image.size) or min(image.size) < 16:
         return []
     with _ENGINE:
-        found = _engine()(image, use_cls=False, return_word_box=True, text_score=0.0)
+        found: Any = _engine()(
+            image, use_cls=False, return_word_box=True, return_single_char_box=True, text_score=0.0
+        )
     if not getattr(found, "txts", None):
         return []
     rows = zip(found.txts, found.scores, found.boxes.tolist(), found.word_results, strict=True)
@@ -115,21 +122,46 @@ def _words(lines: list[_Line], image: Image.Image) -> list[Word]:
         return []
     longest = sorted(lines, key=lambda line: line.length)[-max(len(lines) // 4, 1) :]
     slant = median(line.slant for line in longest)
-    words = [word for line in lines for word in _line_words(line, slant)]
-    size, ink = median(word.size for word in words), Ink(image)
-    return with_ticks(words, ink, ink.squares(0.6 * size, 2.2 * size))
+    size = _TYPE_SHARE * median(line.height for line in lines)
+    inks = [Ink(image, level) for level in (130, 170, 210)]
+    boxes = [box for ink in inks for box in ink.squares(0.6 * size, 2.2 * size)]
+    words = [word for line in lines for word in _line_words(line, slant, boxes)]
+    return with_ticks(words, inks[0], boxes)
 
 
-def _line_words(line: _Line, slant: float) -> Iterator[Word]:
+def _line_words(line: _Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
     if line.height > 1.5 * line.length and len(line.text) > 2:
-        yield Word(f" {line.text} ", *_centre(line.corners), line.height, line.length, slant + 90)
+        if line.score > _SURE:
+            centre = _centre(line.corners)
+            yield Word(f" {line.text} ", *centre, line.height, line.length, slant + 90)
         return
-    rest = line.text
-    for text, _, corners in line.words:
-        before, _, rest = rest.partition(text)
-        spaced = (before + text).rstrip() + (" " if not rest or rest[0].isspace() else "")
-        length = math.dist(corners[0], corners[1])
-        yield Word(spaced, *_centre(corners), length, 0.8 * line.height, slant)
+    places = [corners for _, _, corners in line.letters]
+    if len(places) != len("".join(line.text.split())):
+        yield Word(f" {line.text} ", *_centre(line.corners), line.length, line.height, slant)
+        return
+    for text in line.text.split():
+        own, places = places[: len(text)], places[len(text) :]
+        cuts = {0, len(text), *_cuts(text, [_centre(place) for place in own], line.height, boxes)}
+        for start, end in pairwise(sorted(cuts)):
+            first, last = own[start], own[end - 1]
+            centre, length = _centre([first[0], *last[1:3], first[3]]), math.dist(first[0], last[1])
+            yield Word(f" {text[start:end]} ", *centre, length, _TYPE_SHARE * line.height, slant)
+
+
+def _cuts(
+    text: str, centres: list[tuple[float, float]], height: float, boxes: list[Rect]
+) -> Iterator[int]:
+    """Where OCR ran things together: a tick and its label, or dollars and cents across a rule."""
+    for index, (letter, centre) in enumerate(zip(text, centres, strict=True)):
+        if letter in MARKS and any(holds(box, *centre) for box in boxes):
+            yield from (index, index + 1)
+    steps = [math.dist(*pair) / height for pair in pairwise(centres)]
+    yield from (index for index, step in enumerate(steps, 1) if step > 1.4)
+    if re.search(r"\d{4}$", text):
+        # OCR places a letter only to a sixth of the line's height, so less would be noise.
+        cents = steps.pop(-2)
+        if cents > max(median(steps), steps[-1], 0.48) + 0.2:
+            yield len(text) - 2
 
 
 def _centre(corners: _Corners) -> tuple[float, float]:

@@ -1,8 +1,9 @@
 """Photos and scans. Each frame of a TIFF is a page."""
 
 import io
+from statistics import median
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from analysts.documents import limits, ocr
 from analysts.documents.layout import lay_out
@@ -10,6 +11,7 @@ from analysts.documents.model import Page, Reading
 
 SHOWN_SIDE = 2000
 _LARGEST_PNG = 1_000_000
+_SMALL_PRINT_PIXELS = 11
 _FORMATS = ("PNG", "JPEG", "GIF", "TIFF", "WEBP", "AVIF", "BMP")
 
 
@@ -17,13 +19,18 @@ def read_picture(data: bytes) -> Reading:
     with _open(data) as image:
         count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     limits.check(count, limits.MAX_PAGES, "pages")
-    pages = []
+    pages, warnings = [], []
     for number in range(1, count + 1):
         frame = open_frame(data, number)
         words, unread = ocr.read_words(frame, frame.size)
         text, spans = lay_out(words, frame.size)
         pages.append(Page(number=number, text=text, unread=unread, scanned=True, spans=spans))
-    return Reading(tuple(pages))
+        if words and median(word.size for word in words) < _SMALL_PRINT_PIXELS:
+            warnings.append(
+                f"Page {number}: the print is so small that OCR may have misread digits. "
+                "Check them against the picture, or give a sharper scan."
+            )
+    return Reading(tuple(pages), tuple(warnings))
 
 
 def open_frame(data: bytes, number: int) -> Image.Image:
@@ -48,7 +55,7 @@ def _open(data: bytes) -> Image.Image:
         return Image.open(io.BytesIO(data), formats=_FORMATS)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise limits.too_large(limits.MAX_PIXELS, "pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ValueError("not a whole picture") from error
 
 

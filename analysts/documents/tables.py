@@ -73,6 +73,8 @@ def as_text(rows: Iterable[Sequence[str]]) -> str:
 
 def _csv_rows(text: str, expect: Sequence[str]) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CHARACTERS))
+    if not text.strip(_SEPARATORS + " \r\n"):
+        return []
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text, re.I):
         return _parse(text[declared.end() :], declared[1])
     samples = {mark: _parse(text, mark, _SAMPLE_ROWS) for mark in _SEPARATORS}

@@ -9,30 +9,40 @@ from PIL import Image
 
 from analysts.documents.layout import Rect, Word, holds
 
-TICKED, UNTICKED = "[X]", "[ ]"
+TICKED, UNTICKED, UNCLEAR = "[X]", "[ ]", "[?]"
 BOXES = "☐☑☒□■▢❏❐❑❒○◯●◉⊠"
-_MARK = re.compile(rf"[\[|(]?[xX×✓✔✕✖✗✘√•\ufffd{BOXES}口区凶回]?[\]|)]?")
-_DARK = [1] * 170 + [0] * 86
+MARKS = f"xX×✓✔✕✖✗✘√•\ufffd{BOXES}口区凶回"
+"""What a text layer or OCR makes of a box, or of the mark in it."""
+_MARK = re.compile(rf"[\[|(]?[{MARKS}]?[\]|)]?")
 _MAX_BOXES = 1_000
 
 
 class Ink:
     """Which pixels of a picture are dark."""
 
-    def __init__(self, image: Image.Image) -> None:
+    def __init__(self, image: Image.Image, level: int = 170) -> None:
         self.width, self.height = image.size
-        self.pixels = image.convert("L").point(_DARK).tobytes()
+        self.grey = image.convert("L")
+        self.pixels = self.grey.point([1] * level + [0] * (256 - level)).tobytes()
 
     def row(self, y: int, left: int, right: int) -> bytes:
         start = y * self.width
         return self.pixels[start + max(left, 0) : start + min(right, self.width)] if y >= 0 else b""
 
-    def share(self, rect: Rect, inset: float = 0) -> float:
+    def _shade(self, rect: Rect, inset: float, rank: float) -> int:
+        """The grey level that this share of the pixels in part of a rectangle lie below."""
         across, down = (rect[2] - rect[0]) * inset, (rect[3] - rect[1]) * inset
-        left, right = round(rect[0] + across), round(rect[2] - across)
-        rows = range(round(rect[1] + down), round(rect[3] - down))
-        inside = b"".join(self.row(y, left, right) for y in rows)
-        return inside.count(1) / len(inside) if inside else 0
+        part = self.grey.crop((rect[0] + across, rect[1] + down, rect[2] - across, rect[3] - down))
+        levels = sorted(part.tobytes()) or [0]
+        return levels[int(rank * len(levels))]
+
+    def state(self, box: Rect) -> str | None:
+        """None for a solid shape, such as a bullet, and for a patch of a dark ground."""
+        paper = self._shade(box, -0.7, 0.6)
+        if paper < 140 or self._shade(box, 0.1, 0.9) < 100:
+            return None
+        contrast = paper - self._shade(box, 0.3, 0.06)
+        return TICKED if contrast > 85 else UNTICKED if contrast < 55 else UNCLEAR
 
     def squares(self, smallest: float, largest: float) -> Iterator[Rect]:
         """Upright outlines, found from their top edges."""
@@ -69,8 +79,8 @@ class Ink:
         return all(map(any, rays)) and sum(not all(ray[:4]) for ray in rays) > 8
 
 
-def tick(rect: Rect, ticked: bool, size: float) -> Word:
-    return Word.within(rect, f" {TICKED if ticked else UNTICKED} ", size)
+def tick(rect: Rect, state: str, size: float) -> Word:
+    return Word.within(rect, f" {state} ", size)
 
 
 def with_ticks(words: list[Word], ink: Ink, boxes: Iterable[Rect]) -> list[Word]:
@@ -87,8 +97,7 @@ def with_ticks(words: list[Word], ink: Ink, boxes: Iterable[Rect]) -> list[Word]
             continue
         found.append(box)
         inside = {w for w, rect in rects if holds(box, w.x, w.y) or holds(rect, x, y)}
-        if all(_MARK.fullmatch(word.text.strip()) for word in inside) and ink.share(box) < 0.9:
+        if all(_MARK.fullmatch(word.text.strip()) for word in inside) and (state := ink.state(box)):
             marks |= inside
-            marked = ink.share(box, 0.27) > 0.08
-            ticks.append(tick(box, marked, size)._replace(angle=angle))
+            ticks.append(tick(box, state, size)._replace(angle=angle))
     return [word for word in words if word not in marks] + ticks
