@@ -15,10 +15,11 @@ from threads.providers.embedded import choices, grammars, prompts
 from threads.providers.embedded.llama import Chat, Piece, Session
 from threads.records import Image, JsonObject, OutputFormat, ToolCall, ToolSpec, Usage, new_id
 
-PROSE_CHARACTERS = 450
+PROSE_CHARACTERS = 400
 SUMMARY_CHARACTERS = 220
 
 _ANSWER = "answer"
+_REMINDER_CHARACTERS = 300
 _PROSE_TEMPERATURE = 0.3
 _SMALL_PROSE_TOKENS = 400
 _SMALL_JSON_TOKENS = 2_000
@@ -38,6 +39,7 @@ class Attempt:
         self._is_small = is_small
         self._history = _history(request)
         self._made = choices.recent_calls(request)
+        self._reminder = _reminder(request)
         self._ends: list[Piece] = []
 
     async def run(self) -> AsyncGenerator[str | Reply, None]:
@@ -85,7 +87,8 @@ class Attempt:
             prompts.MENU_LINE.format(name=name, description=about)
             for name, about in options.items()
         )
-        chat = [*self._history, ("user", prompts.CHOOSE.format(menu=menu))]
+        ask = prompts.CHOOSE_ANALYST if all(map(choices.is_routing, options)) else prompts.CHOOSE
+        chat = [*self._history, ("user", ask.format(menu=menu, reminder=self._reminder))]
         name = await self._whole(chat, grammars.one_of(options))
         return name, [*chat, ("assistant", name)]
 
@@ -94,7 +97,10 @@ class Attempt:
         if not choices.takes_arguments(tool):
             return "{}"
         ask = prompts.ARGUMENTS.format(
-            name=tool.name, description=tool.description, fields=self._describe(schema)
+            name=tool.name,
+            description=tool.description,
+            fields=self._describe(schema),
+            reminder=self._reminder,
         )
         if self._is_small and choices.is_routing(tool.name):
             schema = grammars.with_short_texts(schema)
@@ -108,6 +114,8 @@ class Attempt:
         settings: JsonObject = {"temperature": _PROSE_TEMPERATURE}
         if self._is_small:
             asks.append(prompts.BRIEF)
+            if "introduce yourself" in self._request.profile.instructions.lower():
+                asks.append(prompts.INTRODUCE)
             grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
             settings |= _NO_REPEATS | {"grammar": grammar}
         if not asks and (not self._history or self._history[-1][0] != "user"):
@@ -189,6 +197,12 @@ def _history(request: Request) -> Chat:
         chat.append((turn.role, turn.text))
         chat += [("user", _result(call)) for call in turn.calls]
     return _alternating(chat)
+
+
+def _reminder(request: Request) -> str:
+    """A short request is said again, because a small model attends to what it read last."""
+    asked = next((turn.text for turn in reversed(request.turns) if turn.role == "user"), "")
+    return prompts.REMINDER.format(request=asked) if 0 < len(asked) <= _REMINDER_CHARACTERS else ""
 
 
 def _result(call: ToolCall) -> str:

@@ -38,8 +38,9 @@ def prose(characters: int) -> str:
     """Any text, which must end with the sentence that is under way after so many characters.
 
     A full stop after a digit ends no sentence, as it may be part of a figure or number a list.
+    It opens with no tag or code fence, which a small model would copy from the prompt.
     """
-    return _START + rf"/\S(?s:.{{0,{characters}}})([^.!?]|[0-9]\.)*([.!?][\x22”)]?)?/"
+    return _START + rf"/[^\s<`](?s:.{{0,{characters}}})([^.!?]|[0-9]\.)*[.!?]?/"
 
 
 def with_short_texts(schema: JsonObject) -> JsonObject:

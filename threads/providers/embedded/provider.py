@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncGenerator
 from concurrent.futures import CancelledError, Future
 from contextlib import aclosing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from threads.errors import InputError, require_extra
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
     from threads.providers.embedded.llama import Llama
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DEFAULT_WINDOW = 16_384
+DEFAULT_WINDOW = 8_192
 """Many models allow far more, but the memory for a window is set aside when the model loads."""
 
+_TINY_BYTES = 200_000_000
 _loaded: dict[tuple[str, int], "Llama"] = {}
 _loading = threading.Lock()
 
@@ -66,7 +68,7 @@ def _running(key: tuple[str, int]) -> "Llama | None":
 async def _load_off_loop(key: tuple[str, int]) -> "Llama":
     """Load on a daemon thread: an executor's thread would hold up exit on a stalled download."""
     require_extra("local", "The embedded model", "xllamacpp", "gguf", "huggingface_hub")
-    threads = _thread_count()
+    threads = _chosen_threads()
     result: Future[Llama] = Future()
     result.set_running_or_notify_cancel()
     abandoned = threading.Event()
@@ -82,9 +84,10 @@ async def _load_off_loop(key: tuple[str, int]) -> "Llama":
 
             with _loading:
                 checkpoint()
-                model = _running(key) or Llama(model_file(key[0], checkpoint), key[1], threads)
-                _loaded[key] = model
-            result.set_result(model)
+                if not _running(key):
+                    path = model_file(key[0], checkpoint)
+                    _loaded[key] = Llama(path, key[1], threads or _default_threads(path))
+            result.set_result(_loaded[key])
         except Exception as error:
             result.set_exception(error)
 
@@ -99,12 +102,19 @@ async def _load_off_loop(key: tuple[str, int]) -> "Llama":
         raise
 
 
-def _thread_count() -> int:
-    """Past four cores, half are taken to be hyper-threads or slow cores, which do not help."""
+def _chosen_threads() -> int | None:
     setting = os.environ.get("ROUTEDESK_THREADS", "").strip()
-    if not setting:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, max(4, (cores or 1) // 2), 16)
-    if not setting.isdecimal() or not 1 <= int(setting) <= 512:
+    if setting and not (setting.isdecimal() and 1 <= int(setting) <= 512):
         raise InputError(f"ROUTEDESK_THREADS is '{setting}'. Set it to a number from 1 to 512.")
-    return int(setting)
+    return int(setting) if setting else None
+
+
+def _default_threads(model: Path) -> int:
+    """Past four cores, half are taken to be hyper-threads or slow cores, which do not help.
+
+    A tiny model's threads spend their time waiting for each other whenever the machine is busy.
+    """
+    if model.stat().st_size < _TINY_BYTES and "-of-" not in model.name:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, max(4, (cores or 1) // 2), 16)

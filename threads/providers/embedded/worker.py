@@ -35,7 +35,13 @@ def main(path: str, context: str, threads: str) -> None:
     params.n_batch = params.n_ubatch = 128
     params.cache_ram_mib = 1024
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
-    server = xllamacpp.Server(params)
+    # An 8-bit attention cache takes half the memory, but does not suit every model's heads.
+    try:
+        params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_Q8_0
+        server = xllamacpp.Server(params)
+    except RuntimeError:
+        params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_F16
+        server = xllamacpp.Server(params)
     print(server.listening_address, file=report, flush=True)
     threading.Event().wait()
 
