@@ -18,7 +18,7 @@ _LABELLED_SSN = re.compile(
 )
 _LABELLED_ACCOUNT = re.compile(
     r"(?<![a-z])(?:account|acct|acc|a/c|routing|aba|checking|savings|card)"
-    rf"{_FILLER}(?P<number>[a-z]{{0,4}}-?\d{{2,20}}(?:[ \-]\d{{1,12}}){{0,6}})(?![\w*]|[.,/]\d)",
+    rf"{_FILLER}(?P<number>[a-z]{{0,4}}-?\d{{2,20}}(?:[ \-]\d{{1,12}}){{0,6}})(?![\w*]|[.,/][\d*])",
     re.IGNORECASE,
 )
 _COLUMN = re.compile(
@@ -81,7 +81,7 @@ def _columns(text: str) -> Spans:
     for line in text.splitlines(keepends=True):
         headings = list(_COLUMN.finditer(line))
         blanks = 0 if line.strip() else blanks + 1
-        if headings and not _CELL.search(line, headings[0].end()):
+        if headings and not re.search(r"\*\*|\d\d", line[headings[0].end() :][:24]):
             separator = next((mark for mark in "|\t;," if mark in line), "")
             places = _places(line, separator)
             columns = {places[at] for found in headings for at in range(*found.span())}

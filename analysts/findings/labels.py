@@ -119,7 +119,10 @@ class Labels:
     def _is_total(self, row: int, start: int) -> bool:
         if self._takes_totals or self._spec.type not in ("money", "number"):
             return False
-        before = self._lines[row][max(0, start - 4 * _REACH) : start]
+        line = self._lines[row]
+        if "|" in line and any(_TOTAL.fullmatch(cell.strip(" :")) for cell in line.split("|")):
+            return True
+        before = line[max(0, start - 4 * _REACH) : start]
         worded = [cell for cell in CELL.findall(before) if re.search(r"[A-Za-z]{3}", cell)]
         if worded and (total := _TOTAL.search(worded[-1])):
             rest = worded[-1][total.end() :]

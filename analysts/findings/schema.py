@@ -42,7 +42,7 @@ def _entries(pages: Sequence[Evidence], fields: int) -> JsonObject:
             _entry({"enum": [*offered]}, {"enum": [name]}, {"enum": [page.sheet.number]})
             for page, name, offered in zip(pages, names, quotes, strict=True)
         ]
-    items = {"anyOf": options} if len(options) > 1 else options[0]
+    items: JsonValue = {"anyOf": options} if len(options) > 1 else options[0]
     return {"type": "array", "items": items, "maxItems": _most_entries(pages)}
 
 

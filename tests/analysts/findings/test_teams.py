@@ -13,12 +13,12 @@ from tests.shared_data import shared
 
 
 def citing(values):
-    """Cites each value with the first quote in the schema that has it."""
+    """Cites each value with a quote from the schema that has it."""
 
     def entry(value, items):
         for option in items.get("anyOf", [items]):
             choices = {key: part.get("enum") for key, part in option["properties"].items()}
-            for quote in choices["quote"]:
+            for quote in reversed(choices["quote"]):
                 if re.search(rf"(?<![\w.,/]){re.escape(value)}(?![\d.,/]\d|\d)", quote):
                     where = {key: choices[key][0] for key in ("document", "page")}
                     return {"quote": quote, "value": value, **where}
@@ -151,7 +151,7 @@ async def test_the_typed_cms_1500_adds_up():
 
 async def test_the_scanned_cms_1500s_lines_make_403_against_405():
     got = await results(
-        "claims", "cms1500_scan.png", charge_lines="170.00;140.00;93.00", charges_total="405.00"
+        "claims", "cms1500_scan.png", charge_lines="170.00;140 00;93", charges_total="405.00"
     )
     assert (got["billed"], got["charges_total"]) == ("403.00", "405.00")
     assert got["charges_add_up"] == "failed"

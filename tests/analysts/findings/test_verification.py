@@ -162,9 +162,10 @@ async def test_a_line_counts_only_as_often_as_it_is_printed(rows, second):
     assert [each.status for each in found] == ["verified", second]
 
 
-async def test_a_total_is_not_an_item():
-    ask = Script({"x": [cite("Visit  50", "50"), cite("Total  50", "50")]})
-    found = await extract_x("list of money", [document("Visit  50\nTotal  50")], ask)
+@pytest.mark.parametrize("total", ["Total  50", "Subtotal for March: 50", "50 | Total"])
+async def test_a_total_is_not_an_item(total):
+    ask = Script({"x": [cite("Visit  50", "50"), cite(total, "50")]})
+    found = await extract_x("list of money", [document(f"Visit  50\n{total}")], ask)
     assert [each.status for each in found] == ["verified", "unverified"]
 
 
