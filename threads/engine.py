@@ -2,27 +2,36 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from opentelemetry.trace import SpanKind
 
 from threads import history, lifecycle
 from threads.errors import BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
+from threads.halt import Halt
 from threads.history import History
+from threads.hosted_tools import MAX_USES, HostedTools, citations
 from threads.meter import Meter
 from threads.providers.base import Provider, Reply, Request
-from threads.providers.models import Models
-from threads.records import Failure, Image, Message, Run, Step, Usage, new_id, now
+from threads.records import Failure, Image, Message, Profile, Run, Step, Usage, new_id, now
 from threads.retry import retrying
+from threads.speech import Speech
+from threads.store import rows
 from threads.store.database import Work
 from threads.store.transaction import Transaction
 from threads.tracing import span
 
 Write = Callable[[Work[Any]], Awaitable[Any]]
+Made = list[Message | Step]
 OUT_OF_TIME = "The case ran out of time. Raise --max-seconds to let it go on."
+
+
+class ModelSource(Protocol):
+    async def ready(self, name: str, /) -> Provider:
+        """The provider for the model that a profile names."""
 
 
 class _OutOfTokens(Exception):
@@ -33,10 +42,15 @@ class _OutOfTokens(Exception):
 class Engine:
     write: Write
     """Commits work under the lease that makes this engine the run's only driver."""
-    models: Models
+    models: ModelSource
     meter: Meter | None = None
     deadline: float | None = None
     """On the event loop's clock."""
+    tools: HostedTools | None = None
+    speech: Speech | None = None
+    """Given one, the listener hears no text twice, and a message that is cut short is kept."""
+    halt: Halt | None = None
+    """To be asked only once the stored run has been stopped."""
 
     async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
         """Go on until the run requires action or ends. Returns it, and any message it wrote."""
@@ -45,32 +59,91 @@ class Engine:
             begun = lifecycle.begin(tx, run)
             return begun, history.load(tx, begun)
 
-        tell = listener or (lambda event: None)
-        begun, past = await self.write(begin)
-        tell(begun)
-        if begun.status != "in_progress":
-            return begun, None
-        moved, made = await self._take_turn(_Call(begun, listener), past)
-        stored: Run = await self.write(lambda tx: lifecycle.record(tx, moved, made))
-        if stored.status != moved.status:
-            made = []
-        for record in (*made, stored):
-            tell(record)
-        return stored, next((record for record in made if isinstance(record, Message)), None)
+        while True:
+            run, past = await self.write(begin)
+            if listener:
+                listener(run)
+            if run.status != "in_progress":
+                return run, None
+            call = _Call(run, listener, self.speech)
+            try:
+                async with self.halt.watch() if self.halt else nullcontext():
+                    moved, made = await self._take_turn(call, past)
+            except TimeoutError:
+                moved, made = call.ended("cancelled"), []
+            run, made = await self._store(moved, made, listener)
+            if run.status != "in_progress":
+                return run, next((item for item in made if isinstance(item, Message)), None)
 
-    async def _take_turn(self, call: "_Call", past: History) -> tuple[Run, list[Message | Step]]:
+    async def fail(self, run_id: str, failure: Failure, listener: Listener | None) -> None:
+        """End a run that `advance` could not, because of an error that it did not foresee."""
+
+        def begin(tx: Transaction) -> Run:
+            return lifecycle.begin(tx, rows.lock_run(tx, run_id))
+
+        run: Run = await self.write(begin)
+        await self._store(run.but(status="failed", failure=failure, ended_at=now()), [], listener)
+
+    async def _store(self, moved: Run, made: Made, listener: Listener | None) -> tuple[Run, Made]:
+        def work(tx: Transaction) -> tuple[Run, Made]:
+            stored = lifecycle.record(tx, moved, made)
+            kept = made if stored.status == moved.status else []
+            if self.speech and not kept:
+                kept = self.speech.remains(stored)
+                lifecycle.add(tx, kept)
+            return stored, kept
+
+        stored, kept = await self.write(work)
+        if self.speech:
+            self.speech.clear()
+        if listener:
+            for record in (*kept, stored):
+                listener(record)
+        return stored, kept
+
+    async def _take_turn(self, call: "_Call", past: History) -> tuple[Run, Made]:
         try:
             provider = await self.models.ready(call.run.profile.model)
-            request, tokens = _request(call, past, provider)
+            request, tokens = _request(call, await self._profile(call.run, past), past, provider)
             async with asyncio.timeout_at(self.deadline):
-                reply = await retrying(call.retry)(self._attempt, call, provider, request, tokens)
+                attempts = retrying(call.retry)
+                reply: Reply = await attempts(self._attempt, call, provider, request, tokens)
+            moved, made = call.answered(reply, past)
+            if moved.pending and request.profile is not moved.profile:
+                room = (provider.context_window - tokens) // 2
+                return await self._use_tools(moved, made, len(past.uses), room)
+            return moved, made
         except _OutOfTokens as limit:
             return call.ended("incomplete", incomplete_reason=str(limit)), []
         except (ServiceError, BudgetError, InputError, TimeoutError) as error:
             code = error.code if isinstance(error, ServiceError) else "server_error"
             failure = Failure(code=code, message=str(error) or OUT_OF_TIME)
             return call.ended("failed", failure=failure), []
-        return call.answered(reply)
+
+    async def _profile(self, run: Run, past: History) -> Profile:
+        """The run's own, with its hosted tools while it may still use them."""
+        if not (self.tools and run.profile.hosted):
+            return run.profile
+        own = {call.id for turn in past.own for call in turn.calls}
+        used = sum(use.call_id in own for use in past.uses)
+        return await self.tools.equip(run) if used < MAX_USES else run.profile
+
+    async def _use_tools(self, run: Run, made: Made, used: int, room: int) -> tuple[Run, Made]:
+        """Answer the calls to hosted tools. The run goes on unless other calls remain."""
+        *said, step = made
+        assert self.tools and isinstance(step, Step)
+        kinds = {tool.kind for tool in run.profile.hosted}
+        ours = [call for call in step.calls if call.name in kinds]
+        outputs, uses = {}, []
+        for number, call in enumerate(ours, used):
+            outputs[call.id], use = await self.tools.use(run, call, number, room // len(ours))
+            uses.append(use)
+        calls = tuple(call.but(output=outputs.get(call.id)) for call in step.calls)
+        step = step.but(calls=calls, uses=tuple(uses))
+        if pending := tuple(call for call in calls if call.output is None):
+            return run.but(pending=pending), [*said, step]
+        done = step.but(status="completed", ended_at=now())
+        return run.but(status="in_progress", pending=()), [*said, done]
 
     async def _attempt(
         self, call: "_Call", provider: Provider, request: Request, tokens: int
@@ -86,7 +159,7 @@ class Engine:
             raise
         if self.meter:
             self.meter.spend(provider.name, reply.usage)
-        return reply
+        return self.speech.finish(reply) if self.speech else reply
 
 
 async def _generate(provider: Provider, request: Request, call: "_Call") -> Reply:
@@ -103,12 +176,13 @@ async def _generate(provider: Provider, request: Request, call: "_Call") -> Repl
                     current.set_attribute("gen_ai.usage.input_tokens", event.usage.input_tokens)
                     current.set_attribute("gen_ai.usage.output_tokens", event.usage.output_tokens)
                     return event
-                if call.listener and event:
-                    call.listener(Delta(event, call.message_id, call.step_id))
+                call.say(event)
         raise ServiceError(f"The reply from {provider.name} ended early.", retryable=True)
 
 
-def _request(call: "_Call", past: History, provider: Provider) -> tuple[Request, int]:
+def _request(
+    call: "_Call", profile: Profile, past: History, provider: Provider
+) -> tuple[Request, int]:
     """The run's next request, with its limits reduced by what it has spent."""
     run, options = call.run, call.run.options
     if past.own and options.tool_choice == "required":
@@ -120,7 +194,7 @@ def _request(call: "_Call", past: History, provider: Provider) -> tuple[Request,
         options = options.but(max_completion_tokens=left)
     room = provider.context_window - min(provider.context_window // 16, 4096)
     allowed = (options.max_prompt_tokens or 10**12) - run.usage.input_tokens
-    empty = Request(run.profile, (), options, stream=call.listener is not None)
+    empty = Request(profile, (), options, stream=call.listener is not None)
     request, tokens = history.fit(empty, past, min(room, allowed))
     if tokens > allowed:
         raise _OutOfTokens("max_prompt_tokens")
@@ -147,11 +221,21 @@ class _Call:
 
     run: Run
     listener: Listener | None
+    speech: Speech | None
     usage: Usage = field(default_factory=Usage)
     message_id: str = field(default_factory=lambda: new_id("msg"))
     step_id: str = field(default_factory=lambda: new_id("step"))
 
+    def say(self, text: str) -> None:
+        if self.listener and text:
+            delta = Delta(text, self.message_id, self.step_id)
+            if news := self.speech.add(delta) if self.speech else delta:
+                self.listener(news)
+
     def retry(self, error: ServiceError, wait: float) -> None:
+        if self.speech:
+            self.speech.rewind()
+            return
         self.message_id, self.step_id = new_id("msg"), new_id("step")
         if self.listener:
             self.listener(Retry(str(error), wait))
@@ -160,16 +244,18 @@ class _Call:
         usage = self.run.usage + self.usage
         return self.run.but(status=status, usage=usage, ended_at=now(), **why)
 
-    def answered(self, reply: Reply) -> tuple[Run, list[Message | Step]]:
+    def answered(self, reply: Reply, past: History) -> tuple[Run, Made]:
         """The run after this reply, and the records that the reply makes."""
         self.usage += reply.usage
         run, whole = self.run, reply.finish == "stop"
         last: dict[str, Any] = {"usage": self.usage, "native": reply.native if whole else None}
         # Servers omit and repeat call ids, and the calls of a cut-off reply are never run.
         calls = tuple(call.but(id=new_id("call")) for call in reply.calls) if whole else ()
-        made: list[Message | Step] = []
+        made: Made = []
         if reply.text or not calls:
             message = run.message(self.message_id, reply.text)
+            if past.uses:
+                message = message.but(citations=citations(reply.text, past.uses))
             if not whole:
                 why = "max_tokens" if reply.finish == "cut_off" else "content_filter"
                 message = message.but(status="incomplete", incomplete_reason=why)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from threads.providers.base import Request, Turn
 from threads.providers.tokens import request_tokens, turn_tokens
-from threads.records import Message, Part, Run, Step, Text
-from threads.store import rows
+from threads.records import Message, Part, Run, Step, Text, ToolUse
+from threads.store import files, rows
 from threads.store.transaction import Transaction
 
 
@@ -16,22 +16,25 @@ class History:
     """One group for each earlier message: the calls that led to it, then the message itself."""
     own: tuple[Turn, ...]
     """What the current run has done so far."""
+    uses: tuple[ToolUse, ...] = ()
+    """What hosted tools have done anywhere on the thread."""
 
 
 def load(tx: Transaction, run: Run) -> History:
     messages = {m.id: m for m in rows.messages(tx, thread_id=run.thread_id)}
     by_run: dict[str, list[Step]] = {}
-    for step in _replayable(rows.steps(tx, thread_id=run.thread_id), run.assistant_id):
+    steps = rows.steps(tx, thread_id=run.thread_id)
+    for step in _replayable(steps, run.assistant_id):
         by_run.setdefault(step.run_id, []).append(step)
     own = tuple(_turns(by_run.pop(run.id, []), messages))
     replayed = {run.id, *by_run}
-    earlier = []
+    earlier: list[tuple[Turn, ...]] = []
     for message in messages.values():
         if message.run_id not in replayed:
-            earlier.append((Turn(message.role, _joined(message)),))
+            earlier.append((Turn(message.role, _parts(tx, message)),))
         elif message.run_id in by_run:
             earlier.append(tuple(_turns(by_run.pop(message.run_id), messages)))
-    return History(tuple(earlier), own)
+    return History(tuple(earlier), own, tuple(use for step in steps for use in step.uses))
 
 
 def _replayable(steps: Sequence[Step], assistant_id: str) -> list[Step]:
@@ -54,11 +57,11 @@ def _turns(steps: Sequence[Step], messages: dict[str, Message]) -> Iterator[Turn
         yield said
 
 
-def _joined(message: Message) -> tuple[Part, ...]:
+def _parts(tx: Transaction, message: Message) -> tuple[Part, ...]:
     """Not every server takes a list of parts, so text alone goes as one."""
-    if len(message.content) > 1 and all(isinstance(part, Text) for part in message.content):
-        return (Text(text=message.text),)
-    return message.content
+    if not all(isinstance(part, Text) for part in message.content):
+        return tuple(files.inline(tx, part) for part in message.content)
+    return (Text(text=message.text),) if len(message.content) > 1 else message.content
 
 
 def fit(request: Request, history: History, room: int) -> tuple[Request, int]:

@@ -33,7 +33,7 @@ def create(tx: Transaction, run: Run, history: Sequence[Message | Step] = ()) ->
     if active:
         raise ConflictError(f"Thread {run.thread_id} already has an active run {active.id}.")
     rows.add_run(tx, run)
-    _add(tx, history)
+    add(tx, history)
     return run
 
 
@@ -58,7 +58,7 @@ def record(tx: Transaction, run: Run, made: Sequence[Message | Step]) -> Run:
     If the run was stopped meanwhile, the reply is dropped, but what it cost is still counted.
     """
     if rows.move_run(tx, run, was="in_progress"):
-        _add(tx, made)
+        add(tx, made)
         return run
     stopped = rows.lock_run(tx, run.id).but(usage=run.usage)
     rows.move_run(tx, stopped, was=stopped.status)
@@ -81,6 +81,24 @@ def submit(tx: Transaction, run_id: str, outputs: Mapping[str, str]) -> tuple[Ru
     return queued, step
 
 
+def cancel(tx: Transaction, run: Run) -> Run:
+    """Ask a locked run to stop. Its driver ends it, but one that only waits has no driver."""
+    if run.status not in ("queued", "in_progress", "requires_action"):
+        raise ConflictError(f"Cannot cancel run with status '{run.status}'.")
+    cancelling = run.but(status="cancelling", pending=())
+    if run.status == "requires_action":
+        end(tx, run, "cancelled")
+    else:
+        rows.move_run(tx, cancelling, was=run.status)
+    return cancelling
+
+
+def expire(tx: Transaction, run: Run) -> None:
+    """End a locked run if it is active and its time is up."""
+    if run.status in ACTIVE and run.expires_at is not None and run.expires_at <= now():
+        end(tx, run, "cancelled" if run.status == "cancelling" else "expired")
+
+
 def end(tx: Transaction, run: Run, status: Literal["cancelled", "expired"]) -> Run:
     """End a locked, active run where it stands."""
     for step in rows.steps(tx, thread_id=run.thread_id, run_id=run.id):
@@ -95,7 +113,7 @@ def _settle(tx: Transaction, run: Run) -> Run:
     return end(tx, run, "cancelled") if run.status == "cancelling" else run
 
 
-def _add(tx: Transaction, made: Sequence[Message | Step]) -> None:
+def add(tx: Transaction, made: Sequence[Message | Step]) -> None:
     for item in made:
         if isinstance(item, Message):
             rows.add_messages(tx, [item])

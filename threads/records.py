@@ -13,6 +13,7 @@ from threads.errors import FailureCode
 JsonObject = dict[str, JsonValue]
 Metadata = dict[str, str]
 Role = Literal["user", "assistant"]
+HostedKind = Literal["file_search", "code_interpreter"]
 RunStatus = Literal[
     "queued",
     "in_progress",
@@ -62,6 +63,8 @@ class Image(Value):
     type: Literal["image"] = "image"
     url: str
     detail: Literal["auto", "low", "high"] = "auto"
+    file_id: str | None = None
+    """An uploaded picture, which has no `url` until it is sent to a model."""
 
 
 Part = Annotated[Text | Image, Field(discriminator="type")]
@@ -95,7 +98,7 @@ class ToolSpec(Value):
 
     name: str
     description: str = ""
-    parameters: JsonObject = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    parameters: JsonObject = Field(default_factory=lambda: JsonObject(type="object", properties={}))
     strict: bool = False
 
 
@@ -106,6 +109,56 @@ class ToolCall(Value):
     name: str
     arguments: str
     output: str | None = None
+
+
+class HostedTool(Value):
+    """A tool that the service runs itself."""
+
+    kind: HostedKind
+    position: int = 0
+    """Its place among all the tools, as they were given."""
+    max_results: int | None = None
+    ranker: str = "auto"
+    least_score: float = 0.0
+
+
+class Resources(Value):
+    """What hosted tools work on: files for code, and vector stores to search."""
+
+    file_ids: tuple[str, ...] | None = None
+    store_ids: tuple[str, ...] | None = None
+
+
+class Attachment(Value):
+    file_id: str
+    tools: tuple[HostedKind, ...] = ()
+
+
+class Passage(Value):
+    """What a search found. A model cites it by its label."""
+
+    file_id: str
+    file_name: str
+    text: str
+    score: float
+    label: str = ""
+
+
+class Citation(Value):
+    """The characters of a message that cite a file."""
+
+    file_id: str
+    start: int
+    end: int
+
+
+class ToolUse(Value):
+    """What a hosted tool did for one call: the query or the code, and any passages found."""
+
+    call_id: str
+    tool: HostedTool
+    input: str
+    passages: tuple[Passage, ...] = ()
 
 
 class OutputFormat(Value):
@@ -130,7 +183,10 @@ class Profile(Value):
     model: str
     instructions: str = ""
     tools: tuple[ToolSpec, ...] = ()
+    hosted: tuple[HostedTool, ...] = ()
     output: OutputFormat | None = None
+    plain_text: bool = False
+    """Text was asked for by name. It is also what no `output` gives."""
     temperature: float | None = None
     top_p: float | None = None
     reasoning_effort: str | None = None
@@ -178,11 +234,13 @@ class Assistant(Record):
     name: str | None = None
     description: str | None = None
     profile: Profile
+    resources: Resources | None = None
 
 
 class Thread(Record):
     case_id: str | None = None
     """Set on the framework's own threads, which are deleted with their case."""
+    resources: Resources | None = None
 
 
 class Message(Record, Draft):
@@ -193,6 +251,8 @@ class Message(Record, Draft):
     incomplete_reason: (
         Literal["content_filter", "max_tokens", "run_cancelled", "run_expired", "run_failed"] | None
     ) = None
+    attachments: tuple[Attachment, ...] = ()
+    citations: tuple[Citation, ...] = ()
 
 
 class Failure(Value):
@@ -205,6 +265,7 @@ class Run(Record):
     assistant_id: str
     profile: Profile
     options: RunOptions = RunOptions()
+    resources: Resources | None = None
     status: RunStatus = "queued"
     pending: tuple[ToolCall, ...] = ()
     """The calls that wait for outputs while the run `requires_action`."""
@@ -238,6 +299,8 @@ class Step(Record):
     status: Literal["in_progress", "completed", "failed", "cancelled", "expired"] = "in_progress"
     message_id: str | None = None
     calls: tuple[ToolCall, ...] = ()
+    uses: tuple[ToolUse, ...] = ()
+    """One for each of `calls` that a hosted tool answered."""
     native: Native | None = None
     usage: Usage = Usage()
     ended_at: int | None = None

@@ -1,9 +1,10 @@
 """Assistants, threads, messages, runs and steps, to rows and back."""
 
 from pydantic_core import from_json, to_json
+from sqlalchemy import select
 
 from threads.errors import NotFoundError
-from threads.records import Assistant, Message, Run, RunStatus, Step, Text, Thread
+from threads.records import ACTIVE, Assistant, Message, Run, RunStatus, Step, Text, Thread, now
 from threads.store import blobs, schema
 from threads.store.transaction import Row, Transaction
 
@@ -11,11 +12,12 @@ TEAM_KEY = "routedesk_team"
 """The metadata key that marks an assistant as made from one of our personas."""
 SHARED_FROM = 256
 """A case's text of this many characters or more is stored once, as a blob."""
-_RUN_SETUP = {"profile", "options", "metadata"}
+_RUN_SETUP = {"profile", "options", "metadata", "resources"}
 
 
 def save_assistant(tx: Transaction, assistant: Assistant) -> None:
-    values = {"team": assistant.metadata.get(TEAM_KEY), "body": assistant.model_dump_json()}
+    team = assistant.metadata.get(TEAM_KEY)
+    values = {"team": team and team.replace("\0", "\ufffd"), "body": assistant.model_dump_json()}
     if not tx.insert(schema.assistants, {"id": assistant.id, **values}):
         tx.update(schema.assistants, {"id": assistant.id}, **values)
 
@@ -81,12 +83,16 @@ def _with_parts(message: Message, values: dict[int, str]) -> Message:
 
 
 def messages(tx: Transaction, **where: str) -> list[Message]:
-    return [to_message(tx, row) for row in tx.find(schema.messages, **where)]
+    return [to_message(tx, row) for row in tx.find(schema.messages, lock=False, **where)]
 
 
 def add_run(tx: Transaction, run: Run) -> None:
-    body = run.model_dump_json(include=_RUN_SETUP, exclude_none=True)
-    tx.insert(schema.runs, {"id": run.id, "thread_id": run.thread_id, "body": body, **_state(run)})
+    fixed = {"id": run.id, "thread_id": run.thread_id, "expires_at": run.expires_at}
+    tx.insert(schema.runs, {**fixed, "body": run_setup(run), **_state(run)})
+
+
+def run_setup(run: Run) -> str:
+    return run.model_dump_json(include=_RUN_SETUP, exclude_none=True)
 
 
 def move_run(tx: Transaction, run: Run, was: RunStatus) -> bool:
@@ -109,6 +115,18 @@ def lock_run(tx: Transaction, run_id: str) -> Run:
     raise NotFoundError("run", run_id)
 
 
+def unsettled_runs(tx: Transaction) -> list[Row]:
+    """The id, status and expiry of each run outside a case that needs driving or expiring."""
+    run, thread = schema.runs.c, schema.threads.c
+    query = select(run.id, run.status, run.expires_at).where(
+        run.status.in_(ACTIVE),
+        run.expires_at.is_not(None),
+        (run.status != "requires_action") | (run.expires_at <= now()),
+        select(thread.id).where(thread.id == run.thread_id, thread.case_id.is_(None)).exists(),
+    )
+    return tx.query(query)
+
+
 def add_step(tx: Transaction, step: Step) -> None:
     body = step.model_dump_json()
     tx.insert(
@@ -122,4 +140,5 @@ def update_step(tx: Transaction, step: Step) -> None:
 
 
 def steps(tx: Transaction, **where: str) -> list[Step]:
-    return [Step.model_validate_json(row["body"]) for row in tx.find(schema.steps, **where)]
+    found = tx.find(schema.steps, lock=False, **where)
+    return [Step.model_validate_json(row["body"]) for row in found]

@@ -35,6 +35,11 @@ def _records(name: str, *columns: Column[Any] | Index) -> Table:
     return Table(name, metadata, _seq(), _text("id", unique=True), *columns, _text("body"))
 
 
+def _bytes(name: str) -> Table:
+    data = Column("data", LargeBinary, nullable=False)
+    return Table(name, metadata, _text("id", primary_key=True), data)
+
+
 version = Table("routedesk_version", metadata, Column("format", Integer, nullable=False))
 
 assistants = _records("assistants", Column("team", Text, index=True))
@@ -54,9 +59,40 @@ runs = _records(
     _text("thread_id", index=True),
     _text("status", index=True),
     _text("state", comment="JSON: the few fields that change as the run goes on"),
+    Column("expires_at", BigInteger),
 )
 
 steps = _records("steps", _text("thread_id", index=True), _text("run_id"))
+
+files = _records("files", _text("purpose"), Column("expires_at", BigInteger, index=True))
+
+file_contents = _bytes("file_contents")
+
+file_texts = _bytes("file_texts")
+
+vector_stores = _records("vector_stores")
+
+vector_store_files = Table(
+    "vector_store_files",
+    metadata,
+    _seq(),
+    _text("id", index=True),
+    _text("store_id"),
+    Column("batch_id", Text),
+    _text("status", index=True),
+    Column("size", BigInteger, nullable=False),
+    _text("body"),
+    UniqueConstraint("store_id", "id"),
+)
+
+file_batches = _records("file_batches", _text("store_id", index=True))
+
+places = Table(
+    "places",
+    metadata,
+    _text("name", primary_key=True),
+    Column("seq", BigInteger, nullable=False, comment="Where a deleted record stood in its list"),
+)
 
 leases = Table(
     "leases",

@@ -1,0 +1,80 @@
+"""`routedesk serve`."""
+
+import os
+import secrets
+
+import click
+
+from threads.errors import require_extra
+
+_YEAR = 365 * 86_400
+
+
+def _aliases(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
+    pairs = [[side.strip() for side in text.split("=", 1)] for text in given]
+    for text, pair in zip(given, pairs, strict=True):
+        if len(pair) != 2 or not all(pair):
+            raise click.BadParameter(f"write OLD=SPEC, such as gpt-4o=ollama:qwen3, not {text!r}.")
+    return dict(pairs)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option("--model", metavar="SPEC", help="The model that runs, whatever clients name.")
+@click.option(
+    "--alias",
+    "aliases",
+    metavar="OLD=SPEC",
+    multiple=True,
+    callback=_aliases,
+    help="Run the model SPEC for clients that name OLD. May be repeated.",
+)
+@click.option("--database", metavar="PATH_OR_URL", help="A SQLite path or a PostgreSQL URL.")
+@click.option("--context-window", type=int, metavar="TOKENS", help="The model's context window.")
+@click.option(
+    "--run-expiry",
+    type=click.IntRange(1, _YEAR),
+    metavar="SECONDS",
+    default=600,
+    show_default=True,
+    envvar="ROUTEDESK_RUN_EXPIRY",
+    help="How long a run may take, waiting for tool outputs included.",
+)
+def serve(
+    host: str,
+    port: int,
+    model: str | None,
+    aliases: dict[str, str],
+    database: str | None,
+    context_window: int | None,
+    run_expiry: int,
+) -> None:
+    """Serve the Assistants API under /v1.
+
+    Clients must send the key in ROUTEDESK_API_KEY. Without one, a key is made and printed.
+    """
+    require_extra("server", "The server", "starlette", "uvicorn", "python_multipart")
+    from router.server.app import create_app
+    from router.server.listening import listen
+    from threads.providers.models import Models
+    from threads.store.database import Database
+
+    chosen_key = os.environ.get("ROUTEDESK_API_KEY", "").strip()
+    key = chosen_key or f"rd-{secrets.token_urlsafe(32)}"
+    models = Models(model, context_window)
+    app = create_app(Database(database), models, key, aliases=aliases, run_seconds=run_expiry)
+
+    def announce(url: str) -> None:
+        click.echo(f"Model: {models.get().name}")
+        if not chosen_key:
+            click.echo(f"Key: {key} (set ROUTEDESK_API_KEY to keep one)")
+        click.echo(f"Assistants API: {url}/v1")
+
+    listen(app, host, port, announce)

@@ -1,0 +1,106 @@
+"""The whole server as one ASGI application."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from analysts.documents.limits import MAX_FILE_BYTES
+from router.server.calls import Api, unknown_url
+from router.server.guards import KeyCheck, Net, SizeCheck, is_api
+from router.server.library import Library
+from router.server.names import ModelNames
+from router.server.routes import assistants, files, runs, stores, threads
+from router.server.tools import Tools
+from threads.driver import Driver
+from threads.errors import InputError
+from threads.providers.models import Models
+from threads.store.database import Database
+
+RUN_SECONDS = 600
+KEEP_ALIVE_SECONDS = 10.0
+MAX_BODY_BYTES = 32_000_000
+
+
+class App:
+    """Runs go on in the background from the start of its lifespan until `stop`."""
+
+    def __init__(
+        self, api: Api, names: ModelNames, desk: ASGIApp | None, guard: Callable[[ASGIApp], ASGIApp]
+    ) -> None:
+        self.names = names
+        self._api = api
+        self._desk = desk
+        self._patrols: list[asyncio.Task[None]] = []
+        # `/threads/runs` must be tried before `/threads/{id}`.
+        groups = (runs, threads, assistants, files, stores)
+        routes = [route for group in groups for route in group.routes.bound(api)]
+        routes.append(Route("/healthz", _health))
+        self._router = Router(
+            routes, redirect_slashes=False, default=self._elsewhere, lifespan=self._lifespan
+        )
+        self._guarded = guard(self._router)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = self  # So that the router raises its errors, for the net to render.
+        await self._guarded(scope, receive, send)
+
+    async def stop(self) -> None:
+        """End every stream, and leave each run for the next process to take up."""
+        for task in self._patrols:
+            task.cancel()
+        await asyncio.gather(*self._patrols, return_exceptions=True)
+        await self._api.driver.stop()
+
+    @asynccontextmanager
+    async def _lifespan(self, app: object) -> AsyncIterator[None]:
+        await self.names.prepare()
+        workers = (self._api.driver, self._api.library)
+        self._patrols = [asyncio.create_task(worker.patrol()) for worker in workers]
+        try:
+            yield
+        finally:
+            await self.stop()
+
+    async def _elsewhere(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._desk and not is_api(scope):
+            await self._desk(scope, receive, send)
+        elif scope["type"] == "http":
+            raise unknown_url(Request(scope))
+        else:
+            await self._router.not_found(scope, receive, send)
+
+
+def create_app(
+    database: Database,
+    models: Models,
+    key: str,
+    *,
+    aliases: Mapping[str, str] | None = None,
+    run_seconds: int = RUN_SECONDS,
+    keep_alive: float = KEEP_ALIVE_SECONDS,
+    max_body: int = MAX_BODY_BYTES,
+    max_upload: int = MAX_FILE_BYTES,
+    desk: ASGIApp | None = None,
+) -> App:
+    """The Assistants API under `/v1`, which demands `key`, and `/healthz`, which does not.
+
+    `aliases` maps the model names that clients send to model specs. `desk` gets every other
+    path, and does its own sign-in. It is sent no lifespan events.
+    """
+    if not (key and key.isascii() and key.isprintable() and key == key.strip()):
+        raise InputError("The server's key must be printable ASCII. Set ROUTEDESK_API_KEY again.")
+    names, library = ModelNames(models, aliases or {}), Library(database)
+    driver = Driver(database, names, Tools(database, library))
+    api = Api(database, driver, library, run_seconds, keep_alive)
+    return App(
+        api, names, desk, lambda app: Net(KeyCheck(SizeCheck(app, max_body, max_upload), key))
+    )
+
+
+async def _health(request: Request) -> Response:
+    return JSONResponse({"status": "ok"})

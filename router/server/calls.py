@@ -1,0 +1,111 @@
+"""One request as a route sees it, and the table that routes are declared in."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from router.server.library import Library
+from router.server.parsing import Id, Piece, parse, parse_json
+from router.server.refusals import RequestError
+from router.server.views import Json
+from threads.driver import Driver
+from threads.files import EntryStatus
+from threads.store.database import Database, Work
+from threads.store.shelves import Paging
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+Handler = Callable[..., Awaitable[Json | Response]]
+H = TypeVar("H", bound=Handler)
+_HEADERS = {"openai-poll-after-ms": "50"}
+
+
+@dataclass(frozen=True)
+class Api:
+    """What all requests share."""
+
+    database: Database
+    driver: Driver
+    library: Library
+    run_seconds: int
+    keep_alive: float
+
+
+class Query(Piece):
+    limit: int = Field(20, ge=1, le=100)
+    order: Literal["asc", "desc"] = "desc"
+    after: Id | None = None
+    before: Id | None = None
+    run_id: Id | None = None
+    filter: EntryStatus | None = None
+
+    @property
+    def paging(self) -> Paging:
+        return Paging(limit=self.limit, order=self.order, after=self.after, before=self.before)
+
+
+@dataclass(frozen=True)
+class Call:
+    api: Api
+    request: Request
+
+    async def body(self, model: type[M]) -> M:
+        return parse_json(model, await self.request.body())
+
+    def query(self, model: type[M]) -> M:
+        return parse(model, {key: text for key, text in self.request.query_params.items() if text})
+
+    @property
+    def wants_content(self) -> bool:
+        """Whether the text of search results is asked for, which is all that `include` can name."""
+        return any(key.startswith("include") for key in self.request.query_params)
+
+    async def read(self, work: Work[T]) -> T:
+        return await self.api.database.read(work)
+
+    async def write(self, work: Work[T]) -> T:
+        return await self.api.database.write(work)
+
+
+@dataclass
+class Routes:
+    """A handler takes the call, then the ids in its path."""
+
+    declared: list[tuple[str, str, Handler]] = field(default_factory=list)
+
+    def on(self, method: str, path: str) -> Callable[[H], H]:
+        def declare(handler: H) -> H:
+            self.declared.append((method, path, handler))
+            return handler
+
+        return declare
+
+    def bound(self, api: Api) -> list[Route]:
+        return [_route(api, *each) for each in self.declared]
+
+
+def _route(api: Api, method: str, path: str, handler: Handler) -> Route:
+    async def endpoint(request: Request) -> Response:
+        if "\0" in request.scope["path"]:
+            raise unknown_url(request)
+        reply = await handler(Call(api, request), **request.path_params)
+        if isinstance(reply, Response):
+            return reply
+        return Response(to_json(reply, inf_nan_mode="null"), 200, _HEADERS, "application/json")
+
+    return Route(f"/v1{path}", endpoint, methods=[method])
+
+
+def unknown_url(request: Request) -> RequestError:
+    return RequestError(
+        f"Invalid URL ({request.method} {request.scope['path'][:200]}). This server offers "
+        "assistants, threads, runs, files and vector stores, under /v1.",
+        code="unknown_url",
+        status=404,
+    )

@@ -1,0 +1,43 @@
+"""Decides which model really runs, whatever name a client sends."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from threads.providers.base import Provider
+from threads.providers.models import Models
+
+_RETIRED = re.compile(r"(ft:)?(gpt-3\.5|gpt-35|gpt-4|chatgpt-4|gpt-5(-|:|$)|o[134](-|:|$))")
+_SMALL = re.compile(r"mini|nano|gpt-3")
+_SMALL_SUCCESSOR = "openai:gpt-6-luna"
+_OTHER_PROVIDER = re.compile(r"(local|chat|ollama|openai|default)\s*(:|$)", re.IGNORECASE)
+
+
+class ModelNames:
+    """A client's name is only ever looked up or passed to OpenAI, never read as a model spec."""
+
+    def __init__(self, models: Models, aliases: Mapping[str, str]) -> None:
+        self._models = models
+        self._aliases = dict(aliases)
+        self._passes_names = not models.chosen and bool(os.environ.get("OPENAI_API_KEY"))
+
+    def spec(self, name: str) -> str:
+        if name in self._aliases:
+            return self._aliases[name]
+        name = name.strip().removeprefix("openai:")
+        if not (self._passes_names and name) or _OTHER_PROVIDER.match(name):
+            return self._models.default
+        if _RETIRED.match(name):
+            return _SMALL_SUCCESSOR if _SMALL.search(name) else self._models.default
+        return f"openai:{name}"
+
+    def configured(self) -> list[Provider]:
+        """The default model, and those that aliases name."""
+        return [self._models.get(spec) for spec in (None, *self._aliases.values())]
+
+    async def prepare(self) -> None:
+        for provider in self.configured():
+            await self._models.ready(provider.name)
+
+    async def ready(self, name: str, /) -> Provider:
+        return await self._models.ready(self.spec(name))
