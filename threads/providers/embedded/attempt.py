@@ -50,8 +50,6 @@ class Attempt:
                 async for delta in deltas:
                     text += delta
                     yield delta
-            if self._request.profile.output and not self._is_cut_off:
-                _parse(text)
         yield Reply(
             text=text,
             calls=(call,) if call else (),
@@ -70,7 +68,7 @@ class Attempt:
             arguments = await self._arguments(tools.pop(name), chat)
             if self._is_cut_off:
                 return None
-            value = _parse(arguments)
+            value = json.loads(arguments)
             if must_call or not any(_is_same(call, name, value) for call in self._made):
                 return ToolCall(id=new_id("call"), name=name, arguments=arguments)
         return None
@@ -164,12 +162,26 @@ class Attempt:
             include={"temperature", "top_p"}, exclude_none=True
         )
         settings = settings | sampling | {"n_predict": min(limits, default=-1)}
+        if isinstance(grammar := settings.get("grammar"), str) and "%json" in grammar:
+            await self._check(grammar, chat)
         async with aclosing(self._session.complete(_alternating(chat), settings)) as pieces:
             async for piece in pieces:
                 if piece.stop:
                     self._ends.append(piece)
                 if piece.content:
                     yield piece.content
+
+    async def _check(self, grammar: str, chat: Chat) -> None:
+        """llama.cpp silently drops a grammar that it cannot compile, so try it on one token."""
+        settings: JsonObject = {"grammar": grammars.marked(grammar), "n_predict": 1}
+        pieces = [piece async for piece in self._session.complete(_alternating(chat), settings)]
+        if not "".join(piece.content for piece in pieces).startswith(grammars.MARK):
+            raise ServiceError(
+                "The embedded model cannot be held to this JSON schema: check its references "
+                "and patterns, or simplify it.",
+                code="invalid_prompt",
+            )
+        self._ends.append(pieces[-1].but(stop_type="eos", tokens_predicted=0))
 
     @property
     def _is_cut_off(self) -> bool:
@@ -215,18 +227,6 @@ def _alternating(chat: Chat) -> Chat:
     """Join neighbouring texts of one role, as many chat templates demand."""
     runs = groupby((entry for entry in chat if entry[1]), key=lambda entry: entry[0])
     return [(role, "\n\n".join(text for _, text in run)) for role, run in runs]
-
-
-def _parse(text: str) -> object:
-    """llama.cpp drops a grammar that it cannot compile and says nothing, so check the result."""
-    try:
-        return json.loads(text)
-    except ValueError:
-        raise ServiceError(
-            "The embedded model cannot be held to this JSON schema: check its references and "
-            "patterns, or simplify it.",
-            code="invalid_prompt",
-        ) from None
 
 
 def _is_same(call: ToolCall, name: str, arguments: object) -> bool:

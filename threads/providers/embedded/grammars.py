@@ -9,6 +9,7 @@ from threads.records import JsonObject
 
 MAX_CHARACTERS = 300
 MAX_ITEMS = 6
+MARK = "~"
 
 _START = "%llguidance {}\nstart: "
 # With free whitespace a small model can pad for ever. `lenient` skips unknown keywords.
@@ -23,6 +24,9 @@ _SCHEMA_MAPS = ("properties", "$defs", "definitions")
 _SCHEMA_LISTS = ("anyOf", "oneOf", "prefixItems")
 _SHAPES = {"type", "$ref", "enum", "const", "anyOf", "oneOf", "allOf", "properties", "items"}
 _SCALAR: JsonObject = {"type": ["string", "number", "boolean", "null"]}
+_LARGEST, _FINEST = 10**14, 0.0001
+# Tokens such as `");` open a string as well as `"` does, and lead a small model into nonsense.
+_SOUND_OPENING = r"^([^\])},;:>][\s\S]*)?$"
 _SHORT_SENTENCE = r"^[A-Za-z][A-Za-z0-9,'-]{0,19}( [A-Za-z0-9,'-]{1,20}){1,19}\.$"
 
 
@@ -32,6 +36,11 @@ def one_of(names: Iterable[str]) -> str:
 
 def json_of(schema: JsonObject) -> str:
     return f"{_START}%json {json.dumps(schema | {'x-guidance': _LAYOUT})}"
+
+
+def marked(grammar: str) -> str:
+    """The same grammar behind `MARK`, which no model would write of its own accord."""
+    return grammar.replace(_START, f'{_START}"{MARK}" ', 1)
 
 
 def prose(characters: int) -> str:
@@ -63,6 +72,13 @@ def bounded(schema: JsonObject) -> JsonObject:
     types = declared if isinstance(declared, list) else [declared]
     if "string" in types and not node.keys() & {"enum", "const"}:
         _cap(node, "Length", MAX_CHARACTERS)
+        if "format" not in node:
+            node.setdefault("pattern", _SOUND_OPENING)
+    if "number" in types or "integer" in types:
+        node.setdefault("minimum", -_LARGEST)
+        node.setdefault("maximum", _LARGEST)
+    if "number" in types and not node.keys() & {"enum", "const"}:
+        node.setdefault("multipleOf", _FINEST)
     if "array" in types:
         _cap(node, "Items", MAX_ITEMS)
         node.setdefault("items", True)
