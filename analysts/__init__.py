@@ -1,1 +1,8 @@
-"""One assistant at work: the `requires_action` loop, tools, documents and findings."""
+"""One assistant at work: the `requires_action` loop, budgets, tools, documents and findings."""
+
+from analysts.budget import Budget
+from analysts.events import Event
+from analysts.tools.context import ToolContext, ToolError
+from analysts.tools.declaration import tool
+
+__all__ = ["Budget", "Event", "ToolContext", "ToolError", "tool"]

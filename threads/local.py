@@ -33,7 +33,10 @@ class LocalService:
     database: Database
     models: Models
 
-    async def prepare(self, model: str | None) -> ModelFacts:
+    def model_name(self, spec: str | None) -> str:
+        return self.models.get(spec).name
+
+    async def prepare(self, model: str) -> ModelFacts:
         provider = await self.models.ready(model)
         return ModelFacts(provider.name, provider.context_window, provider.sees_images)
 
@@ -106,7 +109,11 @@ class LocalThreads:
     async def record(self, thread_id: str, key: str, order: RunOrder, text: str) -> None:
         run, steps = self._run(thread_id, key, order)
         message = run.message(new_id("msg"), text)
-        made = [*steps, message, run.step(new_id("step"), message_id=message.id)]
+        made: list[Message | Step] = [
+            *steps,
+            message,
+            run.step(new_id("step"), message_id=message.id),
+        ]
         run = run.but(status="completed", started_at=now(), ended_at=now())
         await self.lease.write(lambda tx: lifecycle.create(tx, run, made))
 

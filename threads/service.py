@@ -82,8 +82,11 @@ class CaseThreads(Protocol):
 class Service(Protocol):
     """Where assistants, threads and runs live."""
 
-    async def prepare(self, model: str | None) -> ModelFacts:
-        """Get a model ready, or the default one. A wrong setting is an `InputError`."""
+    def model_name(self, spec: str | None) -> str:
+        """What this service calls a model, or its default one. Nothing is loaded."""
+
+    async def prepare(self, model: str) -> ModelFacts:
+        """Get a model ready. A wrong setting is an `InputError`."""
 
     async def assistants(self, team: str) -> list[Assistant]:
         """Those that were made for this team, and no others."""

@@ -49,3 +49,6 @@ class ToolContext:
     """Where a tool may keep files that outlive the case."""
     ask_user: Asker
     """Returns a person's answer. Until there is one, the case waits as `needs_review`."""
+    run_id: str = ""
+    call_id: str = ""
+    """The same when a call is made again after a crash, so it can serve as an idempotency key."""

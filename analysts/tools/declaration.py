@@ -4,7 +4,10 @@ import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, get_type_hints, overload
 
 import docstring_parser
@@ -19,6 +22,9 @@ from threads.records import JsonObject, ToolSpec
 Function = Callable[..., Any]
 Check = Callable[[Mapping[str, str]], None]
 
+# Tools mostly wait, so they get more threads than asyncio's one for each core.
+_WORKERS = ThreadPoolExecutor(128, "routedesk-tool")
+
 
 class ArgumentError(ToolError):
     """The model's arguments do not fit the tool."""
@@ -32,6 +38,8 @@ class Tool:
     needs_approval: bool = False
     check: Check | None = None
     """Given the settings before any model call; raises `InputError` if one is missing."""
+    repeatable: bool = False
+    """It is part of routedesk and keeps its own record, so its output need not be stored."""
 
 
 @overload
@@ -82,9 +90,8 @@ def parse_arguments(model: type[BaseModel], raw: str) -> BaseModel:
         return model.model_validate_json(raw.strip() or "{}")
     except ValidationError as error:
         valid = ", ".join(field.alias or name for name, field in model.model_fields.items())
-        raise ArgumentError(
-            f"Invalid arguments ({explain(error)}). Send one JSON object with: {valid or 'nothing'}."
-        ) from None
+        cure = f"Send one JSON object with: {valid or 'nothing'}."
+        raise ArgumentError(f"Invalid arguments ({explain(error)}). {cure}") from None
 
 
 def _inspect(
@@ -109,7 +116,8 @@ def _inspect(
         if inspect.iscoroutinefunction(function):
             result = function(**arguments)
         else:
-            result = await asyncio.to_thread(function, **arguments)
+            work = partial(copy_context().run, function, **arguments)
+            result = await asyncio.get_running_loop().run_in_executor(_WORKERS, work)
         if inspect.isawaitable(result):
             result = await result
         return result if isinstance(result, str) else to_json(result, fallback=str).decode()

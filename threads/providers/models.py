@@ -15,7 +15,7 @@ class Models:
     def __init__(
         self, chosen: str | Provider | None = None, context_window: int | None = None
     ) -> None:
-        self._window = _window(context_window)
+        self.window = _window(context_window)
         self._providers: dict[str, Provider] = {}
         self._ready: set[str] = set()
         if chosen is not None and not isinstance(chosen, str):
@@ -30,7 +30,7 @@ class Models:
     def get(self, spec: str | None = None) -> Provider:
         spec = spec or self.default
         if spec not in self._providers:
-            provider = _provider(spec, self._window)
+            provider = _provider(spec, self.window)
             self._providers[spec] = self._providers.setdefault(provider.name, provider)
         return self._providers[spec]
 

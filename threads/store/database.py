@@ -49,6 +49,11 @@ class Database:
         finally:
             self._disconnect()
 
+    @property
+    def folder(self) -> Path:
+        """Where tools keep files that outlive a case: beside a SQLite file, or the user's own."""
+        return data_folder() if "://" in self.backend.where else Path(self.backend.where).parent
+
     def _start(self) -> None:
         self.backend = _backend(self.address)
         self._pid = os.getpid()

@@ -1,0 +1,139 @@
+"""One persona at work on one thread."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+from pydantic import JsonValue
+
+from analysts import prompts
+from analysts.casework import Casework, Shortfall
+from analysts.documents import Document
+from analysts.events import Event, EventType
+from analysts.journal import Entry
+from analysts.loop import CORRECTIONS, Answer, Calls, Loop
+from analysts.output import Shape
+from analysts.toolbox import Toolbox
+from analysts.tools.declaration import Tool
+from personas.team import Member
+from threads.errors import ConflictError
+from threads.events import Delta, Retry, RunEvent
+from threads.records import Draft, Metadata, Profile, Run, RunOptions, digest
+from threads.service import ModelFacts, RunOrder
+from threads.tracing import span
+
+T = TypeVar("T")
+
+FREE = RunOptions()
+MUST_CALL = RunOptions(tool_choice="required")
+NO_CALLS = RunOptions(tool_choice="none")
+
+
+@dataclass(frozen=True)
+class Role:
+    """A persona with all that its front matter names: its model, its tools, its files."""
+
+    member: Member
+    assistant_id: str
+    model: ModelFacts
+    profile: Profile
+    tools: tuple[Tool, ...] = ()
+    knowledge: tuple[Document, ...] = ()
+    output: Shape | None = None
+
+
+class Aside(Entry):
+    """A further thread of one piece of work."""
+
+    kind: ClassVar[str] = "aside"
+    thread_id: str
+
+
+@dataclass
+class Analyst:
+    """Asking the same things in the same order finds the same runs, which is how work resumes."""
+
+    case: Casework
+    role: Role
+    key: str
+    path: tuple[str, ...]
+    thread_id: str = ""
+    _after: str = field(default="", init=False)
+    """Names the previous answer. If that is ever redone, so is everything that follows it."""
+
+    async def open(self, drafts: Sequence[Draft], metadata: Metadata, key: str = "") -> None:
+        self.thread_id = await self.case.threads.open_thread(key or self.key, drafts, metadata)
+
+    async def aside(self, name: str, drafts: Sequence[Draft]) -> "Analyst":
+        """The same persona on a fresh thread, for work that would not fit on this one."""
+        other = Analyst(self.case, self.role, f"{self.key}/{name}", self.path)
+        await other.open(drafts, {"parent_thread_id": self.thread_id})
+        await self.case.journal.put(Aside(key=other.key, thread_id=other.thread_id))
+        return other
+
+    async def post(self, *drafts: Draft) -> None:
+        self._after = digest(self._after, "post")
+        key = f"{self.key}/{self._after}"
+        await self._unlocked(lambda: self.case.threads.post(self.thread_id, key, drafts))
+
+    async def ask(
+        self,
+        prompt: str | None = None,
+        *,
+        tools: Sequence[Tool] | None = None,
+        options: RunOptions = FREE,
+        shape: Shape | None = None,
+        calls: Calls = (),
+        settle: Callable[[Calls], str | None] | None = None,
+        remark: Callable[[], str] | None = None,
+        quiet: bool = False,
+    ) -> Answer:
+        """Post the prompt, if any, and run to a whole answer. Anything less is a `Shortfall`."""
+        if prompt:
+            await self.post(Draft.of(self.case.masked(prompt)))
+        tools = self.role.tools if tools is None else tools
+        specs = tuple(tool.spec for tool in tools)
+        profile = self.role.profile.but(tools=specs, output=shape and shape.format)
+        order = RunOrder(self.role.assistant_id, profile, options, tuple(calls))
+        toolbox = Toolbox(self.case, self.path[-1], self.thread_id, tools, self.role.knowledge)
+        listener = self._relay if self.case.watcher and not (quiet or shape) else None
+        loop = Loop(toolbox, order, listener, settle, remark)
+        key = f"{self.key}/{digest(self._after, calls)}"
+        about = {"gen_ai.agent.name": self.path[-1], "gen_ai.conversation.id": self.thread_id}
+        with span("invoke_agent", self.path[-1], about):
+            answer = await self._unlocked(lambda: loop.run(key))
+        self._after = answer.source
+        return answer
+
+    async def ask_for(self, shape: Shape, prompt: str | None = None) -> JsonValue:
+        """An answer of this shape, after a bounded number of corrections."""
+        for _ in range(CORRECTIONS):
+            answer = await self.ask(prompt, options=NO_CALLS, shape=shape)
+            try:
+                return shape.parse(answer.text)
+            except ValueError as error:
+                fault = str(error)
+                prompt = prompts.BAD_JSON.format(fault=fault)
+        raise Shortfall(f"Its answer does not fit the required format ({fault}).")
+
+    def emit(self, type: EventType, text: str = "") -> None:
+        if self.case.watcher:
+            self.case.watcher(Event(type, text, self.path, self.key))
+
+    def _relay(self, event: RunEvent) -> None:
+        match event:
+            case Delta():
+                self.emit("text", event.text)
+            case Retry():
+                self.emit("retry", f"{event.cause} Trying again in {event.wait:.0f} s.")
+            case Run(status="requires_action"):
+                for call in event.pending:
+                    self.emit("tool", call.name)
+
+    async def _unlocked(self, action: Callable[[], Awaitable[T]]) -> T:
+        """The case is ours alone, so a run that blocks the thread was abandoned. Cancel it."""
+        try:
+            return await action()
+        except ConflictError:
+            await self.case.threads.cancel(self.thread_id)
+            return await action()

@@ -1,0 +1,82 @@
+"""What everyone who works on one case shares."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from pydantic import JsonValue
+
+from analysts.documents import Document
+from analysts.events import Watcher
+from analysts.journal import Entry, Journal
+from analysts.tools.context import Pause
+from threads.service import CaseThreads
+
+
+class Shortfall(Exception):
+    """A piece of work did not finish whole. The message says why."""
+
+    def __init__(self, problem: str, partial: str = "") -> None:
+        super().__init__(problem)
+        self.partial = partial
+
+
+class Question(Entry):
+    """Something that the case waits for a person to answer or to approve."""
+
+    kind: ClassVar[str] = "question"
+    type: Literal["question", "approval"]
+    persona: str
+    text: str
+    answer: str | None = None
+    approved: bool | None = None
+    by: str | None = None
+    at: int | None = None
+
+
+class Stated(Entry):
+    kind: ClassVar[str] = "state"
+    value: JsonValue
+
+
+@dataclass(frozen=True)
+class SharedState:
+    journal: Journal
+
+    def get(self, name: str) -> JsonValue:
+        entry = self.journal.get(Stated, name)
+        return entry.value if entry else None
+
+    def names(self) -> list[str]:
+        return [entry.key for entry in self.journal.all(Stated)]
+
+    async def set(self, name: str, value: JsonValue) -> None:
+        await self.journal.put(Stated(key=name, value=value))
+
+
+@dataclass(frozen=True)
+class Casework:
+    id: str
+    attempt: int
+    """Goes up when a person asks for what fell short to be tried again."""
+    threads: CaseThreads
+    journal: Journal
+    documents: Sequence[Document]
+    settings: Mapping[str, str]
+    data_folder: Path
+    deadline: float
+    mask: Callable[[str], str] | None = None
+    watcher: Watcher | None = None
+
+    def masked(self, text: str) -> str:
+        return self.mask(text) if self.mask else text
+
+    async def ask_person(self, question: Question) -> Question:
+        """The question with its answer. Until it has one, this pauses the work."""
+        asked = self.journal.get(Question, question.key)
+        if asked and asked.answer is not None:
+            return asked
+        if not asked:
+            await self.journal.put(question)
+        raise Pause

@@ -1,0 +1,65 @@
+"""Typed output: the shape that an answer must have, and the check that it does."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic_core import from_json
+
+from analysts.tools.declaration import explain, json_schema
+from threads.records import JsonObject, OutputFormat
+
+_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Shape:
+    schema: JsonObject
+    model: type[BaseModel] | None = None
+    """Absent where a case is resumed by a program that does not have the class."""
+
+    @classmethod
+    def of(cls, model: type[BaseModel]) -> Self:
+        return cls(json_schema(model), model)
+
+    @property
+    def format(self) -> OutputFormat:
+        return OutputFormat(json_schema=self.schema, strict=_is_closed(self.schema))
+
+    def parse(self, text: str) -> JsonValue:
+        """The answer as JSON data. Raises `ValueError` with what is wrong."""
+        text = unfenced(text)
+        if self.model:
+            try:
+                parsed = self.model.model_validate_json(text)
+            except ValidationError as error:
+                raise ValueError(explain(error)) from None
+            return parsed.model_dump(mode="json", by_alias=True)
+        import jsonschema
+
+        value: JsonValue = from_json(text)
+        for fault in jsonschema.Draft202012Validator(self.schema).iter_errors(value):
+            raise ValueError(f"{fault.json_path}: {fault.message}")
+        return value
+
+
+def unfenced(text: str) -> str:
+    """Servers that ignore a response format tend to wrap their JSON in a code fence."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
+def _is_closed(schema: JsonValue) -> bool:
+    """Strict mode takes only objects that require all their properties and allow no others."""
+    if isinstance(schema, list):
+        return all(map(_is_closed, schema))
+    if not isinstance(schema, dict):
+        return True
+    if schema.get("type") == "object":
+        properties, required = schema.get("properties"), schema.get("required")
+        if not (isinstance(properties, dict) and isinstance(required, list)):
+            return False
+        if schema.get("additionalProperties") is not False or len(required) != len(properties):
+            return False
+    return all(map(_is_closed, schema.values()))

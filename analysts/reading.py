@@ -1,0 +1,153 @@
+"""An analyst's own work: read the documents, in parts if need be, and write a report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from analysts import prompts
+from analysts.analyst import NO_CALLS, Analyst
+from analysts.casework import Shortfall
+from analysts.documents import Document
+from analysts.documents.parts import Layout, span_of
+from analysts.findings import Assessment, Finding, assess, describe, extract, reserved_tokens
+from analysts.journal import Entry
+from analysts.output import Shape
+from analysts.together import together
+from threads.providers.base import Request, Turn
+from threads.providers.tokens import estimate_tokens, request_tokens
+from threads.records import Draft, JsonObject
+
+PARTS_AT_ONCE = 4
+SMALLEST_PART = 400
+LONGEST_ANSWER = 8_000
+"""The most tokens that are kept free for an answer and any tool outputs before it."""
+
+
+class Found(Entry):
+    """What one analyst extracted from the documents, or from one part of them."""
+
+    kind: ClassVar[str] = "findings"
+    team: str
+    persona: str
+    findings: tuple[Finding, ...]
+
+
+@dataclass
+class Reading:
+    analyst: Analyst
+    documents: Sequence[Document]
+    context: Sequence[Draft]
+    """The other messages that it must be given, the task included."""
+    task: str
+    extracting: bool = True
+
+    @cached_property
+    def layout(self) -> Layout:
+        role = self.analyst.role
+        sees = role.model.sees_images and not self.analyst.case.mask
+        return Layout(sees=sees, all_scans=role.member.persona.vision)
+
+    @cached_property
+    def room(self) -> int:
+        """The tokens that are left for documents."""
+        role = self.analyst.role
+        turns = tuple(Turn(draft.role, draft.content) for draft in self.context)
+        taken = request_tokens(Request(role.profile, turns))
+        taken += reserved_tokens(role.member.persona.fields)
+        window = role.model.context_window
+        return max(window - min(window // 4, LONGEST_ANSWER) - taken, SMALLEST_PART)
+
+    @cached_property
+    def fits(self) -> bool:
+        return self.layout.fits(self.documents, self.room)
+
+    async def prepare_report(self) -> str | None:
+        """Do the reading, and return what the analyst must be told before it writes its report."""
+        told = []
+        if self.fits:
+            await self._extract(self.analyst, self.documents)
+        else:
+            notes = await self._condense(await self._read_parts())
+            told.append(prompts.REPORT_FROM_NOTES.format(notes=notes))
+        if self.analyst.role.member.persona.fields:
+            told.append(
+                prompts.REPORT_FROM_FINDINGS.format(assessment=describe(self._assessment()))
+            )
+        return "\n\n".join(told) or None
+
+    async def _extract(self, reader: Analyst, documents: Sequence[Document]) -> None:
+        member = reader.role.member
+        if not (member.persona.fields and self.extracting):
+            return
+
+        async def ask(prompt: str, schema: JsonObject) -> str:
+            return (await reader.ask(prompt, options=NO_CALLS, shape=Shape(schema))).text
+
+        self.analyst.emit("note", f"Extracting {len(member.persona.fields)} fields")
+        findings = tuple(await extract(member.persona.fields, documents, ask))
+        found = Found(key=reader.key, team=member.team.name, persona=member.name, findings=findings)
+        await reader.case.journal.put(found)
+
+    def _assessment(self) -> Assessment:
+        """This analyst's own findings, and the figures and checks that it declares."""
+        member = self.analyst.role.member
+        persona, mine = member.persona, (member.team.name, member.name)
+        found = (f for f in self.analyst.case.journal.all(Found) if (f.team, f.persona) == mine)
+        whole = assess(member.team.declarations, (each for f in found for each in f.findings))
+        return Assessment(
+            findings=tuple(each for each in whole.findings if each.field in persona.fields),
+            figures=tuple(each for each in whole.figures if each.name in persona.figures),
+            checks=tuple(each for each in whole.checks if each.name in persona.checks),
+        )
+
+    async def _read_parts(self) -> list[str]:
+        parts = self.layout.split(self.documents, self.room)
+        notes: list[str] = []
+        for start in range(0, len(parts), PARTS_AT_ONCE):
+            numbers = range(start + 1, min(start + PARTS_AT_ONCE, len(parts)) + 1)
+            try:
+                notes += await together(self._read_part(parts, number) for number in numbers)
+            except Shortfall as shortfall:
+                first = span_of(parts[start][:1])
+                problem = f"Reading stopped at part {start + 1} of {len(parts)} ({first})."
+                raise Shortfall(f"{problem} {shortfall}", partial="\n\n".join(notes)) from None
+        return notes
+
+    async def _read_part(self, parts: Sequence[Sequence[Document]], number: int) -> str:
+        part = parts[number - 1]
+        self.analyst.emit("note", f"Reading part {number} of {len(parts)}")
+        drafts = [await self.layout.message(part), *self.context]
+        reader = await self.analyst.aside(f"part-{number}-of-{len(parts)}", drafts)
+        await self._extract(reader, part)
+        prompt = prompts.PART.format(number=number, count=len(parts))
+        answer = await reader.ask(prompt, options=NO_CALLS, quiet=True)
+        return prompts.NOTES.format(span=span_of(part), notes=answer.text)
+
+    async def _condense(self, notes: list[str]) -> str:
+        """Merge neighbouring notes, over and over, until they fit beside the digest."""
+        level = 0
+        while len(notes) > 1 and sum(map(estimate_tokens, notes)) > self.room * 3 // 4:
+            level += 1
+            groups = enumerate(_groups(notes, self.room))
+            notes = await together(self._merge(f"notes-{level}-{n}", group) for n, group in groups)
+        return "\n\n".join(notes)
+
+    async def _merge(self, name: str, notes: list[str]) -> str:
+        prompt = prompts.CONDENSE.format(task=self.task, notes="\n\n".join(notes))
+        merger = await self.analyst.aside(name, [Draft.of(prompt)])
+        return (await merger.ask(options=NO_CALLS, quiet=True)).text
+
+
+def _groups(notes: Sequence[str], room: int) -> list[list[str]]:
+    """Neighbours that fit together, and at least two at a time, so that each level shrinks."""
+    groups: list[list[str]] = [[]]
+    used = 0
+    for note in notes:
+        size = estimate_tokens(note)
+        if len(groups[-1]) >= 2 and used + size > room:
+            groups.append([])
+            used = 0
+        groups[-1].append(note)
+        used += size
+    return groups

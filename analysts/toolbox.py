@@ -1,0 +1,125 @@
+"""Answers a model's tool calls. Each gets its own output, whatever goes wrong."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from analysts import prompts
+from analysts.casework import Casework, Question, SharedState, Shortfall
+from analysts.documents import Document
+from analysts.journal import Entry
+from analysts.secrets import redact
+from analysts.together import together
+from analysts.tools.context import Pause, ToolContext, ToolError
+from analysts.tools.declaration import Tool
+from threads.engine import OUT_OF_TIME
+from threads.errors import StoreError
+from threads.records import ToolCall, digest
+from threads.tracing import span
+
+LONGEST_OUTPUT = 400_000
+"""In characters. The Assistants API takes 512 kB of outputs in one submission."""
+
+log = logging.getLogger("routedesk")
+
+
+class ToolOutput(Entry):
+    """Stored before it is submitted, so that a tool that has run never runs again."""
+
+    kind: ClassVar[str] = "output"
+    text: str
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    case: Casework
+    persona: str
+    thread_id: str
+    tools: Sequence[Tool]
+    knowledge: Sequence[Document] = ()
+
+    async def answer(self, calls: Sequence[ToolCall], run_id: str) -> list[ToolCall]:
+        outputs = await together(self._output(call, run_id) for call in calls)
+        return [call.but(output=output) for call, output in zip(calls, outputs, strict=True)]
+
+    async def _output(self, call: ToolCall, run_id: str) -> str:
+        tool = next((tool for tool in self.tools if tool.spec.name == call.name), None)
+        if tool is None:
+            valid = ", ".join(tool.spec.name for tool in self.tools) or "none"
+            return _error(prompts.UNKNOWN_TOOL.format(name=call.name, valid=valid))
+        if tool.repeatable:
+            return await self._run(tool, call, run_id)
+        key = f"{self.thread_id}/{call.id}"
+        if stored := self.case.journal.get(ToolOutput, key):
+            return stored.text
+        try:
+            async with asyncio.timeout_at(self.case.deadline):
+                text = await self._refusal(tool, call) or await self._run(tool, call, run_id)
+        except TimeoutError:
+            raise Shortfall(OUT_OF_TIME) from None
+        text = _storable(self.case.masked(text))
+        await self.case.journal.put(ToolOutput(key=key, text=text))
+        return text
+
+    async def _refusal(self, tool: Tool, call: ToolCall) -> str | None:
+        if not tool.needs_approval:
+            return None
+        text = f"{call.name} {call.arguments}"
+        asked = await self.case.ask_person(
+            Question(key=self._key(call), type="approval", persona=self.persona, text=text)
+        )
+        return None if asked.approved else prompts.NOT_APPROVED.format(answer=asked.answer)
+
+    async def _run(self, tool: Tool, call: ToolCall, run_id: str) -> str:
+        about = {"gen_ai.tool.name": call.name, "gen_ai.tool.call.id": call.id}
+        try:
+            with span("execute_tool", call.name, about):
+                return await tool.run(self._context(call, run_id), call.arguments)
+        except ToolError as error:
+            message = str(error)
+        except (Pause, Shortfall, StoreError):
+            raise
+        except (Exception, SystemExit) as error:
+            if tool.repeatable:
+                raise
+            log.warning("The tool %s raised %s.", call.name, type(error).__name__)
+            message = f"{type(error).__name__}: {error}"
+        return _error(redact(message, self.case.settings))
+
+    def _context(self, call: ToolCall, run_id: str) -> ToolContext:
+        async def ask_user(question: str) -> str:
+            key = self._key(call, question)
+            asked = Question(key=key, type="question", persona=self.persona, text=question)
+            return (await self.case.ask_person(asked)).answer or ""
+
+        return ToolContext(
+            case_id=self.case.id,
+            persona=self.persona,
+            documents=self.case.documents,
+            knowledge=self.knowledge,
+            settings=self.case.settings,
+            state=SharedState(self.case.journal),
+            data_folder=self.case.data_folder,
+            ask_user=ask_user,
+            run_id=run_id,
+            call_id=call.id,
+        )
+
+    def _key(self, call: ToolCall, question: str = "") -> str:
+        return digest(self.thread_id, call.id, question)[:8]
+
+
+def is_error(call: ToolCall) -> bool:
+    return (call.output or "").startswith(_error(""))
+
+
+def _error(message: str) -> str:
+    return prompts.TOOL_ERROR.format(message=message)
+
+
+def _storable(text: str) -> str:
+    if len(text) > LONGEST_OUTPUT:
+        return _error(f"The output has over {LONGEST_OUTPUT:,} characters. Ask for less.")
+    return text.encode(errors="replace").decode()

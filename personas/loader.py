@@ -1,0 +1,209 @@
+"""Reads a team's folder, and finds every fault that can be found before a model is called."""
+
+import graphlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from personas import front_matter
+from personas.errors import PersonaError, choices
+from personas.findings import Declarations, reference_faults
+from personas.front_matter import FrontMatter
+from personas.persona import as_name, parse
+from personas.team import BUNDLED, Member, Team, bundled_teams
+from threads.errors import InputError
+
+DEEPEST_TEAMS = 16
+
+
+@dataclass(frozen=True)
+class Known:
+    """The names that a team's personas may use. The packages above know what they stand for."""
+
+    tools: Collection[str] = ()
+    flows: Collection[str] = ("route",)
+    outputs: Collection[str] = ()
+
+
+def load_team(source: str | Path, known: Callable[[Path], Known]) -> Team:
+    """`source` is a bundled team's name or a folder; `known` is asked about each team's folder."""
+    return _Loader(known).team(find_team(source))
+
+
+def find_team(source: str | Path) -> Path:
+    """A bare name means the bundled team, so a stray folder's `tools.py` is never run for it."""
+    if isinstance(source, str) and source.lower() in bundled_teams():
+        return BUNDLED / source.lower()
+    folder = Path(source).expanduser()
+    if not str(source) or not folder.is_dir():
+        raise InputError(
+            f"`{source}` is neither a folder nor a bundled team. "
+            f"{choices(str(source), bundled_teams())}"
+        )
+    return folder.resolve()
+
+
+def persona_files(folder: Path) -> list[Path]:
+    files = (path for path in sorted(folder.glob("[!.]*.[mM][dD]")) if path.is_file())
+    return [path for path in files if path.stem.lower() != "readme"]
+
+
+class _Loader:
+    def __init__(self, known: Callable[[Path], Known]) -> None:
+        self._known = known
+        self._teams: dict[Path, Team] = {}
+        self._loading: list[Path] = []
+        self._matter: dict[Member, FrontMatter] = {}
+
+    def team(self, folder: Path) -> Team:
+        if folder not in self._teams:
+            self._loading.append(folder)
+            team = Team(self._unused_name(folder), folder)
+            self._teams[folder] = team
+            for check in (self._read, self._link, self._find_entry, self._declare):
+                if faults := list(check(team)):
+                    raise PersonaError(*faults)
+            self._loading.pop()
+        return self._teams[folder]
+
+    def _unused_name(self, folder: Path) -> str:
+        name = as_name(folder.name)
+        taken = {team.name for team in self._teams.values()}
+        return f"{name}-{len(taken)}" if name in taken else name
+
+    def _read(self, team: Team) -> Iterator[str]:
+        files = persona_files(team.folder)
+        if not files:
+            yield f"{team.folder}: There is no persona (.md file) here. Try `routedesk new`."
+        for path in files:
+            try:
+                persona, matter = parse(path)
+            except PersonaError as error:
+                yield from error.faults
+                continue
+            member = Member(persona, team)
+            self._matter[member] = matter
+            if (first := team.members.setdefault(member.name, member)) is not member:
+                other = self._matter[first].path.name
+                yield matter.fault(("name",), f"The name `{member.name}` is taken by {other}.")
+
+    def _link(self, team: Team) -> Iterator[str]:
+        known = self._known(team.folder)
+        for member in team.members.values():
+            yield from self._unknown_names(member, known)
+            yield from self._gather_files(member)
+            analysts: dict[str, Member] = {}
+            for index, written in enumerate(member.persona.analysts):
+                try:
+                    name, analyst = self._analyst(team, written)
+                except LookupError as error:
+                    yield self._matter[member].fault(("analysts", index), str(error))
+                    continue
+                if name in analysts:
+                    message = f"The analyst `{name}` is listed twice."
+                    yield self._matter[member].fault(("analysts", index), message)
+                analysts[name] = analyst
+            member.analysts = analysts
+
+    def _unknown_names(self, member: Member, known: Known) -> Iterator[str]:
+        persona, matter = member.persona, self._matter[member]
+        for index, name in enumerate(persona.tools):
+            if name not in known.tools:
+                hint = choices(name, known.tools)
+                yield matter.fault(("tools", index), f"Unknown tool `{name}`. {hint}")
+        if persona.flow not in known.flows:
+            hint = choices(persona.flow.lower(), known.flows)
+            yield matter.fault(("flow",), f"Unknown flow `{persona.flow}`. {hint}")
+        if persona.output and persona.output not in known.outputs:
+            message = f"tools.py has no pydantic model `{persona.output}`."
+            yield matter.fault(("output",), f"{message} {choices(persona.output, known.outputs)}")
+
+    def _gather_files(self, member: Member) -> Iterator[str]:
+        found: dict[str, list[Path]] = {"example_files": [], "knowledge": []}
+        for key, files in found.items():
+            for index, pattern in enumerate(getattr(member.persona, key)):
+                if not (matches := _matches(member.team.folder, pattern)):
+                    message = f"No file inside the team's folder matches `{pattern}`."
+                    yield self._matter[member].fault((key, index), message)
+                files += matches
+        texts = (*member.persona.examples, *map(front_matter.read_text, found["example_files"]))
+        member.examples = tuple(text for text in texts if text.strip())
+        member.knowledge = tuple(dict.fromkeys(found["knowledge"]))
+
+    def _analyst(self, team: Team, written: str) -> tuple[str, Member]:
+        """A persona of this team, another team, or `team/persona`."""
+        if member := team.members.get(as_name(written).removesuffix(".md")):
+            return member.name, member
+        if other := self._other_team(team, written):
+            return as_name(other.folder.name), other.entry
+        place, _, name = written.rpartition("/")
+        if place and (other := self._other_team(team, place)):
+            if member := other.members.get(as_name(name)):
+                return member.name, member
+            raise LookupError(f"{place} has no persona `{name}`. {choices(name, other.members)}")
+        hint = choices(as_name(written), [*team.members, *bundled_teams()])
+        raise LookupError(f"Unknown analyst `{written}`. {hint}")
+
+    def _other_team(self, team: Team, written: str) -> Team | None:
+        """A subfolder or relative path, then a folder beside this team, then a bundled team."""
+        for base in (team.folder, team.folder.parent, BUNDLED):
+            folder = (base / written).resolve()
+            if folder == team.folder or not persona_files(folder):
+                continue
+            if folder in self._loading:
+                names = " -> ".join(path.name for path in (*self._loading, folder))
+                raise LookupError(f"These teams form a cycle: {names}.")
+            if len(self._loading) >= DEEPEST_TEAMS:
+                raise LookupError(f"Teams nest at most {DEEPEST_TEAMS} deep.")
+            return self.team(folder)
+        return None
+
+    def _find_entry(self, team: Team) -> Iterator[str]:
+        members = team.members.values()
+        try:
+            graphlib.TopologicalSorter({m: m.analysts.values() for m in members}).prepare()
+        except graphlib.CycleError as error:
+            cycle = error.args[1][::-1]
+            message = f"These analysts form a cycle: {' -> '.join(m.name for m in cycle)}."
+            yield self._matter[cycle[0]].fault(("analysts",), message)
+            return
+        listed = {analyst for member in members for analyst in member.analysts.values()}
+        unlisted = sorted((m for m in members if m not in listed), key=lambda m: -len(m.analysts))
+        team.entry = unlisted[0]
+        for stray in unlisted[1:]:
+            yield self._matter[stray].fault(
+                ("name",),
+                f"No router lists `{stray.name}`, and a team has one entry. Add it to `analysts` "
+                f"in {self._matter[team.entry].path.name}, or move the file to a subfolder.",
+            )
+
+    def _declare(self, team: Team) -> Iterator[str]:
+        """Pool the team's fields, figures and checks. Personas may share an identical one."""
+        pooled: dict[str, dict[str, object]] = {"fields": {}, "figures": {}, "checks": {}}
+        origin: dict[tuple[str, str], FrontMatter] = {}
+        for member in team.members.values():
+            matter = self._matter[member]
+            if member.analysts and member.persona.fields:
+                message = "A router sees only a digest. Declare `fields` on one of its analysts."
+                yield matter.fault(("fields",), message)
+            for key, specs in pooled.items():
+                for name, spec in getattr(member.persona, key).items():
+                    first = origin.setdefault((key, name), matter)
+                    if specs.setdefault(name, spec) != spec:
+                        message = f"{first.path.name} declares `{name}` differently."
+                        yield matter.fault((key, name), message)
+        team.declarations = Declarations.model_validate(pooled)
+        for key, name, message in reference_faults(team.declarations):
+            yield origin[key, name].fault((key, name), message)
+
+
+def _matches(folder: Path, pattern: str) -> list[Path]:
+    """A pattern that names a folder means all the files in it."""
+    relative = Path(pattern.replace("\\", "/"))
+    if relative.is_absolute() or ".." in relative.parts or not relative.parts:
+        return []
+    try:
+        paths = folder.glob(str(relative / "**/*" if (folder / relative).is_dir() else relative))
+        return sorted(path for path in paths if path.is_file() and not path.name.startswith("."))
+    except ValueError:
+        return []

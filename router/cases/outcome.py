@@ -1,0 +1,160 @@
+"""Works out a case's result, and so its status, from its journal alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from analysts.casework import Question, Stated
+from analysts.findings import Assessment, Correction, assess, contradictions, grounds
+from analysts.journal import Journal
+from analysts.reading import Found
+from router.cases.records import Case, Recommended, Report, Reviewed, Rules
+from router.results import Delegation, Recommendation, Result, Status
+
+FLAG = "flag:"
+"""A tool flags something for a person by setting a state value whose name starts with this."""
+_UNREAD_LISTED = 20
+
+
+def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
+    reports = journal.all(Report)
+    turns = [report for report in reports if report.parent is None]
+    latest = turns[-1] if turns else Report(key="0", analyst=case.team)
+    delegations = [each for turn in turns for each in _delegations(turn, reports)]
+    problems = [*_unread(case), *_problems(delegations), *latest.problems]
+    questions = [
+        question
+        for question in journal.all(Question)
+        if question.answer is None and latest.status == "waiting"
+    ]
+    verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
+    flags = [*_noted(journal), *(flag for verdict in verdicts for flag in verdict.flags)]
+    acts = journal.all(Reviewed)
+    sign_off = acts[-1].sign_off if acts else None
+
+    unplaced = _unplaced(turns[0], reports) if turns else []
+    policies = [verdict.rules.review for verdict in verdicts] or ["on_flags"]
+    wants_person = (
+        bool(unplaced)
+        or any(verdict.contradicted for verdict in verdicts)
+        or "always" in policies
+        or (bool(flags) and "on_flags" in policies)
+        or bool(acts)
+    )
+    status: Status = "needs_review" if wants_person and not sign_off else "completed"
+    if running:
+        status = "running"
+    elif questions:
+        status = "needs_review"
+    elif problems:
+        status = "incomplete" if _has_work(reports, journal) else "failed"
+
+    assessments = [verdict.assessment for verdict in verdicts]
+    return Result(
+        case_id=case.id,
+        status=status,
+        answer=latest.answer,
+        output=latest.output,
+        problems=problems,
+        flags=unplaced + flags,
+        questions=questions,
+        main_thread_id=latest.thread_id,
+        choice=turns[0].choice if turns else None,
+        delegations=delegations,
+        findings=[finding for each in assessments for finding in each.findings],
+        figures=[figure for each in assessments for figure in each.figures],
+        checks=[check for each in assessments for check in each.checks],
+        recommendation=_overall([v.recommendation for v in verdicts if v.recommendation]),
+        grounds=[ground for each in assessments for ground in grounds(each)],
+        sign_off=sign_off,
+        team=case.team,
+        entry=latest.analyst,
+        models=list(case.models),
+        documents=list(case.documents),
+        usage=case.usage,
+        revision=journal.length,
+    )
+
+
+def assessment_of(rules: Rules, journal: Journal, *trial: Correction) -> Assessment:
+    """A `trial` correction that cannot be applied raises `InputError`."""
+    findings = (
+        f for found in journal.all(Found) if found.team == rules.key for f in found.findings
+    )
+    made = (act.correction for act in journal.all(Reviewed) if act.correction)
+    ours = (c for c in (*made, *trial) if c.field.partition("[")[0] in rules.declarations.fields)
+    return assess(rules.declarations, findings, ours)
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """One team's assessment and recommendation."""
+
+    rules: Rules
+    assessment: Assessment
+    recommendation: Recommendation | None
+    contradicted: Sequence[str]
+    """Whatever the team's `review` says, these send the case to a person."""
+
+    @property
+    def flags(self) -> list[str]:
+        referred = ["The team refers this case to a person."] * (self.recommendation == "refer")
+        return [*self.contradicted, *(self.assessment.flags or referred)]
+
+
+def _verdict(rules: Rules, journal: Journal) -> _Verdict:
+    assessment = assessment_of(rules, journal)
+    given = journal.get(Recommended, rules.key)
+    if given is None:
+        return _Verdict(rules, assessment, None, [])
+    if given.recommendation is None:
+        return _Verdict(rules, assessment, None, ["The model gave no usable recommendation."])
+    contradicted = contradictions(given.recommendation, assessment)
+    return _Verdict(rules, assessment, given.recommendation, contradicted)
+
+
+def _overall(recommendations: Sequence[Recommendation]) -> Recommendation | None:
+    """Teams that disagree refer the case."""
+    return "refer" if len(set(recommendations)) > 1 else next(iter(recommendations), None)
+
+
+def _delegations(parent: Report, reports: Sequence[Report]) -> list[Delegation]:
+    return [
+        Delegation(**vars(report), delegations=_delegations(report, reports))
+        for report in reports
+        if report.parent == parent.key
+    ]
+
+
+def _problems(delegations: Sequence[Delegation], above: str = "") -> Iterator[str]:
+    for delegation in delegations:
+        path = f"{above}{delegation.analyst}"
+        yield from _problems(delegation.delegations, f"{path} > ")
+        yield from (f"{path}: {problem}" for problem in delegation.problems)
+
+
+def _unread(case: Case) -> Iterator[str]:
+    for source in case.documents:
+        pages: dict[str, list[int]] = {}
+        for number, why in source.unread.items():
+            pages.setdefault(why, []).append(number)
+        for why, numbers in pages.items():
+            listed = ", ".join(map(str, numbers[:_UNREAD_LISTED]))
+            more = f" and {n} more" if (n := len(numbers) - _UNREAD_LISTED) > 0 else ""
+            plural = "s" * (len(numbers) > 1)
+            yield f"{source.name}, page{plural} {listed}{more}, went unread: {why}"
+
+
+def _unplaced(first: Report, reports: Sequence[Report]) -> list[str]:
+    """Nobody took the case, and no follow-up has found it an analyst since."""
+    if first.status != "declined" or any(r.parent and r.status == "completed" for r in reports):
+        return []
+    return [f"No analyst fits: {first.answer}"]
+
+
+def _noted(journal: Journal) -> Iterator[str]:
+    yield from (flag for report in journal.all(Report) for flag in report.flags)
+    yield from (str(s.value) for s in journal.all(Stated) if s.key.startswith(FLAG) and s.value)
+
+
+def _has_work(reports: Sequence[Report], journal: Journal) -> bool:
+    return any(report.answer for report in reports) or bool(journal.all(Found))

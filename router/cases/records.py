@@ -1,0 +1,128 @@
+"""A case, and the entries that the router adds to its journal."""
+
+from typing import ClassVar
+
+from pydantic import JsonValue
+
+from analysts.budget import Budget
+from analysts.findings import Correction
+from analysts.journal import Entry
+from personas.findings import Declarations
+from personas.persona import Review
+from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
+from threads.records import JsonObject, Record, Role, Usage, Value
+
+
+class Said(Value):
+    """A message from before the case began."""
+
+    role: Role
+    content: str
+
+
+class Request(Value):
+    """What was asked, apart from the documents."""
+
+    goal: str | None = None
+    history: tuple[Said, ...] = ()
+    output_schema: JsonObject | None = None
+
+
+class Setup(Value):
+    """What it takes to load the case's router again."""
+
+    source: str
+    model: str | None = None
+    context_window: int | None = None
+    assistants_url: str | None = None
+    mask: bool = False
+    budget: Budget = Budget()
+
+
+class Case(Record):
+    key: str | None = None
+    inputs: str
+    """A digest of the team's name, the documents and the request."""
+    fingerprint: str
+    """A digest of the inputs and of everything else that would change the work."""
+    team: str
+    title: str
+    request: Request
+    setup: Setup
+    documents: tuple[Source, ...]
+    personas: dict[str, str]
+    """Each persona's version."""
+    models: tuple[str, ...]
+    status: Status = "running"
+    attempt: int = 0
+    usage: Usage = Usage()
+    seconds: float = 0
+    """Time spent working on the latest question."""
+
+
+class FollowUp(Entry):
+    """A question asked of a case after its first answer. The key is its number, from 1."""
+
+    kind: ClassVar[str] = "follow_up"
+    text: str
+    spent_before: Usage
+
+
+class Report(Entry):
+    """One persona's work: a delegation or, with no parent, the entry's answer to a question."""
+
+    kind: ClassVar[str] = "report"
+    parent: str | None = None
+    analyst: str
+    reason: str = ""
+    task: str = ""
+    call_id: str = ""
+    thread_id: str = ""
+    attempt: int = 0
+    status: WorkStatus = "working"
+    answer: str = ""
+    output: JsonValue = None
+    problems: tuple[str, ...] = ()
+    """Its own. Those of its delegations are in their reports."""
+    flags: tuple[str, ...] = ()
+    choice: Choice | None = None
+
+    @property
+    def whole(self) -> bool:
+        return self.status in ("completed", "declined")
+
+    def stands_in(self, attempt: int) -> bool:
+        """Whole work stands for good. What fell short stands until a new attempt is asked for."""
+        return self.whole or (self.status in ("incomplete", "failed") and self.attempt == attempt)
+
+
+class Ranked(Entry):
+    """What a router's examples made of the case. Stored, since they may change before a resume."""
+
+    kind: ClassVar[str] = "ranking"
+    scores: tuple[tuple[str, float], ...]
+    confident: bool
+    fits: bool
+
+
+class Rules(Entry):
+    """A team's declarations as they were, so that a correction needs no team. Keyed by its name."""
+
+    kind: ClassVar[str] = "rules"
+    declarations: Declarations
+    review: Review
+
+
+class Recommended(Entry):
+    """Keyed by the team's name. None means that the model gave no usable recommendation."""
+
+    kind: ClassVar[str] = "recommendation"
+    recommendation: Recommendation | None
+
+
+class Reviewed(Entry):
+    """One act of a reviewer."""
+
+    kind: ClassVar[str] = "review"
+    correction: Correction | None = None
+    sign_off: SignOff | None = None

@@ -1,0 +1,51 @@
+"""Writes to the terminal: styled on a screen, plain in a pipe, and never as markup."""
+
+from collections.abc import Iterable, Sequence
+
+import click
+from pydantic_core import to_json
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from router.cli.plain import printable
+from threads.progress import console as err
+
+STYLES = {
+    **dict.fromkeys(("completed", "verified", "passed", "approved", "created"), "green"),
+    **dict.fromkeys(("needs_review", "waiting", "declined", "unknown", "updated"), "yellow"),
+    **dict.fromkeys(("incomplete", "failed", "unverified", "rejected", "interrupted"), "red"),
+}
+
+out = Console()
+
+
+def text(content: object, style: str = "") -> Text:
+    return Text(printable(str(content)), style=style)
+
+
+def status(word: str) -> Text:
+    return Text(word, style=STYLES.get(word, "dim"))
+
+
+def say(*pieces: str | Text, console: Console = out) -> None:
+    line = Text.assemble(*(text(p) if isinstance(p, str) else p for p in pieces))
+    console.print(line, soft_wrap=not console.is_terminal)
+
+
+def note(message: str) -> None:
+    """A line for the person, kept off standard output."""
+    say(text(message, "dim"), console=err)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for header in headers:
+        grid.add_column(text(header), overflow="fold", no_wrap=header in ("Case", "Status"))
+    for row in rows:
+        grid.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
+    (out if out.is_terminal else Console(width=10_000)).print(grid)
+
+
+def json(value: object) -> None:
+    click.echo(to_json(value, indent=2, ensure_ascii=True))

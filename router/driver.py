@@ -1,0 +1,125 @@
+"""Drives a held case to its next stop: an answer, a question for a person, or a failure."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from analysts.budget import Spending
+from analysts.casework import Casework
+from analysts.documents import Document
+from analysts.events import Event, Watcher
+from analysts.journal import Journal
+from analysts.masking import mask
+from analysts.output import Shape
+from analysts.tools.context import Pause
+from personas.team import Member
+from router import prompts
+from router.cases.records import FollowUp, Report
+from router.cases.store import HeldCase
+from router.job import Job, Staff
+from router.results import Result
+from threads.meter import Meter
+from threads.records import Draft, Usage
+from threads.service import Service
+from threads.tracing import span
+
+
+@dataclass(frozen=True)
+class Driver:
+    """New or resumed, a case is driven the same way: what is stored is found, not done again."""
+
+    staff: Staff
+    entry: Member
+    service: Service
+    settings: Mapping[str, str]
+    meter: Meter | None
+    watcher: Watcher | None
+
+    async def drive(
+        self,
+        held: HeldCase,
+        documents: Sequence[Document] | None = None,
+        *,
+        shape: Shape | None = None,
+        follow_up: str | None = None,
+    ) -> Result:
+        case, clock = held.case, asyncio.get_running_loop().time
+        budget, started = case.setup.budget, clock() - (0 if follow_up else case.seconds)
+        spending = Spending(budget, self.meter)
+        deadline = started + budget.seconds
+        threads = self.service.threads_of(case.id, held.lease, spending, deadline)
+        if self.watcher:
+            self.watcher(Event("case", case.id))
+        if not held.is_new:
+            spent, asked = await threads.spent(), held.journal.all(FollowUp)
+            if follow_up:
+                asked.append(FollowUp(key=str(len(asked) + 1), text=follow_up, spent_before=spent))
+                await held.journal.put(asked[-1])
+            spending.carry_over(spent, exempt=asked[-1].spent_before if asked else Usage())
+        if documents is None:
+            documents = await held.documents()
+        casework = Casework(
+            id=case.id,
+            attempt=case.attempt,
+            threads=threads,
+            journal=held.journal,
+            documents=[_masked(each) for each in documents] if case.setup.mask else documents,
+            settings=self.settings,
+            data_folder=held.lease.database.folder,
+            deadline=deadline,
+            mask=mask if case.setup.mask else None,
+            watcher=self.watcher,
+        )
+        about = {"gen_ai.workflow.name": case.team, "routedesk.case.id": case.id}
+        with span("invoke_workflow", case.team, about), suppress(Pause):
+            await self._answer(held, casework, shape)
+        return await held.close(usage=spending.usage, seconds=clock() - started)
+
+    async def _answer(self, held: HeldCase, casework: Casework, shape: Shape | None) -> None:
+        """Have the entry persona answer the latest question, on the main thread."""
+        request, role = held.case.request, self.staff.roles[self.entry]
+        if request.output_schema:
+            role = replace(role, output=shape or Shape(request.output_schema))
+        if casework.mask:
+            role = replace(role, knowledge=tuple(map(_masked, role.knowledge)))
+        masked: Callable[[str], str] = casework.masked
+        history = [Draft.of(masked(said.content), said.role) for said in request.history]
+        goal = request.goal and masked(request.goal)
+        follow_ups = [masked(each.text) for each in held.journal.all(FollowUp)]
+        earlier = [prompts.LINE.format(speaker=said.role, text=said.text) for said in history]
+        job = Job(
+            casework,
+            role,
+            str(len(follow_ups)),
+            (self.entry.name,),
+            staff=self.staff,
+            task=follow_ups[-1] if follow_ups else goal,
+            conversation=earlier + _earlier_turns([goal, *follow_ups][:-1], held.journal),
+            follows_up=bool(follow_ups),
+        )
+
+        async def open_main_thread() -> None:
+            opening = [*history, *await job.document_messages()]
+            await job.open([*opening, Draft.of(goal or prompts.DEFAULT_TASK)], {}, key="main")
+            if follow_ups:
+                await job.post(Draft.of(follow_ups[-1]))
+
+        await job.perform(Report(key=job.key, analyst=self.entry.name), open_main_thread)
+
+
+def _earlier_turns(questions: Sequence[str | None], journal: Journal) -> list[str]:
+    """Each earlier question, the reports that it drew, and its answer."""
+    lines = []
+    reports = journal.all(Report)
+    for number, question in enumerate(questions):
+        key = str(number)
+        answers = [r for r in reports if r.parent == key] + [r for r in reports if r.key == key]
+        said = [("user", question), *((report.analyst, report.answer) for report in answers)]
+        lines += [prompts.LINE.format(speaker=who, text=text) for who, text in said if text]
+    return lines
+
+
+def _masked(document: Document) -> Document:
+    pages = tuple(page.but(text=mask(page.text)) for page in document.pages)
+    return document.but(name=mask(document.name), pages=pages)

@@ -1,0 +1,58 @@
+"""What follows any flow: typed output, checked citations, and the team's recommendation."""
+
+from contextlib import suppress
+
+from pydantic import BaseModel, ConfigDict
+
+from analysts.casework import Shortfall
+from analysts.output import Shape
+from analysts.prompts import AS_JSON
+from router import prompts
+from router.cases.records import Recommended
+from router.job import Flow, Job
+from router.results import Recommendation
+
+
+class _Recommending(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    recommendation: Recommendation
+
+
+def finished(flow: Flow) -> Flow:
+    async def whole(job: Job) -> str:
+        answer = await flow(job)
+        if not answer.strip():
+            if all(report.whole for report in job.delegations):
+                raise Shortfall("The model's answer was empty.")
+            return answer
+        try:
+            if job.member.persona.citations:
+                _check_citations(job, answer)
+            if job.role.output and job.output is None:
+                answer = await job.give_output(AS_JSON)
+            await _recommend(job)
+        except Shortfall as shortfall:
+            raise Shortfall(str(shortfall), partial=answer) from None
+        return answer
+
+    return whole
+
+
+def _check_citations(job: Job, answer: str) -> None:
+    from analysts.tools.citations import check_citations
+
+    job.flags += check_citations(answer, [*job.case.documents, *job.role.knowledge])
+
+
+async def _recommend(job: Job) -> None:
+    """A team with checks ends on one of three words, which code can hold against those checks."""
+    team, journal = job.member.team, job.case.journal
+    if job.member is not team.entry or not team.declarations.checks:
+        return
+    if job.follows_up and not job.delegations and journal.get(Recommended, team.name):
+        return
+    shape, recommendation = Shape.of(_Recommending), None
+    answer = await job.ask(prompts.RECOMMEND, tools=(), shape=shape)
+    with suppress(ValueError):
+        recommendation = _Recommending.model_validate(shape.parse(answer.text)).recommendation
+    await journal.put(Recommended(key=team.name, recommendation=recommendation))

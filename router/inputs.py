@@ -1,0 +1,114 @@
+"""Turns what a caller passes into a case that is ready to store."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from analysts.documents import Document, read_paths, read_text
+from analysts.documents.formats import with_unique_names
+from analysts.documents.parts import is_picture
+from analysts.output import Shape
+from analysts.secrets import redact
+from analysts.tools.declaration import explain
+from personas.team import Team
+from router.cases.records import Case, Request, Setup
+from router.job import Staff
+from router.results import Source
+from threads.errors import InputError
+from threads.records import digest, new_id
+
+Input = str | Path | Document
+LONGEST_MESSAGE = 250_000
+LONGEST_KEY = 500
+UNSEEN = "It is a picture with no text, and the model cannot see or is not sent pictures."
+
+
+async def read_inputs(given: Iterable[Input | Sequence[Input]], text: str | None) -> list[Document]:
+    inputs = [one for each in given for one in (each if isinstance(each, list | tuple) else [each])]
+    paths = [each for each in inputs if isinstance(each, str | Path)]
+    documents = [each for each in inputs if isinstance(each, Document)]
+    if len(paths) + len(documents) < len(inputs):
+        raise InputError("Give each file as a path, or give its content as text=.")
+    if paths:
+        documents += await asyncio.to_thread(read_paths, paths)
+    if text is not None:
+        documents.append(read_text(text))
+    return with_unique_names(documents)
+
+
+def clean_message(text: str, what: str) -> str:
+    if not text.strip() or len(text) > LONGEST_MESSAGE:
+        raise InputError(f"The {what} must have 1 to {LONGEST_MESSAGE:,} characters.")
+    return text.encode(errors="replace").decode().strip()
+
+
+def new_request(
+    goal: str | None, history: Sequence[Mapping[str, str]], shape: Shape | None
+) -> Request:
+    given = {
+        "goal": clean_message(goal, "goal") if goal else None,
+        "history": history,
+        "output_schema": shape and shape.schema,
+    }
+    try:
+        return Request.model_validate(given)
+    except ValidationError as error:
+        raise InputError(
+            f"Each earlier message has a role and content: {explain(error)}."
+        ) from None
+
+
+def new_case(
+    key: str | None,
+    documents: Sequence[Document],
+    request: Request,
+    team: Team,
+    staff: Staff,
+    setup: Setup,
+    settings: Mapping[str, str],
+) -> Case:
+    if key is not None and not (0 < len(key) <= LONGEST_KEY and key.isprintable()):
+        raise InputError(f"A case key is 1 to {LONGEST_KEY} printable characters.")
+    personas = {member.id: member.version for member in staff.roles}
+    models = tuple(dict.fromkeys(role.model.name for role in staff.roles.values()))
+    readers = (r for m, r in staff.roles.items() if not m.analysts and m.persona.context != "task")
+    sees = not setup.mask and all(role.model.sees_images for role in readers)
+    inputs = digest(team.name, [(each.name, each.sha256) for each in documents], request)
+    public = redact(repr(sorted(settings.items())), settings) if settings else ""
+    return Case(
+        id=new_id("case"),
+        key=key,
+        inputs=inputs,
+        fingerprint=digest(inputs, personas, models, setup.assistants_url, setup.mask, public),
+        team=team.name,
+        title=_title(documents, request),
+        request=request,
+        setup=setup,
+        documents=tuple(_source(document, sees) for document in documents),
+        personas=personas,
+        models=models,
+    )
+
+
+def _source(document: Document, sees: bool) -> Source:
+    unread = {
+        page.number: page.unread or UNSEEN
+        for page in document.pages
+        if (not sees if is_picture(page) else page.unread)
+    }
+    return Source(
+        name=document.name,
+        sha256=document.sha256,
+        pages=len(document.pages),
+        unread=unread,
+        warnings=document.warnings,
+    )
+
+
+def _title(documents: Sequence[Document], request: Request) -> str:
+    """The files' names or, for text that was typed or piped, its first words."""
+    names = [document.name for document in documents if document.name not in ("text", "stdin")]
+    title = ", ".join(names) or (documents[0].pages[0].text if documents else request.goal) or ""
+    return " ".join(title[:400].replace("\0", " ").split())[:200]

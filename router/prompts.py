@@ -1,0 +1,30 @@
+"""Every sentence that this package says to a model."""
+
+DEFAULT_TASK = "Analyse this, as your instructions describe."
+TASK = "Your task: {task}"
+CONVERSATION = "The conversation so far:\n\n{lines}"
+LINE = "{speaker}: {text}"
+EARLIER_REPORTS = "Reports from those who worked on this before you:\n\n{reports}"
+
+REASON = "Why this analyst fits, in one sentence."
+TASK_ARGUMENT = "What it should do. It already has the documents, so do not repeat them."
+NO_FIT = "Call this only if none of the analysts suits the input."
+DECLINE = "Call this if the task is not for you. Someone else will be tried."
+WHY_NOT = "Why not, in one sentence."
+NOTED = "Noted."
+MUST_DELEGATE = "Do not answer this yourself. Call one of these tools now: {tools}."
+
+REPORT = "Report from {analyst}:\n{answer}"
+DECLINED = "{analyst} declined: {answer}"
+NOT_WHOLE = "The work of {analyst} is {status}. Say so in your summary. The cause: {problems}"
+REPEATED = "You have asked for this already. Here is the same report again; now sum up.\n\n"
+
+ASSESSMENT = "Code has checked the team's values and done the arithmetic:\n{assessment}"
+RECOMMEND = (
+    "Give your recommendation as JSON: approve, decline or refer. Approve only if every check "
+    "passed. Decline only on a failed check. Otherwise refer."
+)
+
+BY_EXAMPLES = "The input is most like this analyst's examples."
+BY_RULE = "This team sends every case to each of its analysts."
+IN_ORDER = "This analyst is next in the team's order."

@@ -1,0 +1,238 @@
+"""`Router`: a loaded team, and the calls that put it to work on a case."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from analysts.budget import Budget
+from analysts.casework import Question
+from analysts.events import Event, Watcher
+from analysts.output import Shape
+from analysts.tools.declaration import Function, Tool
+from personas.loader import load_team
+from personas.provisioning import Change
+from personas.team import Team
+from router.blocking import blocking
+from router.cases import store
+from router.cases.archive import Cases
+from router.cases.outcome import result_of
+from router.cases.records import Setup
+from router.cases.store import HeldCase
+from router.driver import Driver
+from router.inputs import Input, clean_message, new_case, new_request, read_inputs
+from router.job import Staff
+from router.kit import Kit
+from router.results import Result
+from router.staffing import Staffing, with_mcp_tools
+from router.streaming import watch
+from threads.connection import open_service
+from threads.errors import InputError
+from threads.meter import Meter
+from threads.providers.base import Provider
+from threads.providers.models import Models
+from threads.records import now
+from threads.store.database import Database
+
+
+class Router:
+    """Safe to share between threads and tasks. Each `_async` method has a sync twin."""
+
+    def __init__(
+        self, staffing: Staffing, database: Database, setup: Setup, settings: Mapping[str, str]
+    ) -> None:
+        self.team: Team = staffing.team
+        self.cases = Cases(database)
+        self._staffing = staffing
+        self._database = database
+        self._setup = setup
+        self._settings = settings
+        self._staff: Staff | None = None
+        self._hiring: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+
+    @classmethod
+    def load(
+        cls,
+        team: str | Path,
+        *,
+        model: str | Provider | Models | None = None,
+        database: str | Path | Database | None = None,
+        tools: Iterable[Tool | Function] = (),
+        settings: Mapping[str, str] | None = None,
+        budget: Budget | None = None,
+        mask: bool = False,
+        context_window: int | None = None,
+        assistants_url: str | None = None,
+    ) -> Self:
+        """Load and check a bundled team or a folder. No model is loaded until the first case."""
+        kit = Kit(tools)
+        loaded = load_team(team, kit.known)
+        models = model if isinstance(model, Models) else Models(model, context_window)
+        opened = database if isinstance(database, Database) else Database(database)
+        if assistants_url is None:
+            assistants_url = os.environ.get("ROUTEDESK_ASSISTANTS_URL")
+        setup = Setup(
+            source=loaded.source,
+            model=models.chosen,
+            context_window=models.window,
+            assistants_url=assistants_url or None,
+            mask=mask,
+            budget=budget or Budget(),
+        )
+        service = open_service(opened, models, setup.assistants_url)
+        return cls(Staffing(loaded, kit, service, models.chosen), opened, setup, settings or {})
+
+    @classmethod
+    def for_case(cls, case: str, *, database: str | Path | None = None, **changes: Any) -> Self:
+        """The router that a stored case ran with, but for any of `load`'s arguments given here."""
+        opened = Database(database)
+        stored: dict[str, Any] = vars(Cases(opened).record(case).setup) | {"database": opened}
+        stored["assistants_url"] = stored["assistants_url"] or ""
+        given = {name: value for name, value in changes.items() if value is not None}
+        return cls.load(stored.pop("source"), **stored | given)
+
+    @property
+    def models(self) -> list[str]:
+        """The models that its personas use."""
+        return list(dict.fromkeys(profile.model for profile in self._staffing.profiles.values()))
+
+    async def setup_async(self, *, dry_run: bool = False) -> list[Change]:
+        """Create or update the team's assistants. `analyze` does this by itself."""
+        return list((await self._staffing.provision(dry_run=dry_run)).values())
+
+    async def analyze_async(
+        self,
+        *paths: Input | Sequence[Input],
+        text: str | None = None,
+        goal: str | None = None,
+        case: str | None = None,
+        history: Sequence[Mapping[str, str]] = (),
+        output: type[BaseModel] | None = None,
+        on_event: Watcher | None = None,
+        meter: Meter | None = None,
+    ) -> Result:
+        """Work on files, folders or text as one case.
+
+        The same call finishes a case that was interrupted. Under the same `case` key, it returns
+        a finished case's result, and tries a failed case again.
+        """
+        documents = await read_inputs(paths, text)
+        shape = Shape.of(output) if output else None
+        request = new_request(goal, history, shape)
+        if not (documents or request.goal):
+            raise InputError("There is nothing to work on. Give a file, some text or a goal.")
+        async with self._driver(on_event, meter) as driver:
+            wanted = new_case(
+                case, documents, request, self.team, driver.staff, self._setup, self._settings
+            )
+            async with store.hold(
+                self._database, store.new_or_unfinished(wanted, documents)
+            ) as held:
+                if held.case.status not in ("running", "failed"):
+                    return result_of(held.case, held.journal)
+                if not held.is_new:
+                    await self._reopen(held)
+                return await driver.drive(held, documents if held.is_new else None, shape=shape)
+
+    def stream(
+        self, *paths: Input | Sequence[Input], **options: Any
+    ) -> AsyncGenerator[Event, None]:
+        """`analyze` as events, the last of type `result`. Leaving early interrupts the case."""
+        return watch(lambda on_event: self.analyze_async(*paths, on_event=on_event, **options))
+
+    async def resume_async(
+        self, case: str, *, on_event: Watcher | None = None, meter: Meter | None = None
+    ) -> Result:
+        """Finish an interrupted case, or try again whatever fell short. Finished work is kept."""
+        async with store.hold(self._database, store.existing(case)) as held:
+            if held.case.status in ("completed", "needs_review"):
+                return result_of(held.case, held.journal)
+            async with self._driver(on_event, meter) as driver:
+                await self._reopen(held)
+                return await driver.drive(held)
+
+    async def chat_async(
+        self, case: str, message: str, *, on_event: Watcher | None = None
+    ) -> Result:
+        """Ask a follow-up question on the case's main thread. It has a budget of its own."""
+        follow_up = clean_message(message, "message")
+        async with (
+            self._driver(on_event) as driver,
+            store.hold(self._database, store.existing(case)) as held,
+        ):
+            await self._reopen(held)
+            return await driver.drive(held, follow_up=follow_up)
+
+    async def answer_async(
+        self,
+        case: str,
+        answer: str = "",
+        *,
+        approve: bool | None = None,
+        question: str | None = None,
+        by: str | None = None,
+        on_event: Watcher | None = None,
+    ) -> Result:
+        """Answer a waiting question, or approve or refuse a waiting call, and go on."""
+        async with (
+            self._driver(on_event) as driver,
+            store.hold(self._database, store.existing(case)) as held,
+        ):
+            asked = _waiting(result_of(held.case, held.journal), question)
+            if (asked.type == "approval") != (approve is not None):
+                need = "to be approved or refused" if approve is None else "an answer in words"
+                raise InputError(f"The question `{asked.text}` needs {need}.")
+            if answer or approve is None:
+                answer = clean_message(answer, "answer")
+            await self._reopen(held)
+            await held.journal.put(asked.but(answer=answer, approved=approve, by=by, at=now()))
+            return await driver.drive(held)
+
+    setup = blocking(setup_async)
+    analyze = blocking(analyze_async)
+    resume = blocking(resume_async)
+    chat = blocking(chat_async)
+    answer = blocking(answer_async)
+
+    async def _reopen(self, held: HeldCase) -> None:
+        case, setup = held.case, self._setup
+        if (case.team, case.setup.assistants_url) != (self.team.name, setup.assistants_url):
+            where = case.setup.assistants_url or "the local database"
+            raise InputError(
+                f"{case.id} belongs to the team {case.team}, with its threads on {where}. "
+                "Go on with it through `routedesk resume` or `Router.for_case`."
+            )
+        await held.save(
+            status="running",
+            attempt=case.attempt + (case.status in ("failed", "incomplete")),
+            setup=setup.but(mask=case.setup.mask),
+            models=tuple(dict.fromkeys([*case.models, *self.models])),
+        )
+
+    @asynccontextmanager
+    async def _driver(
+        self, watcher: Watcher | None, meter: Meter | None = None
+    ) -> AsyncIterator[Driver]:
+        async with with_mcp_tools(self._staff or await self._hire()) as staff:
+            service = self._staffing.service
+            yield Driver(staff, self.team.entry, service, self._settings, meter, watcher)
+
+    async def _hire(self) -> Staff:
+        async with self._hiring.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            if self._staff is None:
+                self._staff = await self._staffing.hire(self._settings, self._setup.budget.depth)
+                self._hiring.clear()
+            return self._staff
+
+
+def _waiting(result: Result, key: str | None) -> Question:
+    for question in result.questions:
+        if key in (None, question.key):
+            return question
+    raise InputError(
+        f"{result.case_id} is not waiting for that answer. It may have had one already."
+    )

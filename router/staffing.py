@@ -1,0 +1,145 @@
+"""Makes a loaded team ready to work: its models, its assistants, its files, its classifiers."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from analysts.analyst import Role
+from analysts.documents import embeddings, read_paths
+from analysts.tools.declaration import Tool
+from personas.loader import load_team
+from personas.provisioning import Change, provision
+from personas.team import Member, Team
+from router.delegation import NO_FIT, analyst_spec
+from router.examples import Candidate, Classifier
+from router.flows.route import MOST_TOOLS
+from router.job import Staff
+from router.kit import Kit
+from threads.errors import InputError
+from threads.providers.models import Models
+from threads.records import Profile
+from threads.service import Service
+
+log = logging.getLogger("routedesk")
+
+
+@dataclass
+class Staffing:
+    team: Team
+    kit: Kit
+    service: Service
+    chosen_model: str | None
+
+    @cached_property
+    def tools(self) -> dict[Member, tuple[Tool, ...]]:
+        return {member: self.kit.tools(member) for member in self.team.entry.walk()}
+
+    @cached_property
+    def profiles(self) -> dict[Member, Profile]:
+        return {member: self._profile(member) for member in self.tools}
+
+    async def provision(self, *, dry_run: bool = False) -> dict[Member, Change]:
+        return await provision(self.service, self.team, self.profiles, dry_run=dry_run)
+
+    async def hire(self, settings: Mapping[str, str], deepest: int) -> Staff:
+        """Whatever is missing or wrong is found here, before any model call."""
+        for check in {tool.check for tools in self.tools.values() for tool in tools if tool.check}:
+            await asyncio.to_thread(check, settings)
+        names = dict.fromkeys(profile.model for profile in self.profiles.values())
+        models = {name: await self.service.prepare(name) for name in names}
+        changes = await self.provision()
+        roles = {}
+        for member, profile in self.profiles.items():
+            if member.persona.vision and not models[profile.model].sees_images:
+                raise InputError(
+                    f"{member.name} looks at images, and the model {profile.model} cannot see. "
+                    f"Choose one that can with --model, or with `model:` in its persona."
+                )
+            files = member.knowledge
+            roles[member] = Role(
+                member,
+                changes[member].assistant_id or "",
+                models[profile.model],
+                profile,
+                self.tools[member],
+                tuple(await asyncio.to_thread(read_paths, files)) if files else (),
+                self.kit.output(member),
+            )
+        flows = {member: self.kit.flow(member) for member in roles}
+        return Staff(roles, flows, await asyncio.to_thread(self._classifiers), deepest)
+
+    def _profile(self, member: Member) -> Profile:
+        persona = member.persona
+        entries = (member.team.entry.persona.model, self.team.entry.persona.model)
+        spec = next(filter(None, (persona.model, self.chosen_model, *entries)), None)
+        own = [tool.spec for tool in self.tools[member]]
+        analysts = [analyst_spec(name, analyst) for name, analyst in member.analysts.items()]
+        if analysts:
+            analysts = [*analysts[: MOST_TOOLS - len(own) - 1], NO_FIT.spec]
+        return Profile(
+            model=self.service.model_name(spec),
+            instructions=persona.instructions,
+            tools=(*analysts, *own),
+            temperature=persona.temperature,
+            reasoning_effort=persona.reasoning_effort,
+        )
+
+    def _classifiers(self) -> dict[Member, Classifier]:
+        classifiers = {}
+        for member in self.tools:
+            persona = member.persona
+            if persona.flow != "route" or not member.analysts:
+                continue
+            too_many = len(member.analysts) + len(self.tools[member]) >= MOST_TOOLS
+            if too_many and persona.routing == "model":
+                raise InputError(
+                    f"{member.name} has more than the {MOST_TOOLS} tools that a model takes. "
+                    "Use `routing: auto`, which gives it a shortlist."
+                )
+            needed = persona.routing == "examples" or (persona.routing == "auto" and too_many)
+            wanted = persona.routing == "auto" and member.has_examples_for_all
+            if needed or (wanted and embeddings.available()):
+                try:
+                    classifiers[member] = fit_classifier(member)
+                except InputError as error:
+                    if needed:
+                        raise
+                    log.warning("%s will route by its model. %s", member.name, error)
+        return classifiers
+
+
+def check_team(source: str | Path) -> Team:
+    """Load a team and declare its tools, with no database and no model."""
+    kit = Kit()
+    team = load_team(source, kit.known)
+    for member in team.entry.walk():
+        kit.tools(member)
+        if member.persona.model:
+            Models().get(member.persona.model)
+    return team
+
+
+def fit_classifier(router: Member) -> Classifier:
+    analysts = router.analysts.items()
+    return Classifier.fit(
+        [Candidate(name, each.persona.description, each.pooled_examples) for name, each in analysts]
+    )
+
+
+@asynccontextmanager
+async def with_mcp_tools(staff: Staff) -> AsyncIterator[Staff]:
+    """The staff with its MCP servers' tools, which last for one case."""
+    async with AsyncExitStack() as stack:
+        roles = {}
+        for member, role in staff.roles.items():
+            if member.persona.mcp:
+                from analysts.tools.mcp import connect
+
+                served = connect(member.persona.mcp, member.team.folder)
+                tools = (*role.tools, *await stack.enter_async_context(served))
+                roles[member] = replace(role, tools=tools)
+        yield replace(staff, roles={**staff.roles, **roles}) if roles else staff

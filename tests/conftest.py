@@ -1,0 +1,37 @@
+import os
+import uuid
+
+import pytest
+from tenacity import wait_none
+
+from threads import retry
+
+SETTINGS = ("MODEL", "DATABASE", "ASSISTANTS_URL", "API_KEY", "CONTEXT_WINDOW", "TIMEOUT")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the user's keys or data, or sits out a backoff."""
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OLLAMA_HOST", "BRAVE_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in SETTINGS:
+        monkeypatch.delenv(f"ROUTEDESK_{name}", raising=False)
+    monkeypatch.setenv("ROUTEDESK_DATABASE", str(tmp_path / "default" / "routedesk.db"))
+    monkeypatch.setattr(retry, "backoff", wait_none())
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty PostgreSQL database."""
+    server = os.environ.get("ROUTEDESK_TEST_POSTGRES")
+    if not server:
+        pytest.skip("ROUTEDESK_TEST_POSTGRES names no PostgreSQL server")
+    import psycopg
+    from sqlalchemy import make_url
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    yield make_url(server).set(database=name).render_as_string(hide_password=False)
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,0 +1,10 @@
+"""Chooses where threads live: in the local database, or on an Assistants server."""
+
+from threads.local import LocalService
+from threads.providers.models import Models
+from threads.service import Service
+from threads.store.database import Database
+
+
+def open_service(database: Database, models: Models, assistants_url: str | None) -> Service:
+    return LocalService(database, models)
