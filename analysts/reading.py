@@ -85,7 +85,7 @@ class Reading:
             return (await reader.ask(prompt, options=NO_CALLS, shape=Shape(schema))).text
 
         self.analyst.emit("note", f"Extracting {len(member.persona.fields)} fields")
-        findings = tuple(await extract(member.persona.fields, documents, ask))
+        findings = tuple(await extract(member.persona.fields, documents, ask, whole=self.documents))
         found = Found(key=reader.key, team=member.team.name, persona=member.name, findings=findings)
         await reader.case.journal.put(found)
 

@@ -64,6 +64,8 @@ class Keys(Value):
     flow: str = "route"
     routing: Annotated[Literal["auto", "examples", "model", "all", "in_order"], _ANY_CASE] = "auto"
     summary: bool = True
+    speakers: Annotated[Literal["router", "in_turn"], _ANY_CASE] = "router"
+    rounds: int = Field(default=1, ge=1, le=100)
 
     context: Annotated[Literal["full", "documents", "task"], _ANY_CASE] = "full"
     examples: Texts = ()

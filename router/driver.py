@@ -55,7 +55,7 @@ class Driver:
             spent, asked = await threads.spent(), held.journal.all(FollowUp)
             if follow_up:
                 asked.append(FollowUp(key=str(len(asked) + 1), text=follow_up, spent_before=spent))
-                await held.journal.put(asked[-1])
+                await held.journal.put(*_interrupted(held.journal), asked[-1])
             spending.carry_over(spent, exempt=asked[-1].spent_before if asked else Usage())
         if documents is None:
             documents = await held.documents()
@@ -105,7 +105,13 @@ class Driver:
             if follow_ups:
                 await job.post(Draft.of(follow_ups[-1]))
 
-        await job.perform(Report(key=job.key, analyst=self.entry.name), open_main_thread)
+        await job.perform(open_main_thread)
+
+
+def _interrupted(journal: Journal) -> list[Report]:
+    """A new message ends any work that is still open on the one before."""
+    unfinished = (r for r in journal.all(Report) if r.status in ("working", "waiting"))
+    return [report.but(status="interrupted") for report in unfinished]
 
 
 def _earlier_turns(questions: Sequence[str | None], journal: Journal) -> list[str]:

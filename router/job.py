@@ -15,12 +15,13 @@ from analysts.documents import Document
 from analysts.documents.parts import digest_message
 from analysts.reading import Found, Reading
 from analysts.tools.context import Pause
+from personas.errors import choices
 from personas.team import Member
 from router import prompts
 from router.cases.records import Report, Rules
 from router.examples import Classifier
 from router.results import Choice, WorkStatus
-from threads.errors import ServiceError
+from threads.errors import InputError, ServiceError
 from threads.records import Draft, Metadata, digest, new_id
 
 DIGEST_TOKENS = 2_000
@@ -93,19 +94,19 @@ class Job(Analyst):
         task = self.task or prompts.DEFAULT_TASK
         return Reading(self, self.documents, self._context(), task, extracting=not has_findings)
 
-    async def document_messages(self) -> list[Draft]:
+    async def document_messages(self, *, briefly: bool = False) -> list[Draft]:
         """The documents whole where they fit, and otherwise a digest. A router's share is small."""
         if not self.documents:
             return []
         layout, room = self.reading.layout, self.reading.room
-        if self.member.analysts:
-            room = min(room // 3, DIGEST_TOKENS)
-            fits = layout.fits(self.documents, room)
+        share = min(room // 3, DIGEST_TOKENS)
+        if briefly or (self.member.analysts and self.member.persona.flow != "group"):
+            fits = layout.fits(self.documents, share)
         else:
-            fits, room = self.reading.fits, min(room // 4, DIGEST_TOKENS)
-        return [
-            await layout.message(self.documents) if fits else digest_message(self.documents, room)
-        ]
+            fits, share = self.reading.fits, min(room // 4, DIGEST_TOKENS)
+        if fits:
+            return [await layout.message(self.documents)]
+        return [digest_message(self.documents, share)]
 
     async def give_output(self, prompt: str | None) -> str:
         """Ask for the persona's typed output, keep it, and return it as JSON text."""
@@ -126,52 +127,69 @@ class Job(Analyst):
 
         With no `task`, it gets this job's own. `reports` are earlier ones for it to build on.
         """
-        member = self.member.analysts[analyst]
-        handed = self.task or self._request_for(member) if task is None else task
-        said = " ".join((handed or "").lower().split())
-        key = f"{self.key}/{digest(analyst, said, [report.answer for report in reports])[:12]}"
-        link = link or {"parent_call_id": new_id("call", f"{self.case.id}/{key}")}
-        asked = [prompts.LINE.format(speaker="user", text=self.task)] if self.task else []
-        job = Job(
-            self.case,
-            self.staff.roles[member],
-            key,
-            (*self.path, analyst),
-            staff=self.staff,
-            task=handed,
-            conversation=[*self.conversation, *(asked if handed != self.task else [])],
-            reports=[*self.reports, *reports],
-            follows_up=self.follows_up,
-        )
+        if analyst not in self.member.analysts:
+            hint = choices(analyst, self.member.analysts)
+            raise InputError(f"{self.member.name} has no analyst `{analyst}`. {hint}")
+        task = task or self.task or self._request_for(self.member.analysts[analyst])
+        said = " ".join((task or "").lower().split())
+        job = self._below(analyst, task, digest(analyst, said, [r.answer for r in reports]))
+        job.reports = [*self.reports, *reports]
+        link = link or {"parent_call_id": new_id("call", f"{self.case.id}/{job.key}")}
 
         async def open_thread() -> None:
-            if len(self.path) > self.staff.deepest:
-                raise Shortfall(
-                    f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
-                )
             drafts = [*await job.document_messages(), *job.reading.context]
             await job.open(drafts, {"parent_thread_id": self.thread_id, **link})
 
-        report = Report(
-            key=key,
-            parent=self.key,
-            analyst=analyst,
-            reason=reason,
-            task=handed or prompts.DEFAULT_TASK,
-            call_id=link["parent_call_id"],
-        )
-        async with self._turns[key]:
-            return await job.perform(report, open_thread)
+        # Parallel calls may ask for the same thing. The second then finds the first one's report.
+        async with self._turns[job.key]:
+            return await job.perform(open_thread, reason, link["parent_call_id"])
 
-    async def perform(self, report: Report, open_thread: Callable[[], Awaitable[None]]) -> Report:
+    async def give_floor(self, analyst: str, turn: int, reason: str) -> Report:
+        """Have an analyst speak on this job's own thread."""
+        job = self._below(analyst, self.task, digest(analyst, turn))
+
+        async def join_thread() -> None:
+            job.thread_id = self.thread_id
+            await job.post(Draft.of(prompts.YOUR_TURN.format(analyst=analyst)))
+
+        return await job.perform(join_thread, reason)
+
+    def _below(self, analyst: str, task: str | None, name: str) -> "Job":
+        asked = [prompts.LINE.format(speaker="user", text=self.task)]
+        return Job(
+            self.case,
+            self.staff.roles[self.member.analysts[analyst]],
+            f"{self.key}/{name[:12]}",
+            (*self.path, analyst),
+            staff=self.staff,
+            task=task and self.case.masked(task),
+            conversation=[*self.conversation, *(asked if self.task not in (None, task) else [])],
+            follows_up=self.follows_up,
+        )
+
+    async def perform(
+        self, open_thread: Callable[[], Awaitable[None]], reason: str = "", call_id: str = ""
+    ) -> Report:
         """Run this job's flow and store its report, unless the journal has one that stands."""
         journal = self.case.journal
         stored = journal.get(Report, self.key)
         if stored and stored.stands_in(self.case.attempt):
             return stored
-        report = (stored or report).but(attempt=self.case.attempt, status="working", problems=())
+        report = Report(
+            key=self.key,
+            parent=self.key.rpartition("/")[0] or None,
+            analyst=self.path[-1],
+            reason=stored.reason if stored else reason,
+            task=self.task or prompts.DEFAULT_TASK,
+            call_id=call_id,
+            attempt=self.case.attempt,
+        )
         self.emit("started", report.reason)
         try:
+            if len(self.path) - 1 > self.staff.deepest:
+                raise Shortfall(
+                    f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
+                )
             await open_thread()
             report = report.but(thread_id=self.thread_id)
             await journal.put(report, *self._rules())

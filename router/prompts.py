@@ -28,3 +28,10 @@ RECOMMEND = (
 BY_EXAMPLES = "The input is most like this analyst's examples."
 BY_RULE = "This team sends every case to each of its analysts."
 IN_ORDER = "This analyst is next in the team's order."
+
+YOUR_TURN = "It is your turn, {analyst}. Add your own view, and answer the others where you differ."
+CHOOSE_SPEAKER = "The discussion so far:\n\n{lines}\n\nWho should speak next?\n{members}"
+USER_AS_MEMBER = "The person who asked. Choose this when the others have no more to add."
+CLOSE_DISCUSSION = "Now sum up the discussion for the user."
+MENTIONED = "Called on by name."
+CHOSEN_TO_SPEAK = "Chosen to speak next."

@@ -21,7 +21,7 @@ from router.blocking import blocking
 from router.cases import store
 from router.cases.archive import Cases
 from router.cases.outcome import result_of
-from router.cases.records import Setup
+from router.cases.records import Report, Setup
 from router.cases.store import HeldCase
 from router.driver import Driver
 from router.inputs import Input, clean_message, new_case, new_request, read_inputs
@@ -31,7 +31,7 @@ from router.results import Result
 from router.staffing import Staffing, with_mcp_tools
 from router.streaming import watch
 from threads.connection import open_service
-from threads.errors import InputError
+from threads.errors import ConflictError, InputError
 from threads.meter import Meter
 from threads.providers.base import Provider
 from threads.providers.models import Models
@@ -164,6 +164,12 @@ class Router:
             self._driver(on_event) as driver,
             store.hold(self._database, store.existing(case)) as held,
         ):
+            first = held.journal.get(Report, "0")
+            is_answered = first and first.status in ("completed", "incomplete", "declined")
+            if not (is_answered or self.team.entry.persona.flow == "group"):
+                raise ConflictError(
+                    f"{held.case.id} has no answer to follow up yet. Resume or answer it first."
+                )
             await self._reopen(held)
             return await driver.drive(held, follow_up=follow_up)
 

@@ -20,7 +20,9 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     turns = [report for report in reports if report.parent is None]
     latest = turns[-1] if turns else Report(key="0", analyst=case.team)
     delegations = [each for turn in turns for each in _delegations(turn, reports)]
-    problems = [*_unread(case), *_problems(delegations), *latest.problems]
+    first = turns[0] if turns else latest
+    own = dict.fromkeys([*first.problems, *latest.problems])
+    problems = [*_unread(case), *_problems(delegations), *own]
     questions = [
         question
         for question in journal.all(Question)
@@ -31,7 +33,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     acts = journal.all(Reviewed)
     sign_off = acts[-1].sign_off if acts else None
 
-    unplaced = _unplaced(turns[0], reports) if turns else []
+    unplaced = _unplaced(first, reports)
     policies = [verdict.rules.review for verdict in verdicts] or ["on_flags"]
     wants_person = (
         bool(unplaced)
@@ -58,7 +60,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         flags=unplaced + flags,
         questions=questions,
         main_thread_id=latest.thread_id,
-        choice=turns[0].choice if turns else None,
+        choice=first.choice,
         delegations=delegations,
         findings=[finding for each in assessments for finding in each.findings],
         figures=[figure for each in assessments for figure in each.figures],

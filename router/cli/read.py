@@ -1,14 +1,17 @@
 """`routedesk read`: what analysts will see."""
 
 import sys
+from typing import Any
 
 import click
-from pydantic.main import IncEx
 
 from analysts.documents import Document, read_paths
 from router.cli import options, screen
 
-_SHOWN: IncEx = {"name": True, "pages": {"__all__": {"number", "text", "unread", "scanned"}}}
+_SHOWN: dict[str, Any] = {
+    "name": True,
+    "pages": {"__all__": {"number", "text", "unread", "scanned"}},
+}
 
 
 @click.command()

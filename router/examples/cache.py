@@ -2,25 +2,23 @@
 
 import hashlib
 import json
-import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from analysts.documents.embeddings import MODEL
 from router.examples.ridge import Ridge
+from threads.folders import cache_folder
 
 _KEPT_MODELS = 64
 
 
 def cached(content: object, fit: Callable[[], Ridge]) -> Ridge:
     """The model stored for this JSON content, or else the one that `fit` makes."""
-    root = Path(os.environ.get("ROUTEDESK_CACHE") or user_cache_path("routedesk")).expanduser()
-    path = root / "examples" / f"{_key(content)}.npz"
+    path = cache_folder() / "examples" / f"{_key(content)}.npz"
     # A damaged archive fails its checksum, or raises one of many errors before that.
     with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
         return Ridge(**arrays)

@@ -1,7 +1,6 @@
 """Finds the GGUF file for a source, downloading and converting it into the cache once."""
 
 import hashlib
-import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,9 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import platformdirs
-
 from threads.errors import InputError
+from threads.folders import cache_folder
 from threads.progress import Advance, console, progress_bar
 
 if TYPE_CHECKING:
@@ -52,10 +50,9 @@ def model_file(source: str, checkpoint: Checkpoint) -> Path:
 
 def _cached(source: str, key: str, build: Callable[[Path], None], checkpoint: Checkpoint) -> Path:
     """A model's folder gets its name only when it is whole, so reading it needs no lock."""
-    cache = os.environ.get("ROUTEDESK_CACHE") or platformdirs.user_cache_dir("routedesk")
     label = re.sub(r"[^\w.-]+", "-", Path(source).name)[:80]
     name = f"{label}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
-    folder = Path(cache).expanduser() / "models" / name
+    folder = cache_folder() / "models" / name
     if not any(folder.glob("*.gguf")):
         with _locked(folder.with_name(f"{name}.lock"), source, checkpoint):
             if not any(folder.glob("*.gguf")):
