@@ -109,9 +109,9 @@ class Engine:
                 attempts = retrying(call.retry)
                 reply: Reply = await attempts(self._attempt, call, provider, request, tokens)
             moved, made = call.answered(reply, past)
-            if moved.pending and request.profile is not moved.profile:
+            if moved.pending and moved.profile.hosted:
                 room = (provider.context_window - tokens) // 2
-                return await self._use_tools(moved, made, len(past.uses), room)
+                return await self._use_tools(moved, made, past, room)
             return moved, made
         except _OutOfTokens as limit:
             return call.ended("incomplete", incomplete_reason=str(limit)), []
@@ -122,20 +122,20 @@ class Engine:
 
     async def _profile(self, run: Run, past: History) -> Profile:
         """The run's own, with its hosted tools while it may still use them."""
-        if not (self.tools and run.profile.hosted):
-            return run.profile
-        own = {call.id for turn in past.own for call in turn.calls}
-        used = sum(use.call_id in own for use in past.uses)
-        return await self.tools.equip(run) if used < MAX_USES else run.profile
+        if self.tools and run.profile.hosted and past.own_uses < MAX_USES:
+            return await self.tools.equip(run)
+        return run.profile
 
-    async def _use_tools(self, run: Run, made: Made, used: int, room: int) -> tuple[Run, Made]:
+    async def _use_tools(self, run: Run, made: Made, past: History, room: int) -> tuple[Run, Made]:
         """Answer the calls to hosted tools. The run goes on unless other calls remain."""
         *said, step = made
         assert self.tools and isinstance(step, Step)
         kinds = {tool.kind for tool in run.profile.hosted}
         ours = [call for call in step.calls if call.name in kinds]
+        if ours and past.own_uses >= MAX_USES:
+            raise ServiceError(f"The model kept calling {ours[0].name} after {MAX_USES} uses.")
         outputs, uses = {}, []
-        for number, call in enumerate(ours, used):
+        for number, call in enumerate(ours, len(past.uses)):
             outputs[call.id], use = await self.tools.use(run, call, number, room // len(ours))
             uses.append(use)
         calls = tuple(call.but(output=outputs.get(call.id)) for call in step.calls)

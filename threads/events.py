@@ -17,7 +17,10 @@ class Delta:
 
 @dataclass(frozen=True, slots=True)
 class Retry:
-    """An attempt failed. Any text that it streamed is void; the next attempt has new ids."""
+    """An attempt failed. Any text that it streamed is void; the next attempt has new ids.
+
+    An engine that is given a `Speech` tells of none: there, the text that was sent stands.
+    """
 
     cause: str
     wait: float

@@ -19,6 +19,11 @@ class History:
     uses: tuple[ToolUse, ...] = ()
     """What hosted tools have done anywhere on the thread."""
 
+    @property
+    def own_uses(self) -> int:
+        calls = {call.id for turn in self.own for call in turn.calls}
+        return sum(use.call_id in calls for use in self.uses)
+
 
 def load(tx: Transaction, run: Run) -> History:
     messages = {m.id: m for m in rows.messages(tx, thread_id=run.thread_id)}

@@ -5,6 +5,7 @@ import secrets
 
 import click
 
+from router.cli import options
 from threads.errors import require_extra
 
 _YEAR = 365 * 86_400
@@ -27,7 +28,7 @@ def _aliases(context: click.Context, option: click.Parameter, given: list[str]) 
     show_default=True,
     help="0 takes any free port.",
 )
-@click.option("--model", metavar="SPEC", help="The model that runs, whatever clients name.")
+@options.model
 @click.option(
     "--alias",
     "aliases",
@@ -36,8 +37,8 @@ def _aliases(context: click.Context, option: click.Parameter, given: list[str]) 
     callback=_aliases,
     help="Run the model SPEC for clients that name OLD. May be repeated.",
 )
-@click.option("--database", metavar="PATH_OR_URL", help="A SQLite path or a PostgreSQL URL.")
-@click.option("--context-window", type=int, metavar="TOKENS", help="The model's context window.")
+@options.database
+@options.context_window
 @click.option(
     "--run-expiry",
     type=click.IntRange(1, _YEAR),
@@ -59,6 +60,7 @@ def serve(
     """Serve the Assistants API under /v1.
 
     Clients must send the key in ROUTEDESK_API_KEY. Without one, a key is made and printed.
+    --model replaces any name that a client sends and no alias covers.
     """
     require_extra("server", "The server", "starlette", "uvicorn", "python_multipart")
     from router.server.app import create_app

@@ -31,8 +31,9 @@ def listen(app: App, host: str, port: int, on_ready: Callable[[str], None]) -> N
                 )
         shown = _EVERYWHERE.get(address, address)
         url = f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}"
-        with suppress(KeyboardInterrupt):
-            asyncio.run(_Server(app, lambda: on_ready(url)).prepare_and_serve(listener))
+        # Closing the runner waits for a file that is being read. A second Ctrl-C gets past that.
+        with asyncio.Runner() as runner, suppress(KeyboardInterrupt):
+            runner.run(_Server(app, lambda: on_ready(url)).prepare_and_serve(listener))
 
 
 class _Server(uvicorn.Server):
