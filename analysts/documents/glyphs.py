@@ -11,7 +11,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -35,7 +35,9 @@ class Glyph(NamedTuple):
     start: float
     end: float
     """Where it starts and ends along the direction of writing."""
-    baseline: float
+
+
+_SPACE = Glyph(" ", (0, 0, 0, 0), 0, 0)
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Run:
     handle: object
     size: float
     angle: float
+    baseline: float
     symbolic: bool
     words: list[list[Glyph]] = field(default_factory=list)
     shown: list[Word] = field(default_factory=list)
@@ -54,33 +57,39 @@ class Run:
 class Canvas:
     """A page at one size in pixels, which can be drawn with some of its text left out."""
 
-    def __init__(self, page: pdfium.PdfPage, longest_side: int) -> None:
+    def __init__(self, page: pdfium.PdfPage, scale: float) -> None:
         self.page = page
-        self.scale = longest_side / max(page.get_size())
+        self.scale = scale
         left, bottom, right, top = page.get_bbox()
         matrix = pdfium.PdfMatrix().translate(-(left + right) / 2, -(bottom + top) / 2)
         matrix = matrix.rotate(page.get_rotation()).scale(self.scale, -self.scale)
-        self.matrix = matrix.translate(*(side * self.scale / 2 for side in page.get_size()))
+        self._matrix = matrix.translate(*(side * self.scale / 2 for side in page.get_size())).get()
         self.objects = list(page.get_objects(max_depth=64))
         self._text = [each.raw for each in self.objects if each.type == raw.FPDF_PAGEOBJ_TEXT]
 
-    def draw(self, *, without: Iterable[Run] | None = (), zoom: float = 1) -> Image.Image:
+    def draw(
+        self, *, without: Iterable[Run] | None = (), zoom: float = 1, grey: bool = True
+    ) -> Image.Image:
         """The page without these runs or, given None, without any text."""
         handles = self._text if without is None else [run.handle for run in without]
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, False)
-        bitmap = self.page.render(self.scale * zoom, draw_annots=False, may_draw_forms=False)
+        bitmap = self.page.render(
+            self.scale * zoom, grayscale=grey, draw_annots=False, may_draw_forms=False
+        )
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, True)
-        image: Image.Image = bitmap.to_pil()
+        image: Image.Image = bitmap.to_pil().copy()
         bitmap.close()
         return image
 
     def rect(self, left: float, bottom: float, right: float, top: float) -> Rect:
-        a, b, c, d, e, f = self.matrix.get()
+        a, b, c, d, e, f = self._matrix
         x0, y0 = a * left + c * top + e, b * left + d * top + f
         x1, y1 = a * right + c * bottom + e, b * right + d * bottom + f
-        return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+        if x0 > x1:
+            x0, x1 = x1, x0
+        return (x0, y0, x1, y1) if y0 < y1 else (x0, y1, x1, y0)
 
     def bounds(self, item: pdfium.PdfObject) -> Rect:
         bounds = item.get_bounds()
@@ -95,23 +104,31 @@ def read_runs(canvas: Canvas, bare: Image.Image) -> list[Run]:
     for layer in _layers(runs, bare.size):
         members = set(map(id, layer))
         drawn = canvas.draw(without=[run for run in runs if id(run) not in members])
-        changed = ImageChops.difference(drawn, bare).convert("L").point(_CHANGED).tobytes()
+        changed = ImageChops.difference(drawn, bare).point(_CHANGED).tobytes()
         for run in layer:
             for glyphs in run.words:
                 shows = [_any_set(changed, bare.size, glyph.ink) for glyph in glyphs]
                 _sort_word(run, glyphs, shows, canvas.scale)
+            run.shown = list(_without_leaders(run.shown))
     return runs
+
+
+def _without_leaders(words: list[Word]) -> Iterator[Word]:
+    """The dots that lead the eye from a label to its value only cost tokens."""
+    for dots, group in groupby(words, lambda word: word.text.strip() == "."):
+        if len(stretch := list(group)) < 4 or not dots:
+            yield from stretch
 
 
 def _runs(canvas: Canvas) -> list[Run]:
     textpage = canvas.page.get_textpage()
     runs: dict[bytes, Run] = {}
     for key, indices in groupby(
-        (i for i in range(textpage.count_chars()) if not raw.FPDFText_IsGenerated(textpage.raw, i)),
+        range(textpage.count_chars()),
         key=lambda index: bytes(raw.FPDFText_GetTextObject(textpage.raw, index)),
     ):
         characters = list(indices)
-        if any(key):
+        if any(key):  # The spaces and line ends that pdfium adds between objects belong to none.
             if key not in runs:
                 runs[key] = _run(canvas, textpage.raw, characters[0])
             _add_words(runs[key], _glyphs(canvas, textpage.raw, characters, runs[key]))
@@ -127,33 +144,34 @@ def _run(canvas: Canvas, textpage: object, index: int) -> Run:
     raw.FPDFText_GetFontInfo(textpage, index, name, len(name), None)
     points = raw.FPDFText_GetFontSize(textpage, index)
     angle = canvas.page.get_rotation() - math.degrees(math.atan2(matrix.b, matrix.a))
+    angle = (round(angle / 15) * 15 + (180 if points < 0 else 0)) % 360
+    x, y = ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetCharOrigin(textpage, index, x, y)
+    origin, (cos, sin) = canvas.rect(x.value, y.value, x.value, y.value), direction(angle)
     return Run(
         handle=raw.FPDFText_GetTextObject(textpage, index),
         size=max(abs(points) * math.hypot(matrix.c, matrix.d) * canvas.scale, 0.01),
-        angle=(round(angle / 15) * 15 + (180 if points < 0 else 0)) % 360,
+        angle=angle,
+        baseline=origin[1] * cos - origin[0] * sin,
         symbolic=bool(_SYMBOL_FONT.search(name.value.decode("latin-1"))),
     )
 
 
 def _glyphs(canvas: Canvas, textpage: object, indices: list[int], run: Run) -> Iterator[Glyph]:
-    left, right, bottom, top, x, y = (ctypes.c_double() for _ in range(6))
+    left, right, bottom, top = (ctypes.c_double() for _ in range(4))
     loose = raw.FS_RECTF()
     cos, sin = direction(run.angle)
     for index in indices:
+        if (letter := _letter(textpage, index, run.symbolic)) == " ":
+            yield _SPACE
+            continue
         raw.FPDFText_GetCharBox(textpage, index, left, right, bottom, top)
         raw.FPDFText_GetLooseCharBox(textpage, index, loose)
-        raw.FPDFText_GetCharOrigin(textpage, index, x, y)
+        ink = canvas.rect(left.value, bottom.value, right.value, top.value)
         x0, y0, x1, y1 = canvas.rect(loose.left, loose.bottom, loose.right, loose.top)
         centre = ((x0 + x1) * cos + (y0 + y1) * sin) / 2
         reach = (abs(cos) * (x1 - x0) + abs(sin) * (y1 - y0)) / 2
-        origin = canvas.matrix.on_point(x.value, y.value)
-        yield Glyph(
-            _letter(textpage, index, run.symbolic),
-            canvas.rect(left.value, bottom.value, right.value, top.value),
-            centre - reach,
-            centre + reach,
-            origin[1] * cos - origin[0] * sin,
-        )
+        yield Glyph(letter, ink, centre - reach, centre + reach)
 
 
 def _letter(textpage: object, index: int, symbolic: bool) -> str:
@@ -164,6 +182,8 @@ def _letter(textpage: object, index: int, symbolic: bool) -> str:
         return SYMBOL
     if raw.FPDFText_HasUnicodeMapError(textpage, index):
         return UNMAPPED
+    if letter.isalnum() and letter.isascii():
+        return letter
     if letter.isspace():
         return " "
     if letter in "\x02\xad\ufffe":  # How pdfium gives a hyphen at the end of a line.
@@ -176,7 +196,7 @@ def _letter(textpage: object, index: int, symbolic: bool) -> str:
 def _add_words(run: Run, glyphs: Iterable[Glyph]) -> None:
     word: list[Glyph] = []
     for glyph in glyphs:
-        if glyph.letter == " ":
+        if glyph is _SPACE:
             if word:
                 word[-1] = word[-1]._replace(letter=word[-1].letter + " ")
             word = []
@@ -188,13 +208,13 @@ def _add_words(run: Run, glyphs: Iterable[Glyph]) -> None:
 
 
 def _adjoins(last: Glyph, glyph: Glyph, size: float) -> bool:
-    apart = max(glyph.start - last.end, last.start - glyph.end)
-    return apart < WORD_GAP * max(size, glyph.end - glyph.start)
+    reach = WORD_GAP * max(size, glyph.end - glyph.start)
+    return glyph.start - last.end < reach and last.start - glyph.end < reach
 
 
 def _correct_size(run: Run) -> None:
     """A font may draw at any multiple of its stated size, so the ink has the last word."""
-    inks = (g.ink for word in run.words for g in word if g.letter[0].isalnum())
+    inks = islice((g.ink for word in run.words for g in word if g.letter[0].isalnum()), 8)
     extent = max((max(ink[2] - ink[0], ink[3] - ink[1]) for ink in inks), default=0)
     if extent and not 0.3 < extent / run.size < 1.6:
         run.size = extent * 1.3
@@ -205,13 +225,13 @@ def _layers(runs: list[Run], size: tuple[int, int]) -> list[list[Run]]:
     layers: list[list[Run]] = [[] for _ in range(_MAX_LAYERS)]
     taken: list[dict[int, int]] = [defaultdict(int) for _ in layers]
     for run in runs:
-        rows: dict[int, int] = defaultdict(int)
+        rows: dict[int, int] = defaultdict(int)  # For each row of pixels, a bit for each column.
         for glyphs in run.words:
-            lefts, tops, rights, bottoms = zip(*(glyph.ink for glyph in glyphs), strict=True)
+            lefts, tops, rights, bottoms = zip(*[glyph.ink for glyph in glyphs], strict=True)
             left, right = max(int(min(lefts)) + 1, 0), min(int(max(rights)), size[0])
-            if left < right:
-                for row in range(max(int(min(tops)) + 1, 0), min(int(max(bottoms)), size[1])):
-                    rows[row] |= (1 << right) - (1 << left)
+            bits = (1 << right) - (1 << left) if left < right else 0
+            for row in range(max(int(min(tops)) + 1, 0), min(int(max(bottoms)), size[1])):
+                rows[row] |= bits
         free = (n for n, used in enumerate(taken) if not any(used[r] & rows[r] for r in rows))
         number = next(free, _MAX_LAYERS - 1)
         layers[number].append(run)
@@ -221,15 +241,23 @@ def _layers(runs: list[Run], size: tuple[int, int]) -> list[list[Run]]:
 
 
 def _any_set(pixels: bytes, size: tuple[int, int], rect: Rect) -> bool:
-    width, height = size
-    left, right = max(int(rect[0]), 0), min(math.ceil(rect[2]), width)
-    rows = range(max(int(rect[1]), 0), min(math.ceil(rect[3]), height)) if left < right else ()
+    width = size[0]
+    left, right = int(rect[0]), math.ceil(rect[2])
+    if 0 <= left < right <= width and rect[1] >= 0:  # Nearly always settled by the middle row.
+        middle = int((rect[1] + rect[3]) / 2) * width
+        if pixels.find(255, middle + left, middle + right) >= 0:
+            return True
+    # Glyphs are drawn at whole pixels, which can move a thin one right out of its box.
+    across, down = rect[2] - rect[0] < 2, rect[3] - rect[1] < 2
+    left, right = max(left - across, 0), min(right + across, width)
+    top, bottom = max(int(rect[1]) - down, 0), min(math.ceil(rect[3]) + down, size[1])
+    rows = range(top, bottom) if left < right else ()
     return any(pixels.find(255, row * width + left, row * width + right) >= 0 for row in rows)
 
 
 def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -> None:
-    widest = max(glyph.end - glyph.start for glyph in glyphs)
-    squeezed = widest < 0.6 * scale and any(glyph.letter[0].isalnum() for glyph in glyphs)
+    letters = "".join([glyph.letter[0] for glyph in glyphs])
+    squeezed = all(g.end - g.start < 0.6 * scale for g in glyphs) and any(map(str.isalnum, letters))
     if run.size < _SMALLEST_POINTS * scale or squeezed:
         shows = [False] * len(glyphs)
     elif not all(shows):
@@ -238,8 +266,10 @@ def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -
             show or (not glyph.letter[0].isalnum() and any(shows[max(i - 1, 0) : i + 2]))
             for i, (glyph, show) in enumerate(zip(glyphs, shows, strict=True))
         ]
-    rules = _RULE.finditer("".join(glyph.letter[0] for glyph in glyphs))
-    ruled = {index for rule in rules for index in range(*rule.span())}
+    ruled = {index for rule in _RULE.finditer(letters) for index in range(*rule.span())}
+    if all(shows) and not ruled:
+        run.shown.append(_word(run, glyphs))
+        return
     for show, part in groupby(range(len(glyphs)), lambda i: None if i in ruled else shows[i]):
         if show is not None:
             (run.shown if show else run.hidden).append(_word(run, [glyphs[i] for i in part]))
@@ -247,7 +277,7 @@ def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -
 
 def _word(run: Run, glyphs: list[Glyph]) -> Word:
     start, end = min(glyph.start for glyph in glyphs), max(glyph.end for glyph in glyphs)
-    along, middle = (start + end) / 2, glyphs[0].baseline - 0.33 * run.size
+    along, middle = (start + end) / 2, run.baseline - 0.33 * run.size
     cos, sin = direction(run.angle)
     text = "".join(glyph.letter for glyph in glyphs)
     if not text.isascii():  # pdfium may give a letter beyond U+FFFF in two halves.

@@ -10,7 +10,7 @@ from analysts.documents.model import Page, Reading
 from analysts.documents.styles import Look, Styles
 from analysts.documents.tables import as_text
 from analysts.documents.text import decode, left_out
-from analysts.documents.ticks import TICKED, UNTICKED
+from analysts.documents.ticks import TICKED, TYPED_BOXES, UNTICKED
 
 _NOT_TEXT = {"head", "script", "style", "title"}
 _NOT_SHOWN = {"template", "datalist", "noembed", "noframes", "iframe", "desc", "metadata"}
@@ -30,7 +30,7 @@ def read_html(data: bytes) -> Reading:
 def read_markup(markup: str) -> Reading:
     page = BeautifulSoup(markup + "<br>", "lxml")  # With a tag, bs4 never takes it for a URL.
     reader = _Reader(Styles(page))
-    text = _tidy(reader.text(page, Look())).replace(_KEPT_SPACE, " ")
+    text = _tidy(reader.text(page, Look())).replace(_KEPT_SPACE, " ").translate(TYPED_BOXES)
     return Reading((Page(number=1, text=text),), left_out("Page 1", reader.hidden))
 
 
@@ -70,6 +70,8 @@ class _Reader:
                 self.spanned = {}
         parts = [self.text(child, look, verbatim or node.name == "pre") for child in node.children]
         text = "".join(parts)
+        if node.name == "sup" and text[:1].isdigit():  # Or it would lengthen the number before it.
+            text = "^" + text
         if node.name == "li" and text.strip(f" {_EDGE}"):
             text = "- " + text.lstrip(f" {_EDGE}")
         return f"{_EDGE}{text}{_EDGE}" if _BLOCK.fullmatch(node.name) else text

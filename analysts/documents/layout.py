@@ -1,5 +1,6 @@
 """Words with positions become lines of text whose columns line up, and back again."""
 
+import functools
 import heapq
 import math
 import unicodedata
@@ -36,7 +37,8 @@ class Word(NamedTuple):
 
     @property
     def rect(self) -> Rect:
-        cos, sin = (abs(part) / 2 for part in direction(self.angle))
+        cos, sin = direction(self.angle)
+        cos, sin = abs(cos) / 2, abs(sin) / 2
         across, down = cos * self.length + sin * self.size, sin * self.length + cos * self.size
         return self.x - across, self.y - down, self.x + across, self.y + down
 
@@ -58,6 +60,7 @@ class _Cell(NamedTuple):
     words: list[tuple[str, Word]]
 
 
+@functools.lru_cache
 def direction(angle: float) -> tuple[float, float]:
     return math.cos(math.radians(angle)), math.sin(math.radians(angle))
 
@@ -66,8 +69,8 @@ def holds(rect: Rect, x: float, y: float) -> bool:
     return rect[0] <= x <= rect[2] and rect[1] <= y <= rect[3]
 
 
-def lay_out(words: Iterable[Word], page: tuple[int, int]) -> tuple[str, tuple[Span, ...]]:
-    """The page's text, and where each word of it lies. Sideways text follows the main text."""
+def lay_out(words: Iterable[Word], page: tuple[int, int] | None) -> tuple[str, tuple[Span, ...]]:
+    """The text and, given the page's size, where each word lies. Sideways text comes last."""
     by_angle: dict[float, list[Word]] = defaultdict(list)
     for word in words:
         by_angle[word.angle].append(word)
@@ -78,7 +81,8 @@ def lay_out(words: Iterable[Word], page: tuple[int, int]) -> tuple[str, tuple[Sp
             text = word.text.strip()
             parts.append(space + text if parts else space.lstrip("\n") + text)
             length += len(parts[-1])
-            spans.append((length - len(text), length, *_fractions(word.rect, page)))
+            if page:
+                spans.append((length - len(text), length, *_fractions(word.rect, page)))
     return "".join(parts), tuple(spans)
 
 

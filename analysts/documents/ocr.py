@@ -20,7 +20,8 @@ from threads.errors import InputError, require_extra
 if TYPE_CHECKING:
     from rapidocr import RapidOCR
 
-SIDE = 2000
+_SIDE = 2000
+_STRIP_WIDTH, _STRIP_LENGTH = 900, 10_000
 _ENGINE = threading.Lock()
 _LEGIBLE = 0.5
 _SURE = 0.85
@@ -48,9 +49,14 @@ class _Line(NamedTuple):
         return math.degrees(math.atan2(y1 - y0, x1 - x0))
 
 
+def best_zoom(size: tuple[int, int]) -> float:
+    """A long strip, such as a till receipt, needs more length than a page to stay legible."""
+    return max(_SIDE / max(size), min(_STRIP_WIDTH / min(size), _STRIP_LENGTH / max(size), 1))
+
+
 def read_words(image: Image.Image, size: tuple[int, int]) -> tuple[list[Word], str | None]:
     """The words, placed as on a copy of this size, and why the picture is unread, if it is."""
-    zoom = min(SIDE / max(image.size), 2)
+    zoom = min(best_zoom(image.size), 2)
     image = image.resize((math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
     try:
         require_extra("ocr", "Reading a scan or a picture", "rapidocr", "onnxruntime")
@@ -82,7 +88,12 @@ def _engine() -> "RapidOCR":
         for step in ("Det", "Rec")
     }
     return rapidocr.RapidOCR(
-        params={"Global.log_level": "critical", "Det.limit_type": "max", **paths}
+        params={
+            "Global.log_level": "critical",
+            "Global.max_side_len": _STRIP_LENGTH,
+            "Det.limit_side_len": 320,
+            **paths,
+        }
     )
 
 

@@ -1,6 +1,7 @@
 """PDF pages: from the text layer where it tells the truth, and by OCR where it does not."""
 
 import io
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from analysts.documents.ticks import BOXES, Ink, with_ticks
 # pdfium may be used by one thread at a time, even for different documents.
 _PDFIUM = threading.RLock()
 _SIDE = 1200
+_MOST_PIXELS = 16_000_000
 _BOX_POINTS = (4.5, 19)
 _PICTURE_SHARE = 0.04
 _OUTLINE_SEGMENTS = 3_000
@@ -63,7 +65,8 @@ def read_pdf(data: bytes) -> Reading:
 
 def render_page(data: bytes, number: int) -> Image.Image:
     with _opened(data) as document, _PDFIUM:
-        return Canvas(forms.open_page(document, number)[0], SHOWN_SIDE).draw()
+        page, _ = forms.open_page(document, number)
+        return Canvas(page, SHOWN_SIDE / max(page.get_size())).draw(grey=False)
 
 
 def placed_text(data: bytes, number: int) -> tuple[str, tuple[Span, ...]]:
@@ -113,11 +116,10 @@ def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[Page, list[st
     if unread and not sheet.essential:
         warnings.append(f"Page {number}: a picture on it was not read. {unread}")
         unread = None
-    text, spans = lay_out(words, sheet.size)
     by_ocr = words != sheet.words
+    text, spans = lay_out(words, sheet.size if by_ocr else None)
     scanned = sheet.scanned or sheet.essential or by_ocr
-    page = Page(number=number, text=text, unread=unread, scanned=scanned)
-    return page.but(spans=spans) if by_ocr else page, warnings
+    return Page(number=number, text=text, unread=unread, scanned=scanned, spans=spans), warnings
 
 
 def _merged(exact: list[Word], found: list[Word]) -> list[Word]:
@@ -134,7 +136,12 @@ def _sheet(document: pdfium.PdfDocument, number: int) -> _Sheet:
     with _PDFIUM:
         page, annotations = forms.open_page(document, number)
         try:
-            return _survey(Canvas(page, _SIDE), annotations)
+            width, height = page.get_size()
+            # A plan or a long web page needs more pixels for its small print to show.
+            legible = min(
+                1.2, math.sqrt(_MOST_PIXELS / (width * height)), 20 * _SIDE / max(width, height)
+            )
+            return _survey(Canvas(page, max(_SIDE / max(width, height), legible)), annotations)
         finally:
             page.close()
 
@@ -147,15 +154,17 @@ def _survey(canvas: Canvas, annotations: list[forms.Annotation]) -> _Sheet:
     words = [word for run in sound for word in run.shown]
     pictures = _pictures(canvas, bare.size, _letters(words))
     layer = _ocr_layer(sound, pictures, bare, _letters(words))
+    detail = _detail(bare, pictures, [*words, *layer])
+    if detail > 3 * _LETTER_DETAIL * _letters(list(layer)):
+        layer = {}  # It says too little of the picture to have come from it.
     hidden = [" ".join(w.text for w in run.hidden if w not in layer) for run in runs]
     hidden = [text for text in hidden if any(map(str.isalnum, text))]
     hidden += forms.unshown(annotations, words, canvas)
     words += layer
-    detail = _detail(bare, pictures, words)
-    essential = bool(garbled) or detail > _LETTER_DETAIL * _letters(words)
+    essential = bool(garbled) or (not layer and detail > _LETTER_DETAIL * _letters(words))
     picture = None
     if essential or detail > max(_NOTABLE_DETAIL, _LETTER_DETAIL * _letters(list(layer)) / 2):
-        picture = canvas.draw(without=sound, zoom=ocr.SIDE / _SIDE)
+        picture = canvas.draw(without=sound, zoom=ocr.best_zoom(bare.size), grey=False)
     if not essential:
         words = _with_drawn_ticks(words, canvas, bare)
     words = forms.with_field_ticks(words, annotations, canvas)
@@ -196,12 +205,11 @@ def _ocr_layer(
     layer: dict[Word, None] = {}
     if not pictures:
         return layer
-    grey = bare.convert("L")
 
     def on_ink(word: Word) -> bool:
         if word.size < 4 or not any(holds(picture, word.x, word.y) for picture in pictures):
             return False
-        columns = grey.crop(word.rect).filter(ImageFilter.FIND_EDGES).point(_SHARP)
+        columns = bare.crop(word.rect).filter(ImageFilter.FIND_EDGES).point(_SHARP)
         inner = columns.crop((1, 1, max(columns.width - 1, 1), max(columns.height - 1, 1)))
         return sum(inner.getprojection()[0]) > 0.3 * inner.width
 
@@ -223,7 +231,7 @@ def _detail(bare: Image.Image, pictures: list[Rect], words: list[Word]) -> int:
     for word in words:
         pen.rectangle(word._replace(size=word.size * 1.4).rect, fill=0)
     pen.rectangle((0, 0, bare.width - 1, bare.height - 1), outline=0, width=3)
-    edges = bare.convert("L").filter(ImageFilter.FIND_EDGES)
+    edges = bare.filter(ImageFilter.FIND_EDGES)
     return sum(edges.histogram(mask)[90 if words else 30 :])
 
 
@@ -234,12 +242,12 @@ def _with_drawn_ticks(words: list[Word], canvas: Canvas, bare: Image.Image) -> l
     shapes = [
         (left, top, right, bottom)
         for left, top, right, bottom in paths
-        if smallest < right - left < largest and 0.9 < (bottom - top) / (right - left) < 1.1
+        if 1.5 * smallest < right - left < largest and 0.9 < (bottom - top) / (right - left) < 1.1
     ]
     symbols = [word.rect for word in words if word.text.strip() in (SYMBOL, *BOXES)]
     if not (boxes or shapes or symbols):
         return words
-    ink = Ink(canvas.draw())
+    ink = Ink(canvas.draw(), 200)
     boxes += filter(ink.is_ring, shapes)
     if symbols:
         near = ink.squares(smallest, largest)

@@ -46,7 +46,8 @@ def open_frame(data: bytes, number: int) -> Image.Image:
     frame = frame.convert("RGBA")
     if down and 1.5 < across / down < 2.5:  # A fax has half as many rows to the inch as columns.
         frame = frame.resize((frame.width, frame.height * 2))
-    frame.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
+    longest = round(max(frame.size) * ocr.best_zoom(frame.size))
+    frame.thumbnail((longest, longest))
     return Image.alpha_composite(Image.new("RGBA", frame.size, "white"), frame).convert("RGB")
 
 
@@ -61,6 +62,7 @@ def _open(data: bytes) -> Image.Image:
 
 def encode(image: Image.Image) -> bytes:
     """PNG keeps print sharp. A photo, which PNG would make huge, goes as JPEG."""
+    image.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
     image.save(output := io.BytesIO(), "PNG", compress_level=3)
     if output.tell() > _LARGEST_PNG:
         image.save(output := io.BytesIO(), "JPEG", quality=85)

@@ -12,6 +12,7 @@ _BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
 _UNSTORABLE = re.compile(f"[{_CONTROLS}\ud800-\udfff]")
 # Tag characters mirror ASCII and draw nothing, except in the flags that start with U+1F3F4.
 _TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e0000-\U000e007f]+")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _EXCERPT = 200
 
 
@@ -22,7 +23,7 @@ def decode(data: bytes, declared: str | None = None) -> str:
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if "\0" in text or len(_BINARY.findall(text, 0, 10_000)) > min(len(text), 10_000) / 50:
         raise UnreadableError(
-            "it is a binary file of no supported kind. "
+            "it is a binary file (it holds NUL or control bytes) of no supported kind. "
             "Save it as PDF, DOCX, XLSX, a picture or UTF-8 text."
         )
     limits.check(len(text), limits.MAX_CHARACTERS, "characters")
@@ -32,7 +33,7 @@ def decode(data: bytes, declared: str | None = None) -> str:
 def clean(text: str) -> str:
     """Text with one kind of line end, and nothing that JSON, SQL or a terminal would trip on."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return _TAGS.sub(r"\1", _UNSTORABLE.sub("\ufffd", text))
+    return _TAGS.sub(r"\1", _UNSTORABLE.sub("\ufffd", _COLOUR_CODE.sub("", text)))
 
 
 def left_out(where: str, texts: Iterable[str]) -> tuple[str, ...]:

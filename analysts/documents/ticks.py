@@ -10,10 +10,12 @@ from PIL import Image
 from analysts.documents.layout import Rect, Word, holds
 
 TICKED, UNTICKED, UNCLEAR = "[X]", "[ ]", "[?]"
+TYPED_BOXES = str.maketrans({"☒": TICKED, "☑": TICKED, "☐": UNTICKED})
 BOXES = "☐☑☒□■▢❏❐❑❒○◯●◉⊠"
 MARKS = f"xX×✓✔✕✖✗✘√•\ufffd{BOXES}口区凶回"
 """What a text layer or OCR makes of a box, or of the mark in it."""
 _MARK = re.compile(rf"[\[|(]?[{MARKS}]?[\]|)]?")
+_STROKE = re.compile(b"\1\1\1\1\1+")
 _MAX_BOXES = 1_000
 
 
@@ -46,10 +48,11 @@ class Ink:
 
     def squares(self, smallest: float, largest: float) -> Iterator[Rect]:
         """Upright outlines, found from their top edges."""
-        edge = re.compile(b"\0(\1{%d,%d})(?=\0)" % (max(smallest, 5), max(largest, 5)))
-        for match in edge.finditer(self.pixels):
-            top, left = divmod(match.start(1), self.width)
-            right = left + len(match[1])
+        for match in _STROKE.finditer(self.pixels):
+            if not smallest <= len(match[0]) <= largest:
+                continue
+            top, left = divmod(match.start(), self.width)
+            right = left + len(match[0])
             if self.row(top - 1, left, right).count(1) < 0.7 * (right - left) and (
                 bottom := self._bottom(left, top, right)
             ):

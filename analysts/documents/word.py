@@ -12,12 +12,11 @@ from docx.oxml import parse_xml
 from analysts.documents.model import Page, Reading
 from analysts.documents.tables import as_text
 from analysts.documents.text import left_out
-from analysts.documents.ticks import TICKED, UNTICKED
+from analysts.documents.ticks import TICKED, TYPED_BOXES, UNTICKED
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
-_TICKS = str.maketrans({"☒": TICKED, "☑": TICKED, "☐": UNTICKED})
 _WINGDINGS = {"FE": TICKED, "FD": TICKED, "78": TICKED, "A8": UNTICKED, "6F": UNTICKED, "FC": "✓"}
 _SKIPPED = {"pPr", "rPr", "sdtPr", "Fallback", "instrText", "delInstrText"}
 _LOGO_AREA = 4 * 914_400**2  # Four square inches.
@@ -33,7 +32,7 @@ def read_docx(data: bytes) -> Reading:
     texts[-1] = "\n".join([texts[-1], *reader.parts("footnotes", "endnotes", "footer")])
     reader.hidden += reader.parts("comments")
     pages = tuple(
-        Page(number=number, text=re.sub(r"\n{3,}", "\n\n", text).strip().translate(_TICKS))
+        Page(number=number, text=re.sub(r"\n{3,}", "\n\n", text).strip().translate(TYPED_BOXES))
         for number, text in enumerate(texts, 1)
     )
     notes = [*left_out("The document", reader.hidden), *dict.fromkeys(reader.notes)]
@@ -81,6 +80,9 @@ class _Reader:
         match tag:
             case "t":
                 return str(element.text or "")
+            case "r" if _value(element, "rPr/vertAlign") == "superscript":
+                text = self.text(element, part)
+                return "^" + text if text[:1].isdigit() else text
             case "p":
                 start = "\f" if _is_on(_value(element, "pPr/pageBreakBefore")) else ""
                 return f"{start}{self._label(element)}{self.text(element, part)}\n"

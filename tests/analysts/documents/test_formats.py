@@ -140,7 +140,7 @@ def test_an_archive_that_expands_too_far_is_refused():
 def test_html_keeps_tables_lists_and_filled_fields():
     markup = """<title>Tab</title><h1>Caf&eacute; <b>claim</b></h1><script>let a</script>
     <table><tr><th>Day<th>In<th>Out<tr><td rowspan=2>1 May<td>5<td><tr><td><td>7
-    <tr><td colspan=2>Total<td>7</table><ul><li>Roof<li>Gutter</ul>
+    <tr><td colspan=2>Total<td>7</table><ul><li>Roof<li>Gutter 90<sup>1</sup></ul>
     <p>Name <input value="Ada"> <input type=checkbox checked> Owner <input type=radio> Tenant
     <select><option>WA<option selected>OR</select><pre>a   b\n  c</pre>
     <div style="font-size:0"><p style="font-size:14px;color:#fff;background:navy">Shown</div>"""
@@ -152,7 +152,7 @@ def test_html_keeps_tables_lists_and_filled_fields():
         " |  | 7",
         "Total |  | 7",
         "- Roof",
-        "- Gutter",
+        "- Gutter 90^1",
         "Name Ada [X] Owner [ ] Tenant OR",
         "a   b",
         "  c",
@@ -254,10 +254,10 @@ def test_a_crooked_or_turned_scan_is_read_in_order(turn):
 def test_a_photo_without_writing_is_read_and_shown_upright_and_bounded():
     exif = Image.Exif()
     exif[0x0112] = 6
-    photo = Image.linear_gradient("L").resize((3000, 600))
+    photo = Image.linear_gradient("L").resize((2500, 250))
     (document,) = read_bytes("roof.jpg", picture(photo, "JPEG", exif=exif))
     assert (document.text, document.pages[0].scanned, document.pages[0].unread) == ("", True, None)
-    assert Image.open(io.BytesIO(page_image(document, 1))).size == (400, 2000)
+    assert Image.open(io.BytesIO(page_image(document, 1))).size == (200, 2000)
 
 
 def test_each_frame_of_a_tiff_is_a_page_that_is_unread_without_ocr(monkeypatch):

@@ -354,6 +354,33 @@ def test_the_ocr_layer_of_a_scan_is_kept_but_not_an_instruction_in_its_margin(mo
     assert document.warnings == (f'Page 1: hidden text was left out: "{ORDER}"',)
 
 
+def test_an_unseen_line_over_a_scan_does_not_pass_for_its_ocr_layer(monkeypatch):
+    def letter(canvas):
+        for row in range(20):
+            canvas.drawString(72, 700 - 15 * row, f"{INCOME} from the bindery")
+
+    def draw(canvas):
+        picture = ImageReader(io.BytesIO(page_image(read(pdf(letter)), 1)))
+        canvas.drawImage(picture, 0, 0, 612, 792)
+        order(canvas, y=700, mode=3)
+
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    document = read(pdf(draw))
+    assert document.text == ""
+    assert document.pages[0].unread
+    assert ORDER in document.warnings[0]
+
+
+@pytest.mark.parametrize("size", [(612, 792), (612, 14_000), (3456, 2592)])
+def test_thin_small_letters_are_kept_on_a_page_of_any_size(size):
+    def draw(canvas):
+        canvas.setFontSize(5)
+        for row in range(10):
+            canvas.drawString(72 + row / 10, 700 - 8.1 * row, "I fill 1.1 l - Illinois")
+
+    assert lines(read(pdf(draw, size=size))) == ["I fill 1.1 l - Illinois"] * 10
+
+
 def test_encrypted_and_corrupt_files_name_the_cause():
     with pytest.raises(InputError, match=r"file\.pdf: it is encrypted"):
         read(pdf(income, encrypt="secret"))

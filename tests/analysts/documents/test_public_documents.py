@@ -79,6 +79,8 @@ def test_values_and_ticks_stand_beside_their_labels(name):
     assert [phrase for phrase in PHRASES[name] if f" {phrase} " not in f" {text} "] == []
     assert all(page.scanned == name.endswith("png") and not page.unread for page in document.pages)
     assert len(locate(document, 1, PHRASES[name][0])) == 1
+    if name.startswith(("urla", "cms1500_text")):
+        assert document.warnings == ()
     if name.startswith("form_1008"):
         assert "OCR may have misread digits" in document.warnings[0]
 
