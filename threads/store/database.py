@@ -14,7 +14,7 @@ import platformdirs
 from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
-from threads.errors import InputError, StoreError
+from threads.errors import InputError, StoreError, require_extra
 from threads.store.backend import Backend
 from threads.store.migrations import migrate
 from threads.store.sqlite import SQLite
@@ -78,7 +78,13 @@ class Database:
         future.set_running_or_notify_cancel()
         self._waiting.append((work, future))
         self._writers.submit(self._write_waiting)
-        return await asyncio.wrap_future(future)
+        try:
+            return await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            if self.backend.writers > 1:  # Or what the caller writes to tidy up could overtake it.
+                with suppress(Exception):
+                    await asyncio.wrap_future(future)
+            raise
 
     async def scrub(self) -> None:
         await asyncio.wrap_future(self._writers.submit(lambda: self.backend.scrub(self._tx())))
@@ -159,6 +165,11 @@ def _backend(address: str) -> Backend:
     scheme, is_url, rest = address.partition("://")
     if is_url and scheme == "sqlite":
         address = rest.removeprefix("/")
+    elif is_url and scheme.lower().partition("+")[0] in ("postgresql", "postgres"):
+        require_extra("postgres", "A PostgreSQL database", "psycopg")
+        from threads.store.postgres import Postgres
+
+        return Postgres(f"postgresql://{rest}")
     elif is_url:
         raise InputError(f"A database is a SQLite path or a postgresql:// URL, not {scheme}://.")
     if address in ("", ":memory:"):

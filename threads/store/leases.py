@@ -18,6 +18,7 @@ class Lease:
         self.database = database
         self._name: str | None = None
         self._token = new_id("lease")
+        self._is_dropped = False
 
     def take(self, tx: Transaction, name: str) -> bool:
         """Take the lease on `name`, unless a living process has it."""
@@ -28,25 +29,31 @@ class Lease:
                 if held["token"] != self._token and backend.is_alive(tx, held["process"]):
                     return False
                 tx.delete(leases, name=name)
-        self._name = name
+        self._name, self._is_dropped = name, False
         return True
 
     def drop(self, tx: Transaction) -> None:
         if self._name is not None:
             tx.delete(leases, name=self._name, token=self._token)
+            self._is_dropped = True
 
     async def release(self) -> None:
         await self.database.write(self.drop)
 
     async def write(self, work: Work[T]) -> T:
         """Commit `work`, provided that the lease is still ours."""
+        if not self.database.backend.leases_lapse:
+            return await self.database.write(work)
+        tried: list[T] = []
 
         def fenced(tx: Transaction) -> T:
-            if not tx.find(leases, name=self._name, token=self._token, lock=True):
+            if tx.find(leases, name=self._name, token=self._token, lock=True):
+                tried.append(work(tx))
+            elif not (tried and self._is_dropped):  # Else it dropped it, in a commit unconfirmed.
                 raise LeaseLostError(f"Another process has taken over {self._name}.")
-            return work(tx)
+            return tried[-1]
 
-        return await self.database.write(fenced if self.database.backend.leases_lapse else work)
+        return await self.database.write(fenced)
 
 
 def is_held(database: Database, tx: Transaction, name: str) -> bool:
