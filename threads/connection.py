@@ -7,4 +7,8 @@ from threads.store.database import Database
 
 
 def open_service(database: Database, models: Models, assistants_url: str | None) -> Service:
-    return LocalService(database, models)
+    if not assistants_url:
+        return LocalService(database, models)
+    from threads.remote import RemoteService
+
+    return RemoteService(assistants_url, models.window)

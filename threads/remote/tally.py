@@ -1,0 +1,47 @@
+"""Keeps a meter informed of model calls that are made elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from threads.errors import ServiceError
+from threads.meter import Meter
+from threads.records import Run, Step, Usage
+
+
+@dataclass
+class Tally:
+    meter: Meter | None
+    _admitted: set[str] = field(default_factory=set)
+    _counted: dict[str, Usage] = field(default_factory=dict)
+
+    async def admit(self, mark: str, model: str, tokens: int) -> None:
+        """Ask once for a request that causes a model call, however often it has to be sent."""
+        if self.meter and mark not in self._admitted:
+            await self.meter.admit(model, tokens)
+            self._admitted.add(mark)
+
+    def carry_over(self, run: Run, steps: Sequence[Step]) -> Usage:
+        """What a run has used so far, which from now on is not news to the meter."""
+        self._counted[run.id] = _usage(run, steps)
+        return self._counted[run.id]
+
+    def count(self, run: Run, steps: Sequence[Step]) -> None:
+        before, usage = self._counted.get(run.id, Usage()), self.carry_over(run, steps)
+        news = Usage(**{name: value - getattr(before, name) for name, value in usage})
+        if self.meter and (news.model_calls or news.tokens):
+            self.meter.spend(run.profile.model, news.but(retries=0))
+        if self.meter and news.retries and run.failure:
+            error = ServiceError(run.failure.message, code=run.failure.code)
+            self.meter.falter(run.profile.model, error)
+
+
+def _usage(run: Run, steps: Sequence[Step]) -> Usage:
+    """A step's tokens are told only once it has ended, and a run's likewise."""
+    tokens = run.usage if run.usage.tokens else sum((step.usage for step in steps), Usage())
+    # A message and the calls that follow it came from one reply.
+    replies = sum(
+        step.status != "failed" and not (step.message_id and after and after.calls)
+        for step, after in zip_longest(steps, steps[1:])
+    )
+    return tokens.but(model_calls=replies, retries=int(run.status == "failed"))
