@@ -103,16 +103,24 @@ class Reading:
 
     async def _read_parts(self) -> list[str]:
         parts = self.layout.split(self.documents, self.room)
-        notes: list[str] = []
-        for start in range(0, len(parts), PARTS_AT_ONCE):
-            numbers = range(start + 1, min(start + PARTS_AT_ONCE, len(parts)) + 1)
-            try:
-                notes += await together(self._read_part(parts, number) for number in numbers)
-            except Shortfall as shortfall:
-                first = span_of(parts[start][:1])
-                problem = f"Reading stopped at part {start + 1} of {len(parts)} ({first})."
-                raise Shortfall(f"{problem} {shortfall}", partial="\n\n".join(notes)) from None
-        return notes
+        waiting = iter(range(1, len(parts) + 1))
+        notes: dict[int, str] = {}
+        causes: list[Shortfall] = []
+
+        async def read_until_one_fails() -> None:
+            while not causes and (number := next(waiting, None)):
+                try:
+                    notes[number] = await self._read_part(parts, number)
+                except Shortfall as shortfall:
+                    causes.append(shortfall)
+
+        await together(read_until_one_fails() for _ in range(PARTS_AT_ONCE))
+        in_order = [notes[number] for number in sorted(notes)]
+        if unread := [part for number, part in enumerate(parts, 1) if number not in notes]:
+            count = f"{len(unread)} of {len(parts)} parts went unread"
+            problem = f"{count}, the first being {span_of(unread[0])}. {causes[0]}"
+            raise Shortfall(problem, partial="\n\n".join(in_order))
+        return in_order
 
     async def _read_part(self, parts: Sequence[Sequence[Document]], number: int) -> str:
         part = parts[number - 1]

@@ -4,6 +4,7 @@ import uuid
 import pytest
 from tenacity import wait_none
 
+from tests.model_server import ModelServer
 from threads import retry
 
 SETTINGS = ("MODEL", "DATABASE", "ASSISTANTS_URL", "API_KEY", "CONTEXT_WINDOW", "TIMEOUT")
@@ -35,3 +36,12 @@ def postgres():
     yield make_url(server).set(database=name).render_as_string(hide_password=False)
     with psycopg.connect(server, autocommit=True) as admin:
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def model_server(monkeypatch):
+    """A loopback model that is also the configured one."""
+    with ModelServer() as server:
+        for name, value in server.settings.items():
+            monkeypatch.setenv(name, value)
+        yield server

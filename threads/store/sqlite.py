@@ -23,7 +23,7 @@ class SQLite:
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser().resolve()
         self.where = str(self._path)
-        self._locks = self._path.with_name(f"{self._path.name}-locks")
+        self._locks = Path(f"{self._path}-locks")
         self._process: str | None = None
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,0 +1,61 @@
+"""Runs the examples in the README and the docs, and the scripts, on a loopback model."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from router.cli import cli
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^(`{3,})(\w*)(?: title="(.+?)")?\n(.*?)^\1$', re.MULTILINE | re.DOTALL)
+
+
+def runnable(page):
+    blocks = [block.groups()[1:] for block in BLOCK.finditer(page.read_text())]
+    return [block for block in blocks if block[1] or block[0] == "python" or _commands(*block)]
+
+
+def _commands(language, title, text):
+    lines = text.replace("\\\n", "").splitlines() if language == "sh" else []
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("routedesk ")]
+
+
+@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+def test_a_page_s_examples_run(page, model_server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for language, title, text in runnable(page):
+        if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
+            Path(title).write_text(text)
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), namespace)
+        for arguments in _commands(language, title, text):
+            ran = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+            assert ran.exit_code == 0, f"{arguments}: {ran.output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_s_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("analyze_poem", "Ann: This is my answer."),
+        ("analyze_loan", "needs_review: routedesk review case_"),
+        ("analyze_claim", "needs_review: routedesk review case_"),
+        ("setup_assistants", "created   poetry/rhonda"),
+    ],
+)
+def test_a_script_runs_with_no_arguments(script, expected, model_server, tmp_path):
+    command = [sys.executable, ROOT / "scripts" / f"{script}.py"]
+    assert expected in subprocess.check_output(command, cwd=tmp_path, text=True)
