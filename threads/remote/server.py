@@ -82,8 +82,9 @@ class Server:
         """A whole list, oldest first. `request` is also given the paging parameters."""
         found: dict[str, L] = {}
         paging: dict[str, object] = {"limit": 100, "order": "asc"}
+        pages: type[Page[L]] = Page[shape]  # type: ignore[valid-type]
         while True:
-            page = await self.ask(Page[shape], lambda beta: request(beta, **paging))  # type: ignore[valid-type]
+            page = await self.ask(pages, lambda beta: request(beta, **paging))
             is_new = any(item.id not in found for item in page.data)
             found.update((item.id, item) for item in page.data)
             if not (page.has_more and is_new):
