@@ -46,14 +46,14 @@ async def python(context: ToolContext, code: str) -> str:
     Args:
         code: The program.
     """
-    files = {document.name: _text(document) for document in context.documents}
+    files = {document.name: file_text(document) for document in context.documents}
     execution = await run_python(code, files)
     if execution.failed:
         raise ToolError(execution.logs)
     return execution.logs or "The code ran and printed nothing. Use print() to see a value."
 
 
-def _text(document: Document) -> str:
+def file_text(document: Document) -> str:
     """A CSV file as it was written, so that the `csv` module can read it."""
     if document.media_type == "text/csv" and document.data:
         return clean(decode(document.data))

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pydantic_core import from_json
 
 from analysts.tools.output import clip
-from analysts.tools.sandbox import _text, run_python
+from analysts.tools.sandbox import file_text, run_python
 from router.server import prompts
 from router.server.library import Library
 from threads.errors import InputError
@@ -106,7 +106,7 @@ class Tools:
         for name, file in _by_name(held.code_files).items():
             try:
                 document, *_ = await self.library.documents(file.id)
-                texts[name] = texts[file.id] = _text(document)
+                texts[name] = texts[file.id] = file_text(document)
             except InputError as error:
                 problems.append(str(error))
         execution = await run_python(code, texts)

@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 
 from analysts import Budget
+from router import Router
 from tests.teams import POEM, asked_of, cast, delegate, desk, outputs, seen, write_team
 from threads import ServiceError
 from threads.records import ToolCall
@@ -163,8 +164,18 @@ def test_resume_redoes_only_the_analyst_that_failed_and_the_summary(load, tmp_pa
     router = load(desk(tmp_path / "t"), model)
     result = router.resume(router.analyze(text=POEM).case_id)
     assert (result.status, result.problems, result.usage.model_calls) == ("completed", [], 5)
-    assert result.answer.count("From Ann.") == result.answer.count("From Bob.") == 1
+    assert "From Ann." in result.answer and "From Bob." in result.answer
     assert router.resume(result.case_id) == result
+
+
+def test_a_summary_that_is_redone_is_shown_each_report_once(tmp_path):
+    """Only local threads can promise this: a server replays the earlier run as it sees fit."""
+    calls = [delegate("ann"), delegate("bob")]
+    model = cast(lead=[calls, "Bob failed.", seen], ann=["From Ann."], bob=[NO_QUOTA, "From Bob."])
+    router = Router.load(desk(tmp_path / "t"), model=model)
+    shown = router.resume(router.analyze(text=POEM).case_id).answer
+    assert shown.count("From Ann.") == shown.count("From Bob.") == 1
+    assert "no quota" not in shown
 
 
 def test_a_failed_case_is_tried_again_under_its_key(load, tmp_path):
