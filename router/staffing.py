@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from personas.team import Member, Team
 from router.delegation import NO_FIT, analyst_spec
 from router.examples import Candidate, Classifier
 from router.flows.route import MOST_TOOLS
-from router.job import Staff
+from router.job import Flow, Staff
 from router.kit import Kit
 from threads.errors import InputError
 from threads.providers.models import Models
@@ -33,6 +33,8 @@ class Staffing:
     kit: Kit
     service: Service
     chosen_model: str | None
+    stand_ins: Mapping[Member, Flow] = field(default_factory=dict)
+    """Flows that take the place of these members' own."""
 
     @cached_property
     def tools(self) -> dict[Member, tuple[Tool, ...]]:
@@ -69,7 +71,7 @@ class Staffing:
                 tuple(await asyncio.to_thread(read_paths, files)) if files else (),
                 self.kit.output(member),
             )
-        flows = {member: self.kit.flow(member) for member in roles}
+        flows = {member: self.stand_ins.get(member) or self.kit.flow(member) for member in roles}
         return Staff(roles, flows, await asyncio.to_thread(self._classifiers), deepest)
 
     def _profile(self, member: Member) -> Profile:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from analysts.analyst import FREE, MUST_CALL
 from analysts.casework import Shortfall
+from analysts.documents import Document
 from analysts.together import together
 from router import prompts
 from router.cases.records import Ranked
@@ -52,7 +53,7 @@ async def rank(job: Job) -> Ranked | None:
     classifier = job.staff.classifiers.get(job.member)
     if (stored := job.case.journal.get(Ranked, job.key)) or not classifier:
         return stored
-    text = "\n\n".join(document.text for document in job.documents)
+    text = text_of(job.documents)
     if not text.strip() or (job.is_entry and job.follows_up):
         text = job.task or ""
     if not text.strip():
@@ -68,6 +69,11 @@ async def rank(job: Job) -> Ranked | None:
     )
     await job.case.journal.put(ranked)
     return ranked
+
+
+def text_of(documents: Sequence[Document]) -> str:
+    """What examples are compared with."""
+    return "\n\n".join(document.text for document in documents)
 
 
 async def _let_model_choose(job: Job, dispatcher: Dispatcher, offered: Sequence[str]) -> str:
