@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 from analysts import prompts
@@ -9,13 +10,13 @@ from analysts.casework import Shortfall
 from analysts.toolbox import Toolbox, is_error
 from threads.events import Listener
 from threads.records import Draft, Message, Run, ToolCall
-from threads.retry import retrying
+from threads.retry import retried
 from threads.service import RunOrder
 
 CORRECTIONS = 3
 """How many rounds in a row may hold a failed call before the model is stopped."""
 REPLACEMENTS = 3
-"""How many runs in a row may expire or be cancelled."""
+"""How many runs in a row may expire or be cancelled without making a call."""
 
 Calls = Sequence[ToolCall]
 
@@ -56,7 +57,10 @@ class Loop:
             lapses += lapsed and not is_old
             if not (is_old or lapsed) or lapses > REPLACEMENTS:
                 break
+            inherited = len(calls)
             calls, changed = await self._answer_again(run, calls)
+            if len(calls) > inherited:
+                lapses = 0
             if run.status == "completed" and not changed:
                 break
             if message and not calls:
@@ -82,7 +86,7 @@ class Loop:
                 await threads.cancel(run.thread_id)
                 return run.but(status="cancelled"), None
             outputs = {call.id: call.output or "" for call in self._remarked(calls)}
-            run = await retrying()(threads.submit_tool_outputs, run, outputs)
+            run = await retried(partial(threads.submit_tool_outputs, run, outputs))
 
     async def _answer_again(self, run: Run, inherited: Calls) -> tuple[Calls, bool]:
         """All of a run's calls, answered as they would be now, and whether any answer changed.

@@ -59,7 +59,7 @@ class Staffing:
             if member.persona.vision and not models[profile.model].sees_images:
                 raise InputError(
                     f"{member.name} looks at images, and the model {profile.model} cannot see. "
-                    f"Choose one that can with --model, or with `model:` in its persona."
+                    "Choose one that can with --model or its `model` key, without --assistants-url."
                 )
             files = member.knowledge
             roles[member] = Role(

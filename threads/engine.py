@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 from opentelemetry.trace import SpanKind
@@ -17,7 +18,7 @@ from threads.hosted_tools import MAX_USES, HostedTools, citations
 from threads.meter import Meter
 from threads.providers.base import Provider, Reply, Request
 from threads.records import Failure, Image, Message, Profile, Run, Step, Usage, new_id, now
-from threads.retry import retrying
+from threads.retry import retried
 from threads.speech import Speech
 from threads.store import rows
 from threads.store.database import Work
@@ -106,8 +107,8 @@ class Engine:
             provider = await self.models.ready(call.run.profile.model)
             request, tokens = _request(call, await self._profile(call.run, past), past, provider)
             async with asyncio.timeout_at(self.deadline):
-                attempts = retrying(call.retry)
-                reply: Reply = await attempts(self._attempt, call, provider, request, tokens)
+                attempt = partial(self._attempt, call, provider, request, tokens)
+                reply = await retried(attempt, call.retry)
             moved, made = call.answered(reply, past)
             if moved.pending and moved.profile.hosted:
                 room = (provider.context_window - tokens) // 2

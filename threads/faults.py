@@ -34,7 +34,7 @@ _NO_TOOLS = re.compile(r"--jinja|--enable-auto-tool-choice|does not support tool
 # Errors inside a 200 have no status, so their code or type stands in for one.
 _INVALID = re.compile(r"invalid_|content_(filter|policy)|image_")
 # Assistants clients run again when a failure's message holds one of these.
-_RERUN_PHRASES = re.compile(
+RERUN_PHRASES = re.compile(
     r"rate limit|something went wrong|the server had an error processing your request", re.I
 )
 
@@ -100,7 +100,7 @@ def service_error(error: Exception, endpoint: Endpoint, model: str | None = None
     headers: Mapping[str, str] = getattr(getattr(error, "response", None), "headers", {})
     quote = _quote(complaint.message, endpoint)
     if lasting := _lasting(complaint, endpoint, model, quote):
-        return ServiceError(_RERUN_PHRASES.sub("[...]", lasting[1]), code=lasting[0])
+        return ServiceError(RERUN_PHRASES.sub("[...]", lasting[1]), code=lasting[0])
     status = complaint.status
     passing = status in (408, 409, 429) or status >= 500
     code: FailureCode = (
@@ -111,7 +111,7 @@ def service_error(error: Exception, endpoint: Endpoint, model: str | None = None
         wait = _retry_after(headers)
         return ServiceError(f"{message}.", code=code, retryable=True, retry_after=wait)
     cure = "try again later" if passing else "change the input or the model's settings"
-    return ServiceError(_RERUN_PHRASES.sub("[...]", f"{message}; {cure}."), code=code)
+    return ServiceError(RERUN_PHRASES.sub("[...]", f"{message}; {cure}."), code=code)
 
 
 def _lasting(

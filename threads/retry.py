@@ -1,7 +1,8 @@
 """The one retry policy, for models, Assistants servers and web tools."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from tenacity import (
     AsyncRetrying,
@@ -13,6 +14,8 @@ from tenacity import (
 )
 
 from threads.errors import ServiceError
+
+T = TypeVar("T")
 
 ATTEMPTS = 6
 LONGEST_WAIT = 120.0
@@ -33,6 +36,24 @@ def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> A
     return AsyncRetrying(
         retry=_WORTH_RETRYING, stop=_STOP, wait=_wait, before_sleep=announce, reraise=True
     )
+
+
+async def retried(
+    attempt: Callable[[], Awaitable[T]],
+    on_retry: Callable[[ServiceError, float], None] | None = None,
+) -> T:
+    """Make the attempt under that policy, which is set up only if it fails: most never do."""
+    try:
+        return await attempt()
+    except ServiceError as error:
+        failures = [error]
+
+    async def again() -> T:
+        if failures:
+            raise failures.pop()
+        return await attempt()
+
+    return await retrying(on_retry)(again)
 
 
 def _error(state: RetryCallState) -> ServiceError:

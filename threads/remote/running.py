@@ -11,7 +11,7 @@ from threads import retry
 from threads.engine import OUT_OF_TIME
 from threads.errors import BudgetError, ServiceError
 from threads.events import Delta, Listener, Retry
-from threads.faults import _RERUN_PHRASES
+from threads.faults import RERUN_PHRASES
 from threads.providers.base import Request
 from threads.providers.tokens import estimate_tokens, request_tokens
 from threads.records import ACTIVE, Failure, Message, Run, digest
@@ -52,7 +52,7 @@ class Running:
         written = await self._written(run) if listener or run.status not in ACTIVE else []
         if listener:
             listener(run)
-        if run.failure and _RERUN_PHRASES.search(run.failure.message):
+        if run.failure and RERUN_PHRASES.search(run.failure.message):
             await self._back_off(run.failure)
             run = run.but(status="expired")  # Which has the loop start another in its place.
         return run, written[-1] if written else None

@@ -30,6 +30,11 @@ _NO_REPEATS: JsonObject = {
     "dry_penalty_last_n": 512,
     "dry_sequence_breakers": list("0123456789"),
 }
+# JSON repeats its own structure, which a penalty would bend.
+_NO_REPEATS_IN_STRINGS: JsonObject = _NO_REPEATS | {
+    "dry_allowed_length": 12,
+    "dry_sequence_breakers": list('0123456789"'),
+}
 
 
 class Attempt:
@@ -128,7 +133,7 @@ class Attempt:
         )
         settings: JsonObject = {"temperature": 0, "grammar": self._json_grammar(schema)}
         if self._is_small:
-            settings |= _NO_REPEATS | {"dry_allowed_length": 12}
+            settings |= _NO_REPEATS_IN_STRINGS
         return self._stream([*self._history, ("user", ask)], settings, _SMALL_JSON_TOKENS)
 
     def _json_grammar(self, schema: JsonObject) -> str:
