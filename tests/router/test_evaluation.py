@@ -120,6 +120,13 @@ def test_the_model_is_asked_just_what_a_case_asks_it(tmp_path, labelled):
     assert model.requests[0] == model.requests[1]
 
 
+def test_the_teams_own_assistants_stay_as_they_were(load, tmp_path, labelled):
+    router = load(desk(tmp_path / "desk"), cast(lead=[delegate("bob")]))
+    router.setup()
+    assert evaluate(router, labelled(("A sonnet", "bob"))).accuracy == 1
+    assert {change.action for change in router.setup(dry_run=True)} == {"unchanged"}
+
+
 async def test_a_failed_row_is_reported_and_counts_as_a_miss(support, labelled):
     def front(request):
         if "outage" in seen(request):
