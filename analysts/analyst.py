@@ -5,20 +5,22 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 from pydantic import JsonValue
+from pydantic_core import to_json
 
 from analysts import prompts
-from analysts.casework import Casework, Shortfall
+from analysts.casework import Casework, SharedState, Shortfall
 from analysts.documents import Document
 from analysts.events import Event, EventType
 from analysts.journal import Entry
 from analysts.loop import CORRECTIONS, Answer, Calls, Loop
 from analysts.output import Shape
-from analysts.toolbox import Toolbox
+from analysts.toolbox import Toolbox, is_error
+from analysts.tools.context import State
 from analysts.tools.declaration import Tool
 from personas.team import Member
 from threads.errors import ConflictError
 from threads.events import Delta, Retry, RunEvent
-from threads.records import Draft, Metadata, Profile, Run, RunOptions, digest
+from threads.records import Draft, Metadata, Profile, Run, RunOptions, ToolCall, digest, new_id
 from threads.service import ModelFacts, RunOrder
 from threads.tracing import span
 
@@ -58,6 +60,8 @@ class Analyst:
     key: str
     path: tuple[str, ...]
     thread_id: str = ""
+    output: JsonValue = None
+    """Its typed output, once it has given it."""
     _after: str = field(default="", init=False)
     """Names the previous answer. If that is ever redone, so is everything that follows it."""
 
@@ -95,9 +99,8 @@ class Analyst:
         specs = tuple(tool.spec for tool in tools)
         profile = self.role.profile.but(tools=specs, output=shape and shape.format)
         order = RunOrder(self.role.assistant_id, profile, options, tuple(calls))
-        toolbox = Toolbox(self.case, self.path[-1], self.thread_id, tools, self.role.knowledge)
         listener = self._relay if self.case.watcher and not (quiet or shape) else None
-        loop = Loop(toolbox, order, listener, settle, remark)
+        loop = Loop(self._toolbox(tools), order, listener, settle, remark)
         key = f"{self.key}/{digest(self._after, calls)}"
         about = {"gen_ai.agent.name": self.path[-1], "gen_ai.conversation.id": self.thread_id}
         with span("invoke_agent", self.path[-1], about):
@@ -116,9 +119,43 @@ class Analyst:
                 prompt = prompts.BAD_JSON.format(fault=fault)
         raise Shortfall(f"Its answer does not fit the required format ({fault}).")
 
+    async def give_output(self, prompt: str | None = None) -> str:
+        """Ask for the persona's typed output, keep it, and return it as JSON text."""
+        if not self.role.output:
+            raise Shortfall(f"{self.path[-1]} has no `output` key in its persona.")
+        self.output = await self.ask_for(self.role.output, prompt)
+        return to_json(self.output).decode()
+
+    async def ask_for_call(self, prompt: str | None = None) -> str:
+        """Have the model call one of its tools. The answer is that tool's output, as it is."""
+        answer = await self.ask(prompt, options=MUST_CALL, settle=_last_output)
+        if not answer.settled_by:
+            raise Shortfall("The model did not call its tool. Choose one that can with --model.")
+        return answer.text
+
+    async def use(self, tool: str, /, **arguments: JsonValue) -> str:
+        """Call one of its tools with no model. The call is stored, and goes on its thread."""
+        raw = to_json(arguments).decode()
+        # A call's output is stored under its id. Only a failed one is made again, in a new attempt.
+        for attempt in range(self.case.attempt + 1):
+            id = new_id("call", digest(self.thread_id, self._after, tool, raw, attempt))
+            call = ToolCall(id=id, name=tool, arguments=raw)
+            self.emit("tool", tool)
+            (call,) = await self._toolbox(self.role.tools).answer([call], run_id="")
+            if not is_error(call):
+                return (await self.ask(calls=[call], settle=_last_output)).text
+        raise Shortfall(call.output or "")
+
+    @property
+    def state(self) -> State:
+        return SharedState(self.case.journal)
+
     def emit(self, type: EventType, text: str = "") -> None:
         if self.case.watcher:
             self.case.watcher(Event(type, text, self.path, self.key))
+
+    def _toolbox(self, tools: Sequence[Tool]) -> Toolbox:
+        return Toolbox(self.case, self.path[-1], self.thread_id, tools, self.role.knowledge)
 
     def _relay(self, event: RunEvent) -> None:
         match event:
@@ -137,3 +174,7 @@ class Analyst:
         except ConflictError:
             await self.case.threads.cancel(self.thread_id)
             return await action()
+
+
+def _last_output(calls: Calls) -> str | None:
+    return calls[-1].output

@@ -4,24 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from analysts.casework import Shortfall
+    from router.batch import run_batch, run_batch_async
     from router.cases.archive import Cases
+    from router.evaluation import evaluate, evaluate_async
+    from router.flows.route import route
     from router.job import Declined, Job
     from router.results import Result
     from router.router import Router
 
-__all__ = ["Cases", "Declined", "Job", "Result", "Router"]
+__all__ = [
+    "Cases",
+    "Declined",
+    "Job",
+    "Result",
+    "Router",
+    "Shortfall",
+    "evaluate",
+    "evaluate_async",
+    "route",
+    "run_batch",
+    "run_batch_async",
+]
 
 # Loaded on first use, so that `routedesk --help` need not import the library.
 _HOMES = {
-    "Cases": "cases.archive",
-    "Declined": "job",
-    "Job": "job",
-    "Result": "results",
-    "Router": "router",
+    "router.router": ("Router",),
+    "router.results": ("Result",),
+    "router.cases.archive": ("Cases",),
+    "router.job": ("Job", "Declined", "Shortfall"),
+    "router.flows.route": ("route",),
+    "router.evaluation": ("evaluate", "evaluate_async"),
+    "router.batch": ("run_batch", "run_batch_async"),
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'router' has no attribute {name!r}")
-    return getattr(import_module(f"router.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(home), name)
+    raise AttributeError(f"module 'router' has no attribute {name!r}")

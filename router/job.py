@@ -6,9 +6,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pydantic import JsonValue
-from pydantic_core import to_json
-
 from analysts.analyst import Analyst, Role
 from analysts.casework import Shortfall
 from analysts.documents import Document
@@ -26,6 +23,8 @@ from threads.records import Draft, Metadata, digest, new_id
 
 DIGEST_TOKENS = 2_000
 """The most of the documents that a router reads."""
+QUESTIONS = ("text", "stdin", "question.txt")
+"""The names of documents that were typed, and so say what is wanted."""
 
 Flow = Callable[["Job"], Awaitable[str]]
 """Does a job, and returns its answer."""
@@ -59,9 +58,8 @@ class Job(Analyst):
     follows_up: bool = False
     """Whether the case has been answered before."""
 
-    # A flow sets these, and they go into the job's report.
+    # A flow may set these, and they go into the job's report.
     choice: Choice | None = None
-    output: JsonValue = None
     flags: list[str] = field(default_factory=list)
 
     _turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
@@ -107,12 +105,6 @@ class Job(Analyst):
         if fits:
             return [await layout.message(self.documents)]
         return [digest_message(self.documents, share)]
-
-    async def give_output(self, prompt: str | None) -> str:
-        """Ask for the persona's typed output, keep it, and return it as JSON text."""
-        assert self.role.output
-        self.output = await self.ask_for(self.role.output, prompt)
-        return to_json(self.output).decode()
 
     async def delegate(
         self,
@@ -239,9 +231,10 @@ class Job(Analyst):
         return [*drafts, Draft.of(task)]
 
     def _request_for(self, member: Member) -> str | None:
-        """Where there is no goal, an analyst that is given no documents needs their gist."""
+        """With no goal, an analyst that is given no documents needs the question, or their gist."""
         if member.persona.context != "task" or not self.documents:
             return None
-        if sum(len(document.text) for document in self.documents) <= DIGEST_TOKENS * 3:
-            return "\n\n".join(document.text for document in self.documents).strip()
-        return digest_message(self.documents, DIGEST_TOKENS).text
+        asking = [each for each in self.documents if each.name in QUESTIONS] or self.documents
+        if sum(len(document.text) for document in asking) <= DIGEST_TOKENS * 3:
+            return "\n\n".join(document.text for document in asking).strip()
+        return digest_message(asking, DIGEST_TOKENS).text

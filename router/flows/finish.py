@@ -21,6 +21,8 @@ class _Recommending(BaseModel):
 def finished(flow: Flow) -> Flow:
     async def whole(job: Job) -> str:
         answer = await flow(job)
+        if not isinstance(answer, str):
+            raise Shortfall(f"The flow {flow.__name__} returned {type(answer).__name__}, not text.")
         if not answer.strip():
             if all(report.whole for report in job.delegations):
                 raise Shortfall("The model's answer was empty.")

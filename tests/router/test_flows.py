@@ -128,3 +128,20 @@ def test_a_scan_without_text_is_shown_to_a_model_or_named_as_unread(tmp_path, se
     kinds = {part.type for part in model.requests[0].turns[0].content}
     assert (result.status, "image" in kinds, speaker(model.requests[0])) == (status, sees, "solo")
     assert result.problems == ["scan.png, page 1, went unread: OCR is not installed."] * (not sees)
+
+
+def test_typed_text_is_the_question_however_many_files_come_with_it(tmp_path):
+    files = [long_file(1).but(name=f"{n}.txt") for n in range(40)]
+    team = write_team(tmp_path / "t", lead="analysts: [ann]\nflow: sequence", ann="context: task")
+    result = Router.load(team, model=cast(lead=["Done."], ann=seen)).analyze(files, text="Dogs?")
+    assert result.delegations[0].answer == "Your task: Dogs?"
+
+
+def test_a_flow_that_returns_no_text_is_named(tmp_path):
+    async def forgetful(job):
+        pass
+
+    router = Router.load(
+        write_team(tmp_path / "t", solo="flow: forgetful"), model=cast(), tools=[forgetful]
+    )
+    assert router.analyze(text=POEM).problems == ["The flow forgetful returned NoneType, not text."]

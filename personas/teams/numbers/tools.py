@@ -2,12 +2,8 @@
 
 import re
 
-from analysts import ToolContext
-from analysts.analyst import MUST_CALL
-from analysts.casework import SharedState, Shortfall
-from analysts.tools.context import State
-from router import Declined, Job
-from router.flows.route import route
+from analysts import State, ToolContext
+from router import Declined, Job, route
 
 _NUMBER = re.compile(r"-?\.?\d+(?:[.,]\d+)*")
 _WHOLE = re.compile(r"-?(?:\d{1,100}|\d{1,3}(?:,\d{3}){1,32})")
@@ -39,18 +35,18 @@ async def begin(job: Job) -> str:
     numbers = next(filter(None, (_NUMBER.findall(t.replace("−", "-")) for t in texts)), [""])
     if len(numbers) > 1 or not _WHOLE.fullmatch(numbers[0]):
         raise Declined("Give one whole number of up to 100 digits, such as 7.")
-    await _state(job).set("n", int(numbers[0].replace(",", "")))
+    await job.state.set("n", int(numbers[0].replace(",", "")))
     return await route(job)
 
 
 async def if_odd(job: Job) -> str:
-    if _get(_state(job), "n") % 2 == 0:
+    if _get(job.state, "n") % 2 == 0:
         raise Declined("The number is not odd.")
     return await step(job)
 
 
 async def if_multiple_of_ten(job: Job) -> str:
-    if _get(_state(job), "n") % 10:
+    if _get(job.state, "n") % 10:
         raise Declined("The number is not a multiple of ten.")
     return await step(job)
 
@@ -65,14 +61,7 @@ async def step(job: Job) -> str:
 
 async def calculate(job: Job) -> str:
     """The output of the tool that the model calls, as it is."""
-    answer = await job.ask(options=MUST_CALL, settle=lambda calls: calls[-1].output)
-    if not answer.settled_by:
-        raise Shortfall("The model did not call its tool. Choose one that can with --model.")
-    return answer.text
-
-
-def _state(job: Job) -> State:
-    return SharedState(job.case.journal)
+    return await job.ask_for_call()
 
 
 def _get(state: State, name: str) -> int:
