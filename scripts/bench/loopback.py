@@ -13,7 +13,7 @@ import itertools
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -22,7 +22,7 @@ from pydantic_core import from_json, to_json
 Json = dict[str, Any]
 SENTENCE = "The document is sound, and nothing in it needs a second look."
 _WORDS = re.findall(r"\S+\s*", SENTENCE)
-_BYTES_A_TOKEN = 4
+BYTES_A_TOKEN = 4
 _OUTPUT_TOKENS = 16
 _serial = itertools.count(1)
 
@@ -97,9 +97,15 @@ def _chat(request: Json, tokens: int) -> Json | list[Json]:
         {"id": f"call_{next(_serial)}", "type": "function", "function": call}
         for call in _calls(request, request["messages"])
     ]
-    words = _words(request.get("response_format"))
+    return completion(request, tokens, calls, _words(request.get("response_format")))
+
+
+def completion(
+    request: Json, tokens: int, calls: list[Json], words: list[str], finish: str = "stop"
+) -> Json | list[Json]:
+    """The calls or else the words, as one Chat Completions body or as a stream's chunks."""
     head = {"id": f"chatcmpl-{next(_serial)}", "created": 1, "model": request["model"]}
-    end = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
+    end = {"index": 0, "finish_reason": "tool_calls" if calls else finish}
     usage = {
         "prompt_tokens": tokens,
         "completion_tokens": _OUTPUT_TOKENS,
@@ -179,44 +185,60 @@ class _Model:
         self._delay = delay
         self._requests = self._input_bytes = 0
 
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def answer(self, path: bytes, body: bytes) -> bytes:
+        if path.endswith(b"/stats"):
+            stats = {"requests": self._requests, "input_bytes": self._input_bytes}
+            self._requests = self._input_bytes = 0
+            return http_response(to_json(stats))
+        if not path.endswith((b"/chat/completions", b"/responses")):
+            return http_response(
+                b'{"error": {"message": "No such route."}}', status=b"404 Not Found"
+            )
+        self._requests += 1
+        self._input_bytes += len(body)
+        speak = _responses if path.endswith(b"/responses") else _chat
+        answer = speak(from_json(body), len(body) // BYTES_A_TOKEN)
+        if self._delay:
+            await asyncio.sleep(self._delay)
+        return encode(answer, b"data: [DONE]\n\n" if speak is _chat else b"")
+
+
+def encode(answer: Json | list[Json], ending: bytes) -> bytes:
+    """The HTTP response that carries a body, or a stream's events and its ending."""
+    if isinstance(answer, dict):
+        return http_response(to_json(answer))
+    events = b"".join(b"data: %b\n\n" % to_json(event) for event in answer)
+    return http_response(events + ending, b"text/event-stream")
+
+
+def http_response(
+    body: bytes, kind: bytes = b"application/json", status: bytes = b"200 OK", headers: bytes = b""
+) -> bytes:
+    layout = b"HTTP/1.1 %b\r\n%bcontent-type: %b\r\ncontent-length: %d\r\n\r\n%b"
+    return layout % (status, headers, kind, len(body), body)
+
+
+async def listen(
+    answer: Callable[[bytes, bytes], Awaitable[bytes]], port: int = 0
+) -> tuple[asyncio.Server, str]:
+    """A server for `answer(path, body)`, and its base URL. A `ConnectionError` hangs up."""
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
                 length = re.search(rb"(?im)^content-length: *(\d+)", head)
                 body = await reader.readexactly(int(length[1]) if length else 0)
-                writer.write(await self._answer(head.split(b" ", 2)[1], body))
+                writer.write(await answer(head.split(b" ", 2)[1], body))
         writer.close()
 
-    async def _answer(self, path: bytes, body: bytes) -> bytes:
-        if path.endswith(b"/stats"):
-            stats = {"requests": self._requests, "input_bytes": self._input_bytes}
-            self._requests = self._input_bytes = 0
-            return _http(to_json(stats))
-        if not path.endswith((b"/chat/completions", b"/responses")):
-            return _http(b'{"error": {"message": "No such route."}}', status=b"404 Not Found")
-        self._requests += 1
-        self._input_bytes += len(body)
-        speak = _responses if path.endswith(b"/responses") else _chat
-        answer = speak(from_json(body), len(body) // _BYTES_A_TOKEN)
-        if self._delay:
-            await asyncio.sleep(self._delay)
-        if isinstance(answer, dict):
-            return _http(to_json(answer))
-        events = b"".join(b"data: %b\n\n" % to_json(event) for event in answer)
-        return _http(
-            events + (b"data: [DONE]\n\n" if speak is _chat else b""), b"text/event-stream"
-        )
-
-
-def _http(body: bytes, kind: bytes = b"application/json", status: bytes = b"200 OK") -> bytes:
-    layout = b"HTTP/1.1 %b\r\ncontent-type: %b\r\ncontent-length: %d\r\n\r\n%b"
-    return layout % (status, kind, len(body), body)
+    server = await asyncio.start_server(serve, "127.0.0.1", port, backlog=4096)
+    return server, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
 
 
 async def _main(port: int, delay: float) -> None:
-    server = await asyncio.start_server(_Model(delay).serve, "127.0.0.1", port, backlog=4096)
-    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
+    server, url = await listen(_Model(delay).answer, port)
+    print(url, flush=True)
     await server.serve_forever()
 
 
