@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from threads.errors import InputError, StoreError, require_extra
+from threads.store import batch_schema  # noqa: F401  Its tables are made with the rest.
 from threads.store.backend import Backend
 from threads.store.migrations import migrate
 from threads.store.sqlite import SQLite
@@ -97,7 +98,7 @@ class Database:
 
     def _write_waiting(self) -> None:
         """A lone writer commits all that waits as one group. If that fails, each goes alone."""
-        group = []
+        group: list[tuple[Work[Any], Future[Any]]] = []
         with suppress(IndexError):
             while len(group) < (LARGEST_GROUP if self.backend.writers == 1 else 1):
                 group.append(self._waiting.popleft())
@@ -121,12 +122,13 @@ class Database:
             except Exception as error:
                 if not self._is_passing(error):
                     raise
-            return Retrying(
+            result: T = Retrying(
                 retry=retry_if_exception(self._is_passing),
                 wait=wait_random_exponential(0.05, 2),
                 stop=stop_after_delay(PATIENCE_SECONDS),
                 reraise=True,
             )(self._attempt, begin, work)
+            return result
         except (DBAPIError, self.backend.engine.dialect.loaded_dbapi.Error) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreError(f"Cannot use the database {self.backend.where}: {cause}.") from error

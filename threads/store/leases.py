@@ -1,8 +1,12 @@
 """The sole right to work on a case or a run, which ends with its holder's death."""
 
+import asyncio
+import threading
+import time
+from contextlib import suppress
 from typing import TypeVar
 
-from threads.errors import LeaseLostError
+from threads.errors import LeaseLostError, StoreError
 from threads.records import new_id
 from threads.store.database import Database, Work
 from threads.store.schema import leases
@@ -38,7 +42,18 @@ class Lease:
             self._is_dropped = True
 
     async def release(self) -> None:
-        await self.database.write(self.drop)
+        """While this process lives, no other can take what it holds, so an outage only delays."""
+        try:
+            await self.database.write(self.drop)
+        except StoreError:
+            threading.Thread(target=self._release_later, daemon=True).start()
+            raise
+
+    def _release_later(self) -> None:
+        while True:
+            time.sleep(1)
+            with suppress(StoreError):
+                return asyncio.run(self.database.write(self.drop))
 
     async def write(self, work: Work[T]) -> T:
         """Commit `work`, provided that the lease is still ours."""

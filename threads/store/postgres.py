@@ -18,7 +18,7 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.types.string import StrDumperUnknown
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import URL, NullPool, create_engine
 
 from threads.errors import InputError
 from threads.records import new_id
@@ -93,6 +93,13 @@ class Postgres:
         connection = _connect(self._conninfo, self.lease_seconds)
         self._was_reached = True
         return connection
+
+    def url(self) -> str:
+        """With its password, for a library that opens connections of its own."""
+        given = {name: str(value) for name, value in conninfo_to_dict(self._conninfo).items()}
+        user, password, name = (given.pop(part, None) for part in ("user", "password", "dbname"))
+        url = URL.create("postgresql", user, password, database=name, query=given)
+        return url.render_as_string(hide_password=False)
 
     def announce(self) -> str:
         with self._announcing:

@@ -1,0 +1,138 @@
+"""Holds each model call of one case to its batch's rate limits and cap."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from functools import partial
+from typing import Any
+
+from router.batch.ledger import Account, Change, Ledger, release
+from router.batch.limits import Amount, Limits, Prices
+from threads.errors import RoutedeskError, ServiceError
+from threads.records import Usage
+
+POLL_SECONDS = 0.1
+LONGEST_SLEEP = 2.0
+"""A waiting call looks up this often, in case the batch has stopped."""
+
+log = logging.getLogger("routedesk")
+
+
+class Stopped(RoutedeskError):
+    """The batch has stopped. The case stays as it is, for the next run."""
+
+
+class Throttled(RoutedeskError):
+    """Waiting is using up the case's time. It is put down, and taken up with a fresh clock."""
+
+
+class BatchMeter:
+    def __init__(self, ledger: Ledger, limits: Limits, prices: Prices, case: str) -> None:
+        self._ledger = ledger
+        self._limits = limits
+        self._prices = prices
+        self._case = case
+        self._patience = 0.0
+        self._calls: deque[tuple[int, Amount]] = deque()
+        """Each call in flight: its estimated input, and what is reserved for it."""
+        self._turns: list[float] = []
+        """Those that were booked when the case was put down."""
+        self._entries: set[asyncio.Task[Any]] = set()
+
+    async def begin(self, patience: float) -> None:
+        """Before the case is taken up. From now, it may wait this many seconds in all."""
+        if self._turns:
+            await self._sleep_until(max(self._turns))
+        self._patience = patience
+        if await self._ledger.apply(partial(release, self._case)):
+            raise Stopped
+
+    async def end(self) -> None:
+        self._calls.clear()
+        await asyncio.gather(*self._entries, return_exceptions=True)
+        if self._limits.has_cap:
+            await self._ledger.apply(partial(release, self._case))
+
+    async def admit(self, model: str, tokens: int) -> None:
+        await asyncio.gather(*self._entries)
+        await self._take_turn(tokens)
+        reserved = await self._reserve(model, tokens) if self._limits.has_cap else Amount()
+        self._calls.append((tokens, reserved))
+
+    def spend(self, model: str, usage: Usage) -> None:
+        estimate, reserved = self._calls.popleft() if self._calls else (0, Amount())
+        spent, rate = self._prices.amount(model, usage), self._limits.tokens_per_minute
+
+        def settle(account: Account, now: float) -> None:
+            if rate and (unforeseen := usage.tokens - estimate) > 0:
+                account.next_tokens_at = max(account.next_tokens_at, now) + unforeseen * 60 / rate
+            elif rate and usage.tokens:
+                account.next_tokens_at += unforeseen * 60 / rate
+            account.spent += spent
+            account.longest_reply = max(account.longest_reply, usage.output_tokens)
+            if held := account.reserved.get(self._case):
+                account.reserved[self._case] = held + Amount(-reserved.tokens, -reserved.cost)
+
+        if rate or self._limits.has_cap:
+            self._enter(settle)
+
+    def falter(self, model: str, error: ServiceError) -> None:
+        self.spend(model, Usage())
+        if error.code == "rate_limit_exceeded" and error.retryable:
+            log.info("%s is over its rate limit, so the batch slows down.", model)
+            self._enter(lambda account, now: account.slow_down(now, error.retry_after))
+
+    async def _take_turn(self, tokens: int) -> None:
+        def book(account: Account, now: float) -> float | None:
+            return None if account.stopped else account.book(now, tokens, self._limits)
+
+        if self._turns:
+            self._turns.pop()
+            return
+        while True:
+            if (wait := await self._ledger.apply(book)) is None:
+                raise Stopped
+            if not wait:
+                return
+            self._patience -= wait
+            if self._patience < 0:
+                self._turns.append(time.monotonic() + wait)
+                raise Throttled
+            if await self._sleep_until(time.monotonic() + wait):
+                return
+
+    async def _sleep_until(self, due: float) -> bool:
+        """Whether the turn still stands, which it does unless the batch is now paused."""
+        while True:
+            await asyncio.sleep(min(due - time.monotonic(), LONGEST_SLEEP))
+            stopped, paused = await self._ledger.apply(
+                lambda account, now: (account.stopped, account.paused_until > now + POLL_SECONDS)
+            )
+            if stopped:
+                raise Stopped
+            if time.monotonic() >= due:
+                return not paused
+
+    async def _reserve(self, model: str, tokens: int) -> Amount:
+        least = self._prices.amount(model, Usage(input_tokens=tokens))
+
+        def reserve(account: Account, now: float) -> tuple[Amount | None, bool]:
+            most = least + self._prices.amount(model, Usage(output_tokens=account.longest_reply))
+            fits = account.reserve(self._case, least, most, self._limits)
+            return most if fits else None, bool(account.stopped)
+
+        while True:
+            reserved, is_stopped = await self._ledger.apply(reserve)
+            if reserved:
+                return reserved
+            self._patience -= POLL_SECONDS
+            if is_stopped or self._patience < -POLL_SECONDS:
+                raise Stopped if is_stopped else Throttled
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _enter(self, change: Change[None]) -> None:
+        """The engine does not wait to be heard, so this case's next call or its end does."""
+        task = asyncio.create_task(self._ledger.apply(change))
+        self._entries.add(task)
+        task.add_done_callback(self._entries.discard)

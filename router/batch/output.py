@@ -1,0 +1,112 @@
+"""Writes a batch's rows as JSONL, CSV or XLSX. The file appears whole or not at all."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import BinaryIO
+
+from router.batch.rows import Cell, Layout, Row
+from threads.errors import InputError
+from threads.records import new_id
+
+LONGEST_CELL = 32_767
+"""Excel's limit."""
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def check_output(out: str | Path, database: str) -> Path:
+    """Refuse now what would otherwise fail only after all the work."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"The output must end in .jsonl, .csv or .xlsx, and {path} does not.")
+    if path.is_dir() or str(path.resolve()) == database:
+        raise InputError(f"{path} is a folder or the database. Choose another --out.")
+    with _draft(path) as draft:
+        draft.touch()
+    return path
+
+
+def write_rows(path: Path, rows: Iterable[Row], layout: Layout) -> None:
+    with _draft(path) as draft:
+        with draft.open("wb") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            _WRITERS[path.suffix.lower()](file, rows, layout)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    """Hidden, so that one left by a killed process is never taken for input."""
+    draft = path.resolve().with_name(f".{new_id('routedesk')}")
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another "
+            "--out, and run the command again. Finished cases are kept."
+        ) from None
+
+
+def _jsonl(file: BinaryIO, rows: Iterable[Row], layout: Layout) -> None:
+    # In ASCII, since some readers end a line at U+2028.
+    file.writelines(f"{row.model_dump_json(ensure_ascii=True)}\n".encode() for row in rows)
+
+
+def _csv(file: BinaryIO, rows: Iterable[Row], layout: Layout) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")  # Excel needs the BOM.
+    writer = csv.writer(text)
+    writer.writerow(layout.header)
+    writer.writerows(map(_csv_cell, layout.cells(row).values()) for row in rows)
+    text.detach()
+
+
+def _csv_cell(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return f"{Decimal(str(cell)):f}" if cell is not None else None
+    cell = cell.replace("\0", "\ufffd")
+    is_formula = cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith("=")
+    return f"'{cell}" if is_formula else cell
+
+
+def _xlsx(file: BinaryIO, rows: Iterable[Row], layout: Layout) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Results")
+    sheet.freeze_panes = "A2"
+
+    def typed(cell: Cell) -> object:
+        if not isinstance(cell, str):
+            return cell
+        text = _NOT_XML.sub("\ufffd", cell)
+        if len(text) > LONGEST_CELL:
+            text = text[: LONGEST_CELL - 1] + "…"
+        written = WriteOnlyCell(sheet, text or None)
+        written.data_type = "s"
+        return written
+
+    sheet.append(layout.header)
+    for row in rows:
+        sheet.append([*map(typed, layout.cells(row).values())])
+    book.save(file)
+
+
+_WRITERS: dict[str, Callable[[BinaryIO, Iterable[Row], Layout], None]] = {
+    ".jsonl": _jsonl,
+    ".csv": _csv,
+    ".xlsx": _xlsx,
+}

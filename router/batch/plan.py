@@ -1,0 +1,149 @@
+"""Sets a batch's inputs against the stored cases, to find what is left to do."""
+
+import asyncio
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from analysts.secrets import redact
+from router.batch.limits import Amount, Limits, Prices, read_prices
+from router.batch.sources import Item, Source, find_items
+from router.batch.teams import team_version
+from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
+from router.cases.records import Case
+from router.inputs import clean_message
+from router.router import Router
+from threads.errors import InputError
+from threads.records import Usage, digest
+from threads.store import rows, schema
+from threads.store.transaction import Transaction
+
+T = TypeVar("T")
+PAGE = 200
+_BESIDE_SQLITE = ("", "-wal", "-shm", "-journal", "-locks")
+
+
+@dataclass(slots=True)
+class Slot:
+    """One row of the batch. Its result stays in the database."""
+
+    item: Item
+    key: str = ""
+    status: RowStatus = "unfinished"
+    problem: str | None = None
+    is_stored: bool = False
+    retry: int | None = None
+    tokens: int = 0
+
+    @property
+    def task(self) -> Task:
+        return Task(key=self.key, retry=self.retry)
+
+
+@dataclass
+class Plan:
+    router: Router
+    slots: list[Slot]
+    limits: Limits
+    prices: Prices
+    spent: Amount
+    """On these cases, by earlier runs."""
+
+    @property
+    def to_do(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.status == "unfinished"]
+
+
+Record = Callable[[Slot, Outcome], None]
+
+
+@asynccontextmanager
+async def planned(
+    router: Router,
+    source: Source,
+    *,
+    out: str | Path | None,
+    goal: str | None,
+    limits: Limits | None,
+    prices: str | Path | None,
+    retry_failed: bool,
+) -> AsyncIterator[Plan]:
+    limits, goal = limits or Limits(), goal and clean_message(goal, "goal")
+    table = read_prices(prices, router.models, limits)
+    where = router._database.backend.where
+    own = _resolved([out, prices, *(where + suffix for suffix in _BESIDE_SQLITE)])
+    with tempfile.TemporaryFile() as spool:
+        items = await asyncio.to_thread(find_items, source, goal, own, spool)
+        slots = await asyncio.to_thread(_slots, items, _version(router), own)
+        spent = Amount()
+        for page in pages(slots):
+            spent += await router._database.read(partial(_look_up, page, table, retry_failed))
+        yield Plan(router, slots, limits, table, spent)
+
+
+def pages(slots: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (slots[start : start + PAGE] for start in range(0, len(slots), PAGE))
+
+
+def usages(tx: Transaction, case: Case) -> list[tuple[str, Usage]]:
+    """By model. A case's own total is one for all, and is stored only when the case stops."""
+    runs = (
+        [
+            rows.to_run(row)
+            for thread in tx.find(schema.threads, case_id=case.id)
+            for row in tx.find(schema.runs, thread_id=thread["id"])
+        ]
+        if case.status == "running" or len(case.models) > 1
+        else []
+    )
+    return [(run.profile.model, run.usage) for run in runs] or [("", case.usage)]
+
+
+def spent_on(tx: Transaction, case: Case, prices: Prices) -> Amount:
+    return sum((prices.amount(model, usage) for model, usage in usages(tx, case)), Amount())
+
+
+def _resolved(paths: Iterable[str | Path | None]) -> set[Path]:
+    return {Path(path).expanduser().resolve() for path in paths if path and "://" not in str(path)}
+
+
+def _version(router: Router) -> str:
+    """A digest of all that shapes a result, apart from the input."""
+    setup, settings = router._setup, router._settings
+    public = redact(repr(sorted(settings.items())), settings)
+    return digest(
+        team_version(router.team), router.models, setup.assistants_url, setup.mask, public
+    )
+
+
+def _slots(items: list[Item], version: str, own: set[Path]) -> list[Slot]:
+    """A key leaves out the item's place, so that adding a row changes no other. Twins are told
+    apart by their count."""
+    seen: Counter[str] = Counter()
+    slots = []
+    for item in items:
+        try:
+            name = digest(version, item.id, item.fingerprint(own))
+        except InputError as error:
+            slots.append(Slot(item, status="failed", problem=str(error)))
+        else:
+            seen[name] += 1
+            slots.append(Slot(item, f"batch-{name}-{seen[name]}"))
+    return slots
+
+
+def _look_up(slots: Sequence[Slot], prices: Prices, retry_failed: bool, tx: Transaction) -> Amount:
+    spent = Amount()
+    for slot in slots:
+        if case := stored_case(tx, slot.key) if slot.key else None:
+            amount = spent_on(tx, case, prices)
+            spent += amount
+            slot.is_stored, slot.tokens, slot.status = True, amount.tokens, Outcome.of(case).status
+            if retry_failed and case.status in FELL_SHORT:
+                slot.status, slot.retry = "unfinished", case.attempt
+    return spent

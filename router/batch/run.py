@@ -1,0 +1,105 @@
+"""`run_batch`: plan, work, write."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from router.batch.ledger import Account, MemoryLedger, Stop
+from router.batch.limits import Limits
+from router.batch.meter import BatchMeter
+from router.batch.output import check_output, write_rows
+from router.batch.plan import Plan, Record, Slot, pages, planned
+from router.batch.progress import Progress
+from router.batch.reading import READERS, read_each
+from router.batch.rows import Layout, Row, read_rows
+from router.batch.sources import Parcel, Source
+from router.batch.work import Outcome, work_on
+from router.blocking import blocking
+from router.router import Router
+from threads.errors import InputError, require_extra
+
+CONCURRENCY = 8
+MAX_CONCURRENCY = 1000
+
+
+async def run_batch_async(
+    router: Router,
+    source: Source,
+    *,
+    out: str | Path,
+    goal: str | None = None,
+    concurrency: int = CONCURRENCY,
+    limits: Limits | None = None,
+    prices: str | Path | None = None,
+    retry_failed: bool = False,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> Progress:
+    """Work on every case in a folder, a glob or a list, and write a row for each to `out`.
+
+    The same call again does only what is unfinished or changed. On PostgreSQL the cases go to
+    workers, each of which takes `concurrency` at a time.
+    """
+    if not 0 < concurrency <= MAX_CONCURRENCY:
+        raise InputError(f"--concurrency must be from 1 to {MAX_CONCURRENCY:,}.")
+    backend = router._database.backend
+    out = check_output(out, backend.where)
+    async with planned(
+        router, source, out=out, goal=goal, limits=limits, prices=prices, retry_failed=retry_failed
+    ) as plan:
+        statuses = Counter(slot.status for slot in plan.slots)
+        progress = Progress(len(plan.slots), statuses, tokens=plan.spent.tokens)
+        progress.kept = progress.done
+
+        def record(slot: Slot, outcome: Outcome) -> None:
+            progress.statuses.subtract([slot.status])
+            progress.statuses.update([outcome.status])
+            progress.tokens += max(outcome.tokens - slot.tokens, 0)
+            slot.status, slot.problem = outcome.status, outcome.problem
+            on_progress(progress)
+
+        def count_workers(workers: int) -> None:
+            progress.workers = workers
+            on_progress(progress)
+
+        on_progress(progress)
+        if plan.to_do and backend.engine.name == "postgresql":
+            require_extra("postgres", "A batch on PostgreSQL", "dbos")
+            from router.batch.queueing import run_on_workers
+
+            progress.stopped = await run_on_workers(plan, concurrency, record, count_workers)
+        elif plan.to_do:
+            progress.stopped = await _run_here(plan, concurrency, record)
+        await asyncio.to_thread(write_rows, out, _rows(plan, progress), Layout(router.team))
+    return progress
+
+
+run_batch = blocking(run_batch_async)
+
+
+async def _run_here(plan: Plan, concurrency: int, record: Record) -> Stop | None:
+    await plan.router._hire()  # A missing key is one error, and not one for each case.
+    account, room = Account(spent=plan.spent), asyncio.Semaphore(concurrency)
+    ledger = MemoryLedger(account)
+
+    async def work(slot: Slot, parcel: Parcel | None) -> bool:
+        meter = BatchMeter(ledger, plan.limits, plan.prices, slot.key)
+        async with room:
+            record(slot, await work_on(plan.router, slot.task, parcel, meter))
+        return not account.stopped
+
+    await read_each(plan.to_do, concurrency + 2 * READERS, work, record)
+    return account.stopped
+
+
+def _rows(plan: Plan, progress: Progress) -> Iterator[Row]:
+    """A page at a time, on the writer's thread. The final counts are taken from these very rows."""
+    progress.statuses, progress.tokens = Counter(), 0
+    for page in pages(plan.slots):
+        for row in asyncio.run(plan.router._database.read(partial(read_rows, page, plan.prices))):
+            progress.statuses[row.status] += 1
+            progress.tokens += row.usage.tokens
+            if row.cost is not None:
+                progress.cost = (progress.cost or 0) + row.cost
+            yield row

@@ -1,0 +1,164 @@
+"""Finds the inputs of a batch in a folder, a glob or a list, without reading any document."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from pydantic import ConfigDict
+
+from analysts.documents import Document, limits, read_paths, read_text
+from analysts.documents.files import _JUNK, _files, _natural_order
+from analysts.documents.formats import with_unique_names
+from router.batch import lists
+from router.inputs import clean_message
+from threads.errors import InputError
+from threads.records import Value, digest
+
+Source = str | Path | Sequence[str | Path]
+MAX_CASES = 200_000
+
+
+class Parcel(Value):
+    """An input that has been read, and has yet to become a case."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    goal: str | None
+    readings: tuple[Document, ...]
+    files: tuple[bytes, ...]
+    """Each document's original, which a document leaves out of its own JSON."""
+
+    @property
+    def documents(self) -> list[Document]:
+        return [each.but(data=data) for each, data in zip(self.readings, self.files, strict=True)]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """The input of one case."""
+
+    id: str
+    source: str
+    """Where a person would find it: a path, or a list's name and line."""
+    path: str | None = None
+    text: Callable[[], str] | None = None
+    goal: str | None = None
+    problem: str | None = None
+
+    def fingerprint(self, own: Collection[Path]) -> str:
+        """Changes with its content, and not with its place or its dates."""
+        if self.problem:
+            raise InputError(self.problem)
+        goal = self.goal and clean_message(self.goal, "goal")
+        files = _files(self.path) if self.path else []
+        if self.path and _holds_any(Path(self.path), [file.path for file in files], own):
+            raise InputError(
+                f"{self.path} is or holds this batch's output or database. Keep those elsewhere."
+            )
+        hashes = [(_shown(file.name), _sha256(file.path)) for file in files]
+        return digest(goal, hashes, self.text and self.text())
+
+    def read(self) -> Parcel:
+        documents = read_paths([self.path]) if self.path else []
+        documents = with_unique_names(
+            [*documents, *([read_text(self.text())] if self.text else [])]
+        )
+        files = tuple(document.data for document in documents)
+        return Parcel(goal=self.goal, readings=tuple(documents), files=files)
+
+
+def find_items(
+    source: Source, goal: str | None, own: Collection[Path], spool: IO[bytes]
+) -> list[Item]:
+    """`own` are the batch's own files. A list's texts wait in `spool`, and not in memory."""
+    given = [source] if isinstance(source, str | Path) else list(source)
+    shown = " ".join(map(str, given[:3]))
+    path = Path(shown).expanduser()
+    try:
+        if len(given) == 1 and path.suffix.lower() in lists.SUFFIXES and path.is_file():
+            if path.resolve() in own:
+                raise InputError(f"{path} is both the list and an output. Choose another --out.")
+            found = _listed(path, goal, lists.Spool(spool))
+        else:
+            found = _named(given, goal, own)
+        items = list(islice(found, MAX_CASES + 1))
+    except OSError as error:
+        raise InputError(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
+    if not items:
+        raise InputError(f"There is no case in {shown}. Give a folder, a glob or a list of cases.")
+    if len(items) > MAX_CASES:
+        raise InputError(f"{shown} has more than {MAX_CASES:,} cases. Split it.")
+    return items
+
+
+def _listed(path: Path, goal: str | None, spool: lists.Spool) -> Iterator[Item]:
+    for row in lists.read_list(path):
+        yield Item(
+            id=row.id or row.path,
+            source=_shown(f"{path}:{row.line}"),
+            path=str(path.parent / os.path.expanduser(row.path)) if row.path else None,  # noqa: PTH111
+            text=spool.keep(row.text) if row.text else None,
+            goal=row.goal or goal,
+            problem=row.problem and f"{path.name}, line {row.line}: {row.problem}",
+        )
+
+
+def _named(given: list[str | Path], goal: str | None, own: Collection[Path]) -> Iterator[Item]:
+    paths = [path for each in given for path in _expand(str(each), alone=len(given) == 1)]
+    paths = [path for path in dict.fromkeys(paths) if not _JUNK.fullmatch(path.name.lower())]
+    # `**` matches a folder and also what is in it.
+    parents = {parent for folder in {path.parent for path in paths} for parent in _up(folder)}
+    for path in paths:
+        if path not in parents and not _is_own(path, own):
+            yield Item(_shown(path.name), _shown(str(path)), str(path), goal=goal)
+
+
+def _expand(given: str, *, alone: bool) -> list[Path]:
+    path = Path(given).expanduser()
+    if given and path.exists():
+        return sorted(path.iterdir(), key=_natural_order) if alone and path.is_dir() else [path]
+    if not (matches := given and glob.glob(str(path), recursive=True)):  # noqa: PTH207
+        raise InputError(f"No file or folder matches `{given}`. Check the path.")
+    return sorted(map(Path, matches), key=lambda m: [*map(_natural_order, _up(m)[::-1])])
+
+
+def _up(path: Path) -> list[Path]:
+    return [path, *path.parents]
+
+
+def _is_own(path: Path, own: Collection[Path]) -> bool:
+    """One of the batch's own files, or a folder that is there only to hold them."""
+    real = Path(os.path.realpath(path))
+    if real in own or real.parent in own:
+        return True
+    return any(file.parent.is_relative_to(real) for file in own if real.is_dir()) and all(
+        _JUNK.fullmatch(entry.name.lower()) or _is_own(entry, own) for entry in real.iterdir()
+    )
+
+
+def _holds_any(path: Path, files: list[Path], own: Collection[Path]) -> bool:
+    """Whether they exist yet or not, so that a second run finds what the first did."""
+    if path.is_dir() and any(file.is_relative_to(path.resolve()) for file in own):
+        return True
+    return any(Path(os.path.realpath(file)) in own for file in files)
+
+
+def _sha256(path: Path) -> str | None:
+    """None for what cannot be read. The reader will say why."""
+    try:
+        if not path.is_file() or path.stat().st_size > limits.MAX_FILE_BYTES:
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _shown(name: str) -> str:
+    """A file's name need not be valid Unicode."""
+    return name.encode(errors="replace").decode()
