@@ -1,5 +1,6 @@
-"""`Cases`: look at stored cases, sign them off, correct them and delete them. No model is used."""
+"""`Cases`: look at stored cases, export, correct, sign off and delete them. No model is used."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,20 +10,21 @@ from analysts.journal import Journal
 from personas.errors import choices
 from router.blocking import blocking
 from router.cases import listing, store
-from router.cases.listing import CaseFilter, CaseSummary
+from router.cases.listing import CaseFilter, CaseSummary, Queue
 from router.cases.outcome import assessment_of, result_of
 from router.cases.records import Case, Reviewed, Rules
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
+from router.export import CaseFile, Format, render
 from router.inputs import clean_message
 from router.results import Decision, Result, SignOff
 from threads.connection import open_service
 from threads.errors import ConflictError, InputError
 from threads.providers.models import Models
 from threads.records import now
-from threads.service import CaseThreads
+from threads.service import Service
 from threads.store.database import Database
-from threads.store.leases import Lease
+from threads.store.leases import Lease, is_held
 from threads.store.transaction import Transaction
 
 
@@ -47,9 +49,29 @@ class Cases:
             lambda tx: listing.summaries(self._database, tx, wanted, limit, offset)
         )
 
+    async def queue_async(self, wanted: CaseFilter | None = None, page: int = 1) -> Queue:
+        """One page of cases: those that wait for a person, and then the newest."""
+        return await self._database.read(
+            lambda tx: listing.queue(self._database, tx, wanted or CaseFilter(), page)
+        )
+
     async def get_async(self, case: str) -> Result:
-        record, journal = await self._look(case)
+        record, journal, _ = await self._look(case)
         return result_of(record, journal, running=record.status == "running")
+
+    async def file_async(self, case: str, *, threads: bool = True) -> CaseFile:
+        """All that is on record: the result, how it was made, and what people have done."""
+        record, journal, held = await self._look(case)
+        file = CaseFile.of(record, journal, is_held=held)
+        return file.but(threads=await self._transcripts(record, journal)) if threads else file
+
+    async def export_async(self, case: str, format: Format = "markdown") -> str:
+        return await asyncio.to_thread(render, await self.file_async(case), format)
+
+    async def check_revision_async(self, case: str, revision: int) -> None:
+        """Raise `ConflictError` if the case has changed since that revision was read."""
+        _, journal, _ = await self._look(case)
+        _check_revision(journal, revision)
 
     async def record_async(self, case: str) -> Case:
         """What was asked, and the setup and persona versions that it ran with."""
@@ -62,8 +84,8 @@ class Cases:
 
     async def threads_async(self, case: str) -> Sequence[Transcript]:
         """The main thread, then each analyst's."""
-        record, journal = await self._look(case)
-        return await transcripts(self._threads(record, Lease(self._database)), journal)
+        record, journal, _ = await self._look(case)
+        return await self._transcripts(record, journal)
 
     async def sign_off_async(
         self,
@@ -116,13 +138,17 @@ class Cases:
     async def delete_async(self, case: str) -> str:
         """Remove a case with its documents, threads and reports. Returns its id."""
         async with store.hold(self._database, store.existing(case)) as held:
-            await self._threads(held.case, held.lease).delete()
+            await self._service(held.case).threads_of(held.case.id, held.lease).delete()
             await held.lease.write(lambda tx: store.delete(tx, held.case.id))
         await self._database.scrub()
         return held.case.id
 
     list = blocking(list_async)
+    queue = blocking(queue_async)
     get = blocking(get_async)
+    file = blocking(file_async)
+    export = blocking(export_async)
+    check_revision = blocking(check_revision_async)
     record = blocking(record_async)
     documents = blocking(documents_async)
     threads = blocking(threads_async)
@@ -130,33 +156,41 @@ class Cases:
     correct = blocking(correct_async)
     delete = blocking(delete_async)
 
-    async def _look(self, case: str) -> tuple[Case, Journal]:
-        def work(tx: Transaction) -> tuple[Case, Journal]:
+    async def _look(self, case: str) -> tuple[Case, Journal, bool]:
+        """The case, its journal, and whether a living process is working on it."""
+
+        def work(tx: Transaction) -> tuple[Case, Journal, bool]:
             record = store.find(tx, case)
-            return record, Journal.load(tx, record.id, Lease(self._database))
+            held = record.status == "running" and is_held(self._database, tx, record.id)
+            return record, Journal.load(tx, record.id, Lease(self._database)), held
 
         return await self._database.read(work)
 
-    def _threads(self, case: Case, lease: Lease) -> CaseThreads:
-        service = open_service(self._database, Models(), case.setup.assistants_url)
-        return service.threads_of(case.id, lease)
+    async def _transcripts(self, case: Case, journal: Journal) -> Sequence[Transcript]:
+        service = self._service(case)
+        threads = service.threads_of(case.id, Lease(self._database))
+        return await transcripts(threads, journal, await service.assistants(case.team))
+
+    def _service(self, case: Case) -> Service:
+        return open_service(self._database, Models(), case.setup.assistants_url)
 
 
 def _reviewable(held: HeldCase, revision: int | None) -> Result:
+    if revision is not None:
+        _check_revision(held.journal, revision)
     result = result_of(held.case, held.journal)
-    if revision not in (None, result.revision):
-        acts = held.journal.all(Reviewed)
-        last = (
-            acts
-            and int(acts[-1].key) >= (revision or 0)
-            and (acts[-1].sign_off or acts[-1].correction)
-        )
-        raise ConflictError(
-            f"{last.by if last else 'Someone'} changed this case after you opened it, so nothing "
-            "of yours was saved. Look at it again."
-        )
     if held.case.status in ("running", "failed") or result.questions:
         raise ConflictError(
             f"{held.case.id} has no result to review yet. Resume or answer it first."
         )
     return result
+
+
+def _check_revision(journal: Journal, revision: int) -> None:
+    if revision != journal.length:
+        since = (act for act in journal.all(Reviewed) if int(act.key) >= revision)
+        names = [done.by for act in since if (done := act.sign_off or act.correction)]
+        raise ConflictError(
+            f"{names[-1] if names else 'Someone'} changed this case after you opened it, so "
+            "nothing of yours was saved. Look at it again."
+        )

@@ -8,7 +8,9 @@ import click
 from router.cases.archive import Cases
 from router.cases.transcript import Transcript
 from router.cli import options, screen
+from router.cli.plain import printable
 from router.cli.results import print_assessment, print_verdict
+from router.export import FORMATS, Format
 from router.results import Status
 
 
@@ -43,11 +45,21 @@ def cases(
 
 @click.command()
 @click.argument("case")
+@click.option(
+    "--format",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="Export the whole record, as UTF-8. --json gives the result alone.",
+)
 @options.as_json
 @options.database
-def show(case: str, as_json: bool, database: str | None) -> None:
-    """Print the main thread of CASE, and each analyst's thread."""
+def show(case: str, format: Format | None, as_json: bool, database: str | None) -> None:
+    """Print the main thread of CASE and each analyst's thread, or export its record."""
+    if format and as_json:
+        raise click.UsageError("Give --format or --json, not both.")
     archive = Cases(database)
+    if format:
+        click.echo(printable(archive.export(case, format)).encode(), nl=False)
+        return
     result = archive.get(case)
     if as_json:
         screen.json(result)
@@ -69,11 +81,10 @@ def delete(names: tuple[str, ...], database: str | None) -> None:
 
 
 def _print_thread(thread: Transcript) -> None:
-    name = " > ".join((*thread.path, *filter(None, [thread.part])))
-    title = f"Main thread ({name})" if len(thread.path) == 1 and not thread.part else name
-    screen.say(screen.text(f"== {title}", "bold cyan"), screen.text(f"  {thread.thread_id}", "dim"))
+    title = screen.text(f"== {thread.title}", "bold cyan")
+    screen.say(title, screen.text(f"  {thread.thread_id}", "dim"))
     for line in thread.lines:
-        speaker = "user" if line.role == "user" else thread.path[-1]
+        speaker = line.speaker
         if line.text:
             screen.say(screen.text(speaker + " (cut short)" * (not line.whole) + ":", "bold"))
             screen.say(line.text.strip(), "\n")

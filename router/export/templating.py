@@ -1,0 +1,90 @@
+"""The Jinja environments. In both, every value is escaped unless a filter here has made it safe."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from analysts.findings import Finding
+from router.export.prose import prose
+
+_MARKDOWN_SYNTAX = re.compile(
+    r"[\\`*\[\]<>&|~#$@]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # An underscore inside a word is plain.
+    r"|:(?=//)|(?<=www)\."  # Viewers make links of bare addresses.
+    r"|^[-+=](?![\d.])",
+    re.IGNORECASE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
+
+
+@cache
+def html(*packages: str) -> Environment:
+    """The shared templates, and those of any other packages."""
+    environment = _environment(*packages)
+    environment.autoescape = True
+    environment.filters["prose"] = prose
+    return environment
+
+
+@cache
+def markdown() -> Environment:
+    environment = _environment()
+    environment.finalize = _inline
+    environment.filters["fenced"] = _fenced
+    return environment
+
+
+def _environment(*packages: str) -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "router.export")]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    filters: dict[str, Callable[..., object]] = {
+        "when": _when,
+        "label": _label,
+        "counted": _counted,
+        "originals": originals,
+    }
+    environment.filters.update(filters)
+    return environment
+
+
+def originals(finding: Finding) -> Iterator[Finding]:
+    """All that a finding's corrections replaced, the latest first."""
+    for original in finding.originals:
+        yield original
+        yield from originals(original)
+
+
+def _when(seconds: int) -> str:
+    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def _label(name: str) -> str:
+    words = name.replace("_", " ").replace("[", " [")
+    return words[:1].upper() + words[1:]
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, Markup):
+        return value
+    escaped = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(str(value).split()))
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)
+
+
+def _fenced(text: str) -> Markup:
+    """A code block whose fence is longer than any inside it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return Markup(f"{fence}text\n{text.rstrip()}\n{fence}")
