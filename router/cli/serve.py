@@ -28,6 +28,16 @@ def _aliases(context: click.Context, option: click.Parameter, given: list[str]) 
     show_default=True,
     help="0 takes any free port.",
 )
+@click.option(
+    "--team",
+    "-t",
+    "teams",
+    metavar="NAME|FOLDER",
+    multiple=True,
+    help="A team that the desk offers. May be repeated. [default: the bundled teams]",
+)
+@options.settings
+@options.mask
 @options.model
 @click.option(
     "--alias",
@@ -51,32 +61,39 @@ def _aliases(context: click.Context, option: click.Parameter, given: list[str]) 
 def serve(
     host: str,
     port: int,
+    teams: tuple[str, ...],
+    settings: dict[str, str],
+    mask: bool,
     model: str | None,
     aliases: dict[str, str],
     database: str | None,
     context_window: int | None,
     run_expiry: int,
 ) -> None:
-    """Serve the Assistants API under /v1.
+    """Serve the Assistants API under /v1, and the review desk at /.
 
-    Clients must send the key in ROUTEDESK_API_KEY. Without one, a key is made and printed.
+    Both demand the key in ROUTEDESK_API_KEY. Without one, a key is made and printed.
     --model replaces any name that a client sends and no alias covers.
+    --team, --set and --mask apply to the desk's cases.
     """
     require_extra("server", "The server", "starlette", "uvicorn", "python_multipart")
     from router.server.app import create_app
+    from router.server.desk import Desk
     from router.server.listening import listen
     from threads.providers.models import Models
     from threads.store.database import Database
 
     chosen_key = os.environ.get("ROUTEDESK_API_KEY", "").strip()
     key = chosen_key or f"rd-{secrets.token_urlsafe(32)}"
-    models = Models(model, context_window)
-    app = create_app(Database(database), models, key, aliases=aliases, run_seconds=run_expiry)
+    models, opened = Models(model, context_window), Database(database)
+    desk = Desk(opened, models, key, teams, settings=settings, mask=mask)
+    app = create_app(opened, models, key, aliases=aliases, run_seconds=run_expiry, desk=desk)
 
     def announce(url: str) -> None:
         click.echo(f"Model: {models.get().name}")
         if not chosen_key:
             click.echo(f"Key: {key} (set ROUTEDESK_API_KEY to keep one)")
+        click.echo(f"Review desk: {url}{desk.invitation()} (the link works for an hour)")
         click.echo(f"Assistants API: {url}/v1")
 
     listen(app, host, port, announce)
