@@ -10,7 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scripts.bench.peers import speed, volume
+from scripts.bench.peers import faults, speed, volume
 from scripts.bench.peers.bench import Bench, UnequalWork, print_table
 from scripts.bench.peers.stacks import STACKS
 
@@ -20,6 +20,7 @@ MEASURES = {
     "tokens": volume.tokens,
     "disk": volume.disk,
     "startup": speed.startup,
+    "faults": faults.faults,
 }
 OPEN_FILES = 10_000
 """A crowd has a connection for each analyst, and in some stacks several for each case's store."""

@@ -26,7 +26,14 @@ NO_TELEMETRY = {
     "PYDANTIC_AI_NO_BANNER": "1",
     "DO_NOT_TRACK": "1",
 }
-_SETTINGS = ("OPENAI_", "ROUTEDESK_", "LANGCHAIN_", "LANGSMITH_", "OTEL_")
+_SETTINGS = (
+    "OPENAI_",
+    "ROUTEDESK_",
+    "LANGCHAIN_",
+    "LANGSMITH_",
+    "OTEL_",
+    "PYTHONDONTWRITEBYTECODE",
+)
 """The user's own, which would change what is measured or where it is sent."""
 _LONGEST_LINE = 2**26
 
@@ -73,6 +80,7 @@ class Child:
         order = Order(setup=setup, size=size, numbers=[*range(first, first + count)], mode=mode)
         self.process.stdin.write(order.model_dump_json().encode() + b"\n")
         if not (line := await self.process.stdout.readline()):
+            await self.process.wait()
             self.errors.seek(0)
             raise ChildProcessError(f"{self.name} stopped:\n{self.errors.read().decode()[-3000:]}")
         return Tally.model_validate_json(line)
@@ -83,9 +91,13 @@ class Child:
         await self.process.wait()
 
 
+def environment() -> dict[str, str]:
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(_SETTINGS)}
+    return kept | NO_TELEMETRY | {"no_proxy": "127.0.0.1"}
+
+
 @asynccontextmanager
 async def start(name: str) -> AsyncIterator[Child]:
-    kept = {key: value for key, value in os.environ.items() if not key.startswith(_SETTINGS)}
     with TemporaryFile() as errors:
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", __name__, name),
@@ -93,7 +105,7 @@ async def start(name: str) -> AsyncIterator[Child]:
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
             cwd=ROOT,
-            env=kept | NO_TELEMETRY | {"no_proxy": "127.0.0.1"},
+            env=environment(),
             limit=_LONGEST_LINE,
         )
         child = Child(name, process, errors)

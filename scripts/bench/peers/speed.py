@@ -14,7 +14,7 @@ from pydantic_core import from_json
 
 from scripts.bench.loopback import loopback
 from scripts.bench.peers.bench import Bench, Target, UnequalWork, check_answers, print_table
-from scripts.bench.peers.child import Child, Mode, Tally, start
+from scripts.bench.peers.child import Child, Mode, Tally, environment, start
 from scripts.bench.peers.stacks import PEERS, PLAIN, STACKS
 from scripts.bench.peers.witness import reports_in, witness
 from scripts.bench.peers.work import ANALYSTS, ROUTER, Setup, Size
@@ -123,7 +123,9 @@ def _stats(url: str) -> tuple[int, int]:
 
 async def _time(command: list[str]) -> float:
     began = time.perf_counter()
-    process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.DEVNULL)
+    process = await asyncio.create_subprocess_exec(
+        *command, stdout=asyncio.subprocess.DEVNULL, env=environment()
+    )
     if await process.wait():
         raise ChildProcessError(f"`{' '.join(command)}` failed.")
     return (time.perf_counter() - began) * 1000

@@ -5,7 +5,8 @@ from contextlib import asynccontextmanager
 from typing import Any, NoReturn
 
 from pydantic_ai import Agent, RunContext, Tool, ToolFailed
-from pydantic_ai.capabilities import Hooks, RetryOnModelErrors
+from pydantic_ai.capabilities import Hooks, ModelFallback, RetryOnModelErrors
+from pydantic_ai.exceptions import OutputTokenLimitExceeded
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -17,6 +18,14 @@ from scripts.bench.peers.work import Case, Outcome, Setup, Team
 
 async def _tell_the_model(context: object, *, error: Exception, **call: object) -> NoReturn:
     raise ToolFailed(f"{type(error).__name__}: {error}")
+
+
+def _guards(model: Any) -> list[Any]:
+    return [
+        RetryOnModelErrors(max_attempts=1 + work.RETRIES),
+        ModelFallback(model, fallback_on=(OutputTokenLimitExceeded,)),
+        Hooks(tool_execute_error=_tell_the_model),
+    ]
 
 
 async def _drain(context: object, events: AsyncIterable[object]) -> None:
@@ -33,11 +42,10 @@ def _message(role: str, content: str) -> Any:
 @asynccontextmanager
 async def open_team(setup: Setup, store: bool) -> AsyncIterator[Team]:
     client = connect(setup)
-    model = OpenAIChatModel(work.MODEL, provider=OpenAIProvider(openai_client=client))
-    guards: list[Any] = []
-    if setup.guarded:
-        retry = RetryOnModelErrors(max_attempts=1 + work.RETRIES)
-        guards += [retry, Hooks(tool_execute_error=_tell_the_model)]
+    provider = OpenAIProvider(openai_client=client)
+    profile: Any = {"openai_chat_streaming_requires_finish_reason": True} if setup.guarded else None
+    model = OpenAIChatModel(work.MODEL, provider=provider, profile=profile)
+    guards = _guards(model) if setup.guarded else []
     if store:  # Imported here, to keep it out of the memory of the stack with no store.
         from pydantic_ai_harness import step_persistence
         from pydantic_ai_harness.conversation_store import SqliteConversationStore
@@ -45,7 +53,7 @@ async def open_team(setup: Setup, store: bool) -> AsyncIterator[Team]:
         conversations = SqliteConversationStore(database=setup.database)
         if setup.guarded:
             steps = step_persistence.SqliteStepStore(database=setup.database)
-            guards.append(step_persistence.StepPersistence(store=steps))
+            guards.append(step_persistence.StepPersistence(store=steps, capture_frontier=True))
 
     def agent(name: str, tools: list[Any]) -> Any:
         told = work.instructions(name)

@@ -29,7 +29,7 @@ async def open_team(setup: Setup, store: bool) -> AsyncIterator[Team]:
         return Outcome(result.answer, result.status)
 
     async def resume(case: Case) -> Outcome:
-        (interrupted,) = router.cases.list()
+        (interrupted,) = await router.cases.list_async()
         result = await router.resume_async(interrupted.id)
         return Outcome(result.answer, result.status)
 
