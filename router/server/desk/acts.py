@@ -111,7 +111,7 @@ async def _follow_up(visit: Visit) -> str:
     router, case = await _unchanged(visit)
     message = visit.text("message")
     await visit.work.start(lambda hear: router.chat_async(case, message, on_event=hear))
-    return f"/cases/{case}#follow-ups"
+    return f"/cases/{case}"
 
 
 async def _resume(visit: Visit) -> str:

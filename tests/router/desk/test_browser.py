@@ -85,7 +85,7 @@ def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new
 
     page.set_viewport_size({"width": 375, "height": 700})
     url = page.url
-    thread = page.get_by_role("link", name="Open income’s thread").get_attribute("href")
+    thread = page.get_by_role("link", name="Open the thread of income").get_attribute("href")
     for address in (
         url,
         f"{url}/findings/loan_id/1",

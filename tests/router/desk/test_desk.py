@@ -13,7 +13,7 @@ from analysts import documents
 from router import Router
 from router.server.desk import Desk, sessions
 from scripts.bench.loopback import loopback
-from tests.router.desk.scripted import asking_team, auditing_team, auditor
+from tests.router.desk.scripted import asking_team, auditing_team, auditor, underwrite
 from tests.router.server.serving import Gate, never, process, until
 from tests.serving import KEY
 from tests.teams import cast, delegate, desk, seen, write_team
@@ -193,6 +193,11 @@ def test_a_team_that_cannot_run_says_so_when_it_is_chosen(open_desk, tmp_path):
     ada = Person(open_desk(ScriptedModel(sees_images=False), eyes, keyless))
     assert "cannot see" in ada.start("eyes", text="Hello.").text
     assert "OPENAI_API_KEY" in ada.start("keyless", text="Hello.").text
+
+
+def test_a_team_s_sample_can_be_tried(open_desk):
+    ada = Person(open_desk(ScriptedModel(underwrite), "loans"))
+    assert "Recommendation: refer" in ada.settled(ada.start("loans", sample="yes")).text
 
 
 def test_two_teams_may_not_share_a_name(tmp_path):
