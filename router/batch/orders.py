@@ -1,7 +1,9 @@
 """What a batch and its workers agree on."""
 
+import logging
 from typing import NamedTuple, Self
 
+from dbos import error as dbos_errors
 from sqlalchemy import Engine, create_engine
 
 from router.batch.limits import Limits, Prices
@@ -68,6 +70,21 @@ def queue_engine(database: Database) -> Engine:
         pool_pre_ping=True,
         use_native_hstore=False,
     )
+
+
+def tame_queue_log() -> None:
+    """Send DBOS's warnings where the program's own go, and without their tracebacks."""
+    log = logging.getLogger("dbos")
+    log.setLevel(logging.WARNING)
+    log.handlers, log.propagate = [logging.NullHandler()], True  # With none, DBOS adds its own.
+    log.addFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A worker may well end a task that its batch has withdrawn, or has had from another."""
+    error = record.exc_info and record.exc_info[1]
+    record.msg, record.args, record.exc_info = record.getMessage().partition("\n")[0], (), None
+    return not isinstance(error, dbos_errors.DBOSNonExistentWorkflowError)
 
 
 def workers(database: Database, tx: Transaction) -> dict[str, bool]:

@@ -1,7 +1,6 @@
 """Queues a batch's cases through DBOS, and waits for the workers."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -37,7 +36,7 @@ async def run_on_workers(
 ) -> Stop | None:
     if plan.router._settings:
         raise InputError("Settings are never stored, so give --set to each `routedesk worker`.")
-    logging.getLogger("dbos").setLevel(logging.WARNING)
+    orders.tame_queue_log()
     run = _Run(plan, concurrency, record, count_workers)
     try:
         await run.open()

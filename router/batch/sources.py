@@ -137,7 +137,8 @@ def _is_own(path: Path, own: Collection[Path]) -> bool:
     if real in own or real.parent in own:
         return True
     return any(file.parent.is_relative_to(real) for file in own if real.is_dir()) and all(
-        _JUNK.fullmatch(entry.name.lower()) or _is_own(entry, own) for entry in real.iterdir()
+        _JUNK.fullmatch(entry.name.lower()) or (not entry.is_symlink() and _is_own(entry, own))
+        for entry in real.iterdir()
     )
 
 

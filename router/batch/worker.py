@@ -78,6 +78,7 @@ class Worker:
     def run(self, stop: threading.Event | None = None) -> None:
         """Work until `stop` is set, then give the cases in hand a little time to finish."""
         stop, drain = stop or threading.Event(), 0
+        orders.tame_queue_log()
         DBOS(config=self._config())
 
         @DBOS.workflow(name=orders.WORKFLOW, max_recovery_attempts=TAKEOVERS)

@@ -1,0 +1,89 @@
+import asyncio
+import threading
+
+import pytest
+
+from threads.errors import InputError
+from threads.store import blobs, schema
+from threads.store.database import Database
+from threads.store.leases import Lease, is_held
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def address(request, tmp_path):
+    return request.getfixturevalue("postgres") if request.param == "postgres" else tmp_path / "a.db"
+
+
+def place(name):
+    return lambda tx: tx.insert(schema.places, {"name": name, "seq": 1})
+
+
+async def test_bytes_and_text_come_back_as_they_went_in(address):
+    database, data, name = Database(address), bytes(range(256)), "100% 'é' \\ :x %(y)s 🙂"
+    (digest,) = await database.write(lambda tx: blobs.put(tx, name, data))
+    assert await Database(address).read(lambda tx: blobs.get(tx, name, digest)) == data
+    assert await database.read(lambda tx: tx.find(schema.blobs, case_id="a\0b")) == []
+
+
+async def test_a_failed_write_undoes_itself_and_no_other(address):
+    database = Database(address)
+
+    def bad(tx):
+        place("bad")(tx)
+        raise KeyError
+
+    writes = [place("a"), bad, place("b"), place("a")]
+    results = await asyncio.gather(*map(database.write, writes), return_exceptions=True)
+    assert isinstance(results[1], KeyError) and results.count(True) == 2
+    assert [row["name"] for row in await database.read(lambda tx: tx.find(schema.places))] == [
+        *"ab"
+    ]
+
+
+async def test_a_new_database_may_be_opened_by_several_at_once(address):
+    opened = await asyncio.gather(*(asyncio.to_thread(Database, address) for _ in range(4)))
+    assert len(await opened[0].read(lambda tx: tx.find(schema.version))) == 1
+
+
+async def test_of_many_takers_one_gets_a_lease_until_it_lets_go(address):
+    leases = [Lease(database) for database in (Database(address), Database(address)) * 4]
+
+    def take(lease):
+        return lease.database.write(lambda tx: lease.take(tx, "case"))
+
+    taken = await asyncio.gather(*map(take, leases))
+    assert taken.count(True) == 1
+    await leases[taken.index(True)].release()
+    assert await take(leases[taken.index(False)])
+
+
+async def test_a_cancelled_taker_leaves_no_lease_behind(address):
+    database, begun, go_on, ended = Database(address), *(threading.Event() for _ in range(3))
+    lease = Lease(database)
+
+    def take(tx):
+        begun.set()
+        go_on.wait(30)
+        lease.take(tx, "case")
+        ended.set()
+
+    async def hold():
+        try:
+            await database.write(take)
+        finally:
+            await lease.release()
+
+    task = asyncio.create_task(hold())
+    await asyncio.to_thread(begun.wait)
+    task.cancel()
+    await asyncio.wait([task], timeout=0.2)
+    go_on.set()
+    await asyncio.wait([task, asyncio.create_task(asyncio.to_thread(ended.wait))])
+    await database.write(place("after"))
+    assert not await database.read(lambda tx: is_held(database, tx, "case"))
+
+
+async def test_a_newer_format_is_refused(address):
+    await Database(address).write(lambda tx: tx.update(schema.version, {}, format=99))
+    with pytest.raises(InputError, match="Upgrade routedesk"):
+        Database(address)
