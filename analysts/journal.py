@@ -26,9 +26,11 @@ class Journal:
         self._case_id = case_id
         self._lease = lease
         self._latest: dict[str, dict[str, Entry | str]] = {}
+        self._last_at: dict[str, int] = {}
         self.length = 0
         for row in sorted(rows, key=lambda row: row["position"]):
             self._latest.setdefault(row["kind"], {})[row["key"]] = row["body"]
+            self._last_at[row["kind"]] = row["position"]
             self.length = row["position"] + 1
 
     @classmethod
@@ -46,6 +48,10 @@ class Journal:
         """The latest entry under each key, in the order that the keys first appeared."""
         return [entry for key in self._latest.get(kind.kind, {}) if (entry := self.get(kind, key))]
 
+    def last_at(self, *kinds: type[Entry]) -> int:
+        """The position of the newest entry of any of these kinds, or -1."""
+        return max(self._last_at.get(kind.kind, -1) for kind in kinds)
+
     async def put(self, *entries: Entry) -> None:
         rows = []
         for entry in entries:
@@ -54,5 +60,6 @@ class Journal:
             rows.append(
                 place | {"kind": entry.kind, "key": entry.key, "body": entry.model_dump_json()}
             )
+            self._last_at[entry.kind] = self.length
             self.length += 1
         await self._lease.write(lambda tx: tx.insert(schema.journal, *rows))

@@ -4,6 +4,7 @@ import functools
 import heapq
 import math
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -196,15 +197,16 @@ def _columns(rows: list[list[_Cell]]) -> dict[tuple[int, int], int]:
     return columns
 
 
-def boxes_of(quote: str, text: str, spans: Sequence[Span]) -> list[Box]:
+def boxes_of(quote: str, text: str, spans: Sequence[Span], after: int = 0) -> list[Box]:
     """A box for each line of the quote. Lines that are apart on the page are found one by one."""
     offsets = [offset for offset, letter in enumerate(text) if not letter.isspace()]
     packed = "".join(text.split())
     whole = "".join(quote.split())
     pieces = [whole] if whole in packed else ["".join(line.split()) for line in quote.splitlines()]
+    skipped = bisect_left(offsets, after)
     lines: dict[int, list[Span]] = defaultdict(list)
     for piece in filter(None, pieces):
-        if (at := packed.find(piece)) < 0:
+        if (at := packed.find(piece, skipped)) < 0:
             return []
         start, end = offsets[at], offsets[at + len(piece) - 1] + 1
         for span in spans:

@@ -20,8 +20,11 @@ def page_image(document: Document, number: int) -> bytes | None:
         return pictures.encode(pictures.open_frame(document.data, number))
 
 
-def locate(document: Document, number: int, quote: str) -> list[Box]:
-    """Where the quote first stands on the page's image, spacing aside. Empty if it is not there."""
+def locate(document: Document, number: int, quote: str, *, after: int = 0) -> list[Box]:
+    """Where the quote stands on the page's image, spacing aside. Empty if it is not there.
+
+    It is looked for from the offset `after` in the page's text.
+    """
     page = _page(document, number)
     if document.media_type == PDF and not page.spans and page.text:
         from analysts.documents import pdf
@@ -31,7 +34,7 @@ def locate(document: Document, number: int, quote: str) -> list[Box]:
         page = page.but(text=text, spans=spans)
     from analysts.documents.layout import boxes_of
 
-    return boxes_of(quote, page.text, page.spans)
+    return boxes_of(quote, page.text, page.spans, after)
 
 
 def _page(document: Document, number: int) -> Page:

@@ -31,7 +31,9 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
     flags = [*_noted(journal), *(flag for verdict in verdicts for flag in verdict.flags)]
     acts = journal.all(Reviewed)
-    sign_off = acts[-1].sign_off if acts else None
+    # A sign-off covers only the findings and the recommendation that were there to be seen.
+    is_current = journal.last_at(Reviewed) > journal.last_at(Found, Recommended)
+    sign_off = acts[-1].sign_off if is_current else None
 
     unplaced = _unplaced(first, reports)
     policies = [verdict.rules.review for verdict in verdicts] or ["on_flags"]

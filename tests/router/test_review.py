@@ -6,7 +6,7 @@ import pytest
 
 from router import Cases, Router
 from tests.router.test_cli import run
-from tests.teams import cast, seen, write_team
+from tests.teams import cast, delegate, seen, write_team
 from threads import ConflictError, InputError
 
 INVOICE = "Invoice 77 for SSN 123-45-6789\nParts 170.00\nLabour 233.00\nTotal 405.00"
@@ -28,6 +28,10 @@ TRUTH = {
 
 
 def auditor(recommends="decline", **lies):
+    return cast(auditor=audits(recommends, **lies))
+
+
+def audits(recommends="decline", **lies):
     def answer(request):
         asked = request.profile.output and request.profile.output.json_schema["properties"]
         if not asked:
@@ -42,7 +46,7 @@ def auditor(recommends="decline", **lies):
             }
         )
 
-    return cast(auditor=answer)
+    return answer
 
 
 @pytest.fixture
@@ -153,3 +157,17 @@ def test_a_case_is_reviewed_from_the_command_line_after_its_team_is_gone(tmp_pat
         "A",
         "passed",
     )
+
+
+def test_findings_that_come_after_a_sign_off_need_another(tmp_path):
+    team = write_team(
+        tmp_path / "t", lead="analysts: [ann, auditor]\nreview: always", ann="", auditor=AUDITOR
+    )
+    refer = '{"recommendation": "refer"}'
+    lead = [delegate("ann"), "Fine.", refer, "Because.", delegate("auditor"), "Not fine.", refer]
+    router = Router.load(team, model=cast(lead=lead, ann=["Fine."], auditor=audits()))
+    case = router.analyze(text=INVOICE).case_id
+    router.cases.sign_off(case, "approved", by="A")
+    assert router.chat(case, "Why?").sign_off.by == "A"
+    later = router.chat(case, "Audit it.")
+    assert (later.status, later.sign_off) == ("needs_review", None)

@@ -56,5 +56,5 @@ def mark(
         return MarkedPage(position, document, page)
     value_end = int((finding.spot or "0").rpartition(":")[2])
     start, end = next((at for at in places if at[0] < value_end <= at[1]), places[0])
-    boxes = locate(document, number, page.text[start:end])
+    boxes = locate(document, number, page.text[start:end], after=start)
     return MarkedPage(position, document, page, start, end, boxes)

@@ -410,3 +410,13 @@ def test_many_threads_can_read_and_draw_at_once():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(8))) == [work(0)] * 8
+
+
+def test_a_quote_that_stands_twice_is_located_where_it_was_cited():
+    def twice(canvas):
+        canvas.drawString(72, 700, INCOME)
+        canvas.drawString(72, 400, INCOME)
+
+    document = read(pdf(twice))
+    (second,) = locate(document, 1, INCOME, after=document.pages[0].text.rindex("Monthly"))
+    assert 395 < 792 - (second.top + second.height / 2) * 792 < 412

@@ -33,7 +33,7 @@ def main(path: str, context: str, threads: str) -> None:
     params.n_parallel = 1
     # A cancelled call is noticed between batches.
     params.n_batch = params.n_ubatch = 128
-    params.cache_ram_mib = 1024
+    params.cache_ram_mib = 2048  # Room for a few analysts to take turns without rereading.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
     # An 8-bit attention cache takes half the memory, but does not suit every model's heads.
     try:
