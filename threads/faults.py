@@ -8,9 +8,15 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from typing import TYPE_CHECKING, Self
+
+from pydantic_core import from_json
 
 from threads.errors import FailureCode, ServiceError
 from threads.http import Endpoint
+
+if TYPE_CHECKING:
+    import httpx2
 
 _QUOTE_LENGTH = 300
 _NO_QUOTA = re.compile(
@@ -67,10 +73,18 @@ class Complaint:
 
 
 class ComplaintError(Exception):
-    """A server reported a failure inside an answer that began well."""
+    """A server reported a failure: by its status, or inside an answer that began well."""
 
-    def __init__(self, body: object) -> None:
+    def __init__(self, body: object, response: "httpx2.Response | None" = None) -> None:
         self.body = body
+        self.response = response
+
+    @classmethod
+    def of(cls, response: "httpx2.Response") -> Self:
+        try:
+            return cls(from_json(response.content), response)
+        except ValueError:
+            return cls(response.text.strip(), response)
 
 
 def complaint_in(error: BaseException) -> Complaint | None:
@@ -79,7 +93,9 @@ def complaint_in(error: BaseException) -> Complaint | None:
 
     if isinstance(error, openai.APIStatusError):
         return Complaint.read(error.body, error.status_code)
-    if isinstance(error, ComplaintError) or type(error) is openai.APIError:
+    if isinstance(error, ComplaintError):
+        return Complaint.read(error.body, error.response.status_code if error.response else None)
+    if type(error) is openai.APIError:
         return Complaint.read(error.body)
     return None
 

@@ -8,7 +8,7 @@ import os
 import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -16,6 +16,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from threads.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
+    import httpx2
     from openai import AsyncOpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -103,25 +104,83 @@ class Endpoint:
 
     @asynccontextmanager
     async def client(self) -> AsyncIterator["AsyncOpenAI"]:
-        """Borrow a client of the running loop for one request, and for reading its stream."""
-        pool = _pools.get((asyncio.get_running_loop(), self)) or await _Pool(self).open()
-        async with pool.room:
-            client = pool.take()
+        """Borrow an SDK client of the running loop for one request, and for reading its stream."""
+        pool = await self._pool()
+        line = await pool.take()
+        try:
+            yield line.sdk
+        finally:
+            pool.give_back(line)
+
+    @asynccontextmanager
+    async def post(self, path: str, body: bytes) -> AsyncIterator["httpx2.Response"]:
+        """Post JSON as the SDK would, and give the unread response, whatever its status.
+
+        The SDK rebuilds its options, address and headers for every request, at a third of the
+        request's cost. So it is asked for them once.
+        """
+        import httpx2
+
+        pool = await self._pool()
+        line = await pool.take()
+        try:
+            if path not in pool.forms:
+                pool.forms[path] = line.blank_request(path)
+            form = pool.forms[path]
+            request = httpx2.Request(
+                "POST", form.url, headers=form.headers, content=body, extensions=form.extensions
+            )
             try:
-                yield client
-            finally:
-                pool.free.append(client)
+                async with asyncio.timeout(self.timeout):
+                    response = await line.http.send(request, stream=True)
+            except Exception as error:  # Transports raise errors of many kinds.
+                raise ConnectionError from error
+            async with aclosing(response):
+                yield response
+        finally:
+            pool.give_back(line)
+
+    async def _pool(self) -> "_Pool":
+        return _pools.get((asyncio.get_running_loop(), self)) or await _Pool(self).open()
+
+
+class _Line:
+    """A few connections to an endpoint."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self.http = _new_http_client(endpoint)
+
+    @functools.cached_property
+    def sdk(self) -> "AsyncOpenAI":
+        return _new_sdk_client(self._endpoint, self.http)
+
+    def blank_request(self, path: str) -> "httpx2.Request":
+        import httpx2
+
+        headers = {k: v for k, v in self.sdk.default_headers.items() if isinstance(v, str)}
+        form = self.http.build_request(
+            "POST",
+            self._endpoint.address + path,
+            params=urlsplit(self._endpoint.url).query or None,
+            headers=headers,
+            # The caller limits each wait: a limit on each read would be reset by every keep-alive.
+            timeout=httpx2.Timeout(None, connect=self._endpoint.connect_timeout),
+        )
+        del form.headers["Content-Length"]
+        return form
 
 
 class _Pool:
-    """One loop's clients for one endpoint. They stay open until the loop shuts down."""
+    """One loop's lines to one endpoint. They stay open until the loop shuts down."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         endpoint.check()
-        self.room = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self.free: list[AsyncOpenAI] = []
+        self.forms: dict[str, httpx2.Request] = {}
         self._endpoint = endpoint
-        self._clients: list[AsyncOpenAI] = []
+        self._room = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._lines: list[_Line] = []
+        self._free: list[_Line] = []
         self._life = self._live()
 
     async def open(self) -> "_Pool":
@@ -131,11 +190,20 @@ class _Pool:
         await anext(self._life)
         return self
 
-    def take(self) -> "AsyncOpenAI":
-        if not self.free:
-            self._clients.append(_new_client(self._endpoint))
-            self.free += self._clients[-1:] * _PER_CLIENT
-        return self.free.pop()
+    async def take(self) -> _Line:
+        await self._room.acquire()
+        if not self._free:
+            try:
+                self._lines.append(_Line(self._endpoint))
+            except ServiceError:
+                self._room.release()
+                raise
+            self._free += self._lines[-1:] * _PER_CLIENT
+        return self._free.pop()
+
+    def give_back(self, line: _Line) -> None:
+        self._free.append(line)
+        self._room.release()
 
     async def _live(self) -> AsyncGenerator[None, None]:
         # asyncio has no hook for a loop's end, but it does close unfinished generators then.
@@ -145,8 +213,8 @@ class _Pool:
             yield
         finally:
             del _pools[key]
-            for client in self._clients:
-                await client.close()
+            for line in self._lines:
+                await line.http.aclose()
 
 
 _pools: dict[tuple[asyncio.AbstractEventLoop, Endpoint], _Pool] = {}
@@ -175,17 +243,23 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
+def _new_http_client(endpoint: Endpoint) -> "httpx2.AsyncClient":
     import httpx2
     import openai
 
     try:
-        http = openai.DefaultAsyncHttpxClient(verify=_certificates())
+        return openai.DefaultAsyncHttpxClient(verify=_certificates())
     except (ImportError, OSError, ValueError, httpx2.InvalidURL):
         raise ServiceError(
             f"No connection to {endpoint.address} can be set up; "
             "check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
         ) from None
+
+
+def _new_sdk_client(endpoint: Endpoint, http: "httpx2.AsyncClient") -> "AsyncOpenAI":
+    import httpx2
+    import openai
+
     unsent = [f"X-Stainless-{name}" for name in _SDK_REPORTS]
     if endpoint.key_setting != "OPENAI_API_KEY":
         # The SDK adds these from the environment, where they were set for another server.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from threads.faults import Complaint, complaint_in, service_error, service_errors
+from threads.faults import Complaint, ComplaintError, complaint_in, service_error, service_errors
 from threads.http import Endpoint
 from threads.providers.base import Reply, Request
 from threads.providers.tokens import estimate_tokens, request_tokens
@@ -121,29 +121,20 @@ class HostedProvider(ABC):
         return {name for name in _OPTIONAL if name in body and name in complaint.text}
 
     async def _exchange(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
-        import httpx2
-
         limit = self._endpoint.timeout
-        # The limit is kept here: one on each read would be reset by every keep-alive.
-        timeout = httpx2.Timeout(None, connect=self._endpoint.connect_timeout)
-        async with self._endpoint.client() as client:
+        async with self._endpoint.post(self._path, _encode(body)) as response:
+            kind = response.headers.get("content-type", "")
+            streams = "event-stream" in kind or (body.get("stream") and "json" not in kind)
+            if response.is_success and streams:
+                async with aclosing(_deltas(response, reader, limit)) as deltas:
+                    async for delta in deltas:
+                        yield delta
+                return
             async with asyncio.timeout(limit):
-                response = await client.post(
-                    self.base_url + self._path,
-                    cast_to=httpx2.Response,
-                    content=_encode(body),
-                    options={"timeout": timeout},
-                    stream=True,
-                )
-            async with aclosing(response):
-                kind = response.headers.get("content-type", "")
-                if "event-stream" in kind or (body.get("stream") and "json" not in kind):
-                    async with aclosing(_deltas(response, reader, limit)) as deltas:
-                        async for delta in deltas:
-                            yield delta
-                else:
-                    async with asyncio.timeout(limit):
-                        reader.read(await response.aread())
+                content = await response.aread()
+            if not response.is_success:
+                raise ComplaintError.of(response)
+            reader.read(content)
 
 
 async def _deltas(
