@@ -62,7 +62,7 @@ def _merge(name: str, spec: FieldSpec, findings: list[Finding]) -> list[Finding]
         if each.status != "not_found"
     }
     unsought = Finding(field=name, status="not_found", type=spec.type, why=_NOT_SOUGHT)
-    return list(cited.values()) or findings[:1] or [unsought]
+    return list(cited.values()) or [max(findings, key=lambda f: bool(f.document), default=unsought)]
 
 
 def _trusted(findings: list[Finding]) -> list[Finding]:
@@ -85,6 +85,8 @@ def _doubts(name: str, spec: FieldSpec, findings: list[Finding]) -> Iterator[str
     for each in findings:
         if each.status == "unverified":
             yield f"{each.name} is unverified ({each.display}). {each.why}"
+        elif each.status == "not_found" and each.document:
+            yield f"{name} may have been missed ({each.source}). {each.why}"
     if repeated := _repeated(spec, findings):
         yield f"{repeated} both give the same items of {name}, which may be counted twice."
 
@@ -203,9 +205,8 @@ def grounds(assessment: Assessment) -> list[str]:
 def contradictions(recommendation: str, assessment: Assessment) -> list[str]:
     """Where `approve` or `decline` is not borne out by the checks. `refer` always is."""
     match recommendation.strip().casefold():
-        case "approve":
-            unmet = (check for check in assessment.checks if check.status != "passed")
-            return [f"Approval is recommended against a check. {check.display}" for check in unmet]
+        case "approve" if unmet := [c.name for c in assessment.checks if c.status != "passed"]:
+            return [f"Approval is recommended, but these checks did not pass: {', '.join(unmet)}."]
         case "decline" if not grounds(assessment):
             return ["A decline is recommended, but no check has failed."]
     return []

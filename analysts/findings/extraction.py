@@ -56,7 +56,7 @@ async def extract(
     return [
         finding
         for name, spec in fields.items()
-        for finding in found.get(name) or [_not_found(name, spec, asked=name in wanted)]
+        for finding in found.get(name) or [_not_found(name, spec, evidence[name])]
     ]
 
 
@@ -136,9 +136,13 @@ def _amend(first: list[Finding], second: list[Finding]) -> list[Finding]:
     return [*amended, *fresh]
 
 
-def _not_found(name: str, spec: FieldSpec, *, asked: bool) -> Finding:
-    why = "The analyst did not find it."
-    if not asked:
+def _not_found(name: str, spec: FieldSpec, pages: list[Evidence]) -> Finding:
+    """Where code can see a value by the field's label, the finding says on which page."""
+    missing = Finding(field=name, status="not_found", type=spec.type)
+    if not sources(pages):
         where = f" by any of the labels {', '.join(spec.labels)}" if spec.labels else ""
-        why = f"No page has a {spec.type} value{where}."
-    return Finding(field=name, status="not_found", type=spec.type, why=why)
+        return missing.but(why=f"No page has a {spec.type} value{where}.")
+    if spec.labels and (seen := next((page.sheet for page in pages if page.candidates), None)):
+        why = "The analyst gave none, though a value stands by its label."
+        return missing.but(why=why, document=seen.document, page=seen.number)
+    return missing.but(why="The analyst did not find it.")

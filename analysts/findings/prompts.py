@@ -6,16 +6,17 @@ Find these fields in the documents:
 
 {form}"""
 
+# Shown an empty list, even as an example, a small model gives one for every field.
 FORM = """\
-Answer in JSON, with a list for each field. An entry has "quote" (the words, copied from the \
-page), "value" (copied from the quote), "document" and "page". Give [] for a field that the \
-documents do not state. Never calculate or guess."""
+Answer in JSON, with a list of entries for each field. An entry has "quote" (the words, copied \
+from the page), "value" (copied from the quote), "document" and "page". A field that the \
+documents do not state has no entry. Never calculate or guess."""
 
 RETRY = """\
 These values failed a check against the page:
 {failures}
 
-Give only these again, in the same JSON form, or [] if the documents do not state them."""
+Give only these again, in the same JSON form, with no entry for any that is not stated."""
 
 FIELD = "- {name} ({type}, {count}){description}"
 ONE = "one entry from each document that states it"

@@ -103,3 +103,11 @@ def test_more_fields_reserve_more_room():
     fields = declarations("claims").fields
     assert 0 == reserved_tokens({}) < reserved_tokens({"a": fields["deductible"]}) < 500
     assert reserved_tokens(fields) > 1000
+
+
+async def test_a_value_by_its_label_that_the_analyst_skips_is_flagged():
+    spec = {"type": "money", "labels": "Debts"}
+    pages = [document("Nothing here."), document("Debts 520.00", name="b.txt")]
+    found = [f for page in pages for f in await extract_x(spec, [page], Script({}))]
+    (flag,) = assess(Declarations(fields={"x": spec}), found).flags
+    assert flag.startswith("x may have been missed (b.txt, page 1).")

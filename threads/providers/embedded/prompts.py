@@ -17,6 +17,6 @@ FIELD_LINE = "- {name}: {about}"
 TYPED = "Reply with JSON only. {description}\n{fields}"
 CONTINUE = "Continue."
 USE_RESULTS = "Now reply to the request, using the results above."
-SUM_UP = "Now reply as yourself: say who you are, whom you asked, and what they found."
+SUM_UP = "Now reply as yourself, as your instructions say, from the reports above."
 BRIEF = "Reply in one short paragraph."
 INTRODUCE = 'Begin with "I am" and your name.'
