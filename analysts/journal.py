@@ -5,6 +5,7 @@ from typing import ClassVar, Self, TypeVar
 
 from threads.records import Value
 from threads.store import schema
+from threads.store.database import Work
 from threads.store.leases import Lease
 from threads.store.transaction import Row, Transaction
 
@@ -53,6 +54,13 @@ class Journal:
         return max(self._last_at.get(kind.kind, -1) for kind in kinds)
 
     async def put(self, *entries: Entry) -> None:
+        await self._lease.write(self._append(entries))
+
+    async def put_behind(self, *entries: Entry) -> None:
+        """For what a resumed case would work out again, and so need not be waited for."""
+        await self._lease.write_behind(self._append(entries))
+
+    def _append(self, entries: Iterable[Entry]) -> Work[bool]:
         rows = []
         for entry in entries:
             self._latest.setdefault(entry.kind, {})[entry.key] = entry
@@ -62,4 +70,4 @@ class Journal:
             )
             self._last_at[entry.kind] = self.length
             self.length += 1
-        await self._lease.write(lambda tx: tx.insert(schema.journal, *rows))
+        return lambda tx: tx.insert(schema.journal, *rows)

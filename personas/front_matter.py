@@ -77,7 +77,7 @@ def _check_shape(source: str, path: Path) -> None:
     for event in yaml.parse(source, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > MAX_DEPTH:
             raise PersonaError(fault(path, line, f"This is nested over {MAX_DEPTH} deep."))
         if isinstance(event, yaml.AliasEvent):

@@ -122,7 +122,7 @@ class _Loader:
         found: dict[str, list[Path]] = {"example_files": [], "knowledge": []}
         for key, files in found.items():
             for index, pattern in enumerate(getattr(member.persona, key)):
-                if not (matches := _matches(member.team.folder, pattern)):
+                if not (matches := matching_files(member.team.folder, pattern)):
                     message = f"No file inside the team's folder matches `{pattern}`."
                     yield self._matter[member].fault((key, index), message)
                 files += matches
@@ -197,7 +197,7 @@ class _Loader:
             yield origin[key, name].fault((key, name), message)
 
 
-def _matches(folder: Path, pattern: str) -> list[Path]:
+def matching_files(folder: Path, pattern: str) -> list[Path]:
     """A pattern that names a folder means all the files in it."""
     relative = Path(pattern.replace("\\", "/"))
     if relative.is_absolute() or ".." in relative.parts or not relative.parts:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
@@ -100,7 +100,7 @@ def parse(path: Path) -> tuple[Persona, FrontMatter]:
         cure = f"Write the instructions, up to {LONGEST_INSTRUCTIONS:,} characters, below the front"
         raise PersonaError(matter.fault((), f"{cure} matter."))
     description = " ".join((keys.description or matter.body.partition("\n\n")[0][:300]).split())
-    values = vars(keys) | {"description": description, "instructions": matter.body}
+    values: dict[str, Any] = vars(keys) | {"description": description, "instructions": matter.body}
     return Persona.model_construct(**values), matter
 
 

@@ -12,10 +12,10 @@ from analysts.documents.parts import is_picture
 from analysts.output import Shape
 from analysts.secrets import redact
 from analysts.tools.declaration import explain
-from personas.team import Team
-from router.cases.records import Case, Request, Setup
+from router.cases.records import Case, Request
 from router.job import Staff
 from router.results import Source
+from router.staffing import Staffing
 from threads.errors import InputError
 from threads.records import digest, new_id
 
@@ -64,11 +64,10 @@ def new_case(
     key: str | None,
     documents: Sequence[Document],
     request: Request,
-    team: Team,
+    staffing: Staffing,
     staff: Staff,
-    setup: Setup,
-    settings: Mapping[str, str],
 ) -> Case:
+    team, setup, settings = staffing.team, staffing.setup, staffing.settings
     if key is not None and not (0 < len(key) <= LONGEST_KEY and key.isprintable()):
         raise InputError(f"A case key is 1 to {LONGEST_KEY} printable characters.")
     personas = {member.id: member.version for member in staff.roles}

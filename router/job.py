@@ -184,7 +184,7 @@ class Job(Analyst):
                 )
             await open_thread()
             report = report.but(thread_id=self.thread_id)
-            await journal.put(report, *self._rules())
+            await journal.put_behind(report, *self._rules())
             answer = await self.staff.flows[self.member](self)
             report = report.but(answer=answer, status=self._status(answer, fell_short=False))
         except Declined as declined:
@@ -200,7 +200,7 @@ class Job(Analyst):
 
     async def _finish(self, report: Report) -> Report:
         report = report.but(choice=self.choice, output=self.output, flags=tuple(self.flags))
-        await self.case.journal.put(report)
+        await self.case.journal.put_behind(report)
         self.emit("finished", report.status)
         return report
 

@@ -1,9 +1,8 @@
 """`Router`: a loaded team, and the calls that put it to work on a case."""
 
-import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,7 +24,6 @@ from router.cases.records import Report, Setup
 from router.cases.store import HeldCase
 from router.driver import Driver
 from router.inputs import Input, clean_message, new_case, new_request, read_inputs
-from router.job import Staff
 from router.kit import Kit
 from router.results import Result
 from router.staffing import Staffing, with_mcp_tools
@@ -42,17 +40,10 @@ from threads.store.database import Database
 class Router:
     """Safe to share between threads and tasks. Each `_async` method has a sync twin."""
 
-    def __init__(
-        self, staffing: Staffing, database: Database, setup: Setup, settings: Mapping[str, str]
-    ) -> None:
+    def __init__(self, staffing: Staffing) -> None:
+        self.staffing = staffing
         self.team: Team = staffing.team
-        self.cases = Cases(database)
-        self._staffing = staffing
-        self._database = database
-        self._setup = setup
-        self._settings = settings
-        self._staff: Staff | None = None
-        self._hiring: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+        self.cases = Cases(staffing.database)
 
     @classmethod
     def load(
@@ -84,7 +75,7 @@ class Router:
             budget=budget or Budget(),
         )
         service = open_service(opened, models, setup.assistants_url)
-        return cls(Staffing(loaded, kit, service, models.chosen), opened, setup, settings or {})
+        return cls(Staffing(loaded, kit, service, opened, setup, settings or {}))
 
     @classmethod
     def for_case(cls, case: str, *, database: str | Path | None = None, **changes: Any) -> Self:
@@ -98,11 +89,11 @@ class Router:
     @property
     def models(self) -> list[str]:
         """The models that its personas use."""
-        return list(dict.fromkeys(profile.model for profile in self._staffing.profiles.values()))
+        return list(dict.fromkeys(profile.model for profile in self.staffing.profiles.values()))
 
     async def setup_async(self, *, dry_run: bool = False) -> list[Change]:
         """Create or update the team's assistants. `analyze` does this by itself."""
-        return list((await self._staffing.provision(dry_run=dry_run)).values())
+        return list((await self.staffing.provision(dry_run=dry_run)).values())
 
     async def analyze_async(
         self,
@@ -126,12 +117,9 @@ class Router:
         if not (documents or request.goal):
             raise InputError("There is nothing to work on. Give a file, some text or a goal.")
         async with self._driver(on_event, meter) as driver:
-            wanted = new_case(
-                case, documents, request, self.team, driver.staff, self._setup, self._settings
-            )
-            async with store.hold(
-                self._database, store.new_or_unfinished(wanted, documents)
-            ) as held:
+            wanted = new_case(case, documents, request, self.staffing, driver.staff)
+            take = store.new_or_unfinished(wanted, documents)
+            async with store.hold(self.staffing.database, take) as held:
                 if held.case.status not in ("running", "failed"):
                     return result_of(held.case, held.journal)
                 if not held.is_new:
@@ -148,7 +136,7 @@ class Router:
         self, case: str, *, on_event: Watcher | None = None, meter: Meter | None = None
     ) -> Result:
         """Finish an interrupted case, or try again whatever fell short. Finished work is kept."""
-        async with store.hold(self._database, store.existing(case)) as held:
+        async with self._hold(case) as held:
             if held.case.status in ("completed", "needs_review"):
                 return result_of(held.case, held.journal)
             async with self._driver(on_event, meter) as driver:
@@ -162,7 +150,7 @@ class Router:
         follow_up = clean_message(message, "message")
         async with (
             self._driver(on_event) as driver,
-            store.hold(self._database, store.existing(case)) as held,
+            self._hold(case) as held,
         ):
             first = held.journal.get(Report, "0")
             is_answered = first and first.status in ("completed", "incomplete", "declined")
@@ -186,7 +174,7 @@ class Router:
         """Answer a waiting question, or approve or refuse a waiting call, and go on."""
         async with (
             self._driver(on_event) as driver,
-            store.hold(self._database, store.existing(case)) as held,
+            self._hold(case) as held,
         ):
             asked = _waiting(result_of(held.case, held.journal), question)
             if (asked.type == "approval") != (approve is not None):
@@ -205,7 +193,7 @@ class Router:
     answer = blocking(answer_async)
 
     async def _reopen(self, held: HeldCase) -> None:
-        case, setup = held.case, self._setup
+        case, setup = held.case, self.staffing.setup
         if (case.team, case.setup.assistants_url) != (self.team.name, setup.assistants_url):
             where = case.setup.assistants_url or "the local database"
             raise InputError(
@@ -223,16 +211,14 @@ class Router:
     async def _driver(
         self, watcher: Watcher | None, meter: Meter | None = None
     ) -> AsyncIterator[Driver]:
-        async with with_mcp_tools(self._staff or await self._hire()) as staff:
-            service = self._staffing.service
-            yield Driver(staff, self.team.entry, service, self._settings, meter, watcher)
+        staffing = self.staffing
+        async with with_mcp_tools(await staffing.ready()) as staff:
+            yield Driver(
+                staff, self.team.entry, staffing.service, staffing.settings, meter, watcher
+            )
 
-    async def _hire(self) -> Staff:
-        async with self._hiring.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-            if self._staff is None:
-                self._staff = await self._staffing.hire(self._settings, self._setup.budget.depth)
-                self._hiring.clear()
-            return self._staff
+    def _hold(self, case: str) -> AbstractAsyncContextManager[HeldCase]:
+        return store.hold(self.staffing.database, store.existing(case))
 
 
 def _waiting(result: Result, key: str | None) -> Question:

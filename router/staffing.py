@@ -14,6 +14,7 @@ from analysts.tools.declaration import Tool
 from personas.loader import load_team
 from personas.provisioning import Change, provision
 from personas.team import Member, Team
+from router.cases.records import Setup
 from router.delegation import NO_FIT, analyst_spec
 from router.examples import Candidate, Classifier
 from router.flows.route import MOST_TOOLS
@@ -23,6 +24,7 @@ from threads.errors import InputError
 from threads.providers.models import Models
 from threads.records import Profile
 from threads.service import Service
+from threads.store.database import Database
 
 log = logging.getLogger("routedesk")
 
@@ -32,9 +34,13 @@ class Staffing:
     team: Team
     kit: Kit
     service: Service
-    chosen_model: str | None
+    database: Database
+    setup: Setup
+    settings: Mapping[str, str]
     stand_ins: Mapping[Member, Flow] = field(default_factory=dict)
     """Flows that take the place of these members' own."""
+    _staff: Staff | None = field(default=None, init=False)
+    _hiring: dict[asyncio.AbstractEventLoop, asyncio.Lock] = field(default_factory=dict, init=False)
 
     @cached_property
     def tools(self) -> dict[Member, tuple[Tool, ...]]:
@@ -47,10 +53,17 @@ class Staffing:
     async def provision(self, *, dry_run: bool = False) -> dict[Member, Change]:
         return await provision(self.service, self.team, self.profiles, dry_run=dry_run)
 
-    async def hire(self, settings: Mapping[str, str], deepest: int) -> Staff:
-        """Whatever is missing or wrong is found here, before any model call."""
+    async def ready(self) -> Staff:
+        """Whatever is missing or wrong is found here, once, before any model call."""
+        if self._staff is None:
+            async with self._hiring.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                self._staff = self._staff or await self._hire()
+            self._hiring.clear()
+        return self._staff
+
+    async def _hire(self) -> Staff:
         for check in {tool.check for tools in self.tools.values() for tool in tools if tool.check}:
-            await asyncio.to_thread(check, settings)
+            await asyncio.to_thread(check, self.settings)
         names = dict.fromkeys(profile.model for profile in self.profiles.values())
         models = {name: await self.service.prepare(name) for name in names}
         changes = await self.provision()
@@ -72,12 +85,14 @@ class Staffing:
                 self.kit.output(member),
             )
         flows = {member: self.stand_ins.get(member) or self.kit.flow(member) for member in roles}
-        return Staff(roles, flows, await asyncio.to_thread(self._classifiers), deepest)
+        return Staff(
+            roles, flows, await asyncio.to_thread(self._classifiers), self.setup.budget.depth
+        )
 
     def _profile(self, member: Member) -> Profile:
         persona = member.persona
         entries = (member.team.entry.persona.model, self.team.entry.persona.model)
-        spec = next(filter(None, (persona.model, self.chosen_model, *entries)), None)
+        spec = next(filter(None, (persona.model, self.setup.model, *entries)), None)
         own = [tool.spec for tool in self.tools[member]]
         analysts = [analyst_spec(name, analyst) for name, analyst in member.analysts.items()]
         if analysts:

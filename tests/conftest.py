@@ -7,7 +7,15 @@ from tenacity import wait_none
 from tests.model_server import ModelServer
 from threads import retry
 
-SETTINGS = ("MODEL", "DATABASE", "ASSISTANTS_URL", "API_KEY", "CONTEXT_WINDOW", "TIMEOUT")
+SETTINGS = (
+    "MODEL",
+    "DATABASE",
+    "ASSISTANTS_URL",
+    "API_KEY",
+    "CONTEXT_WINDOW",
+    "TIMEOUT",
+    "LEASE_SECONDS",
+)
 
 
 @pytest.fixture(autouse=True)

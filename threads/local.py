@@ -71,7 +71,7 @@ class LocalThreads:
             if rows.add_thread(tx, thread):
                 rows.add_messages(tx, self._messages(thread.id, key, drafts), self.case_id)
 
-        await self.lease.write(work)
+        await self.lease.write_behind(work)
         return thread.id
 
     async def post(self, thread_id: str, key: str, drafts: Sequence[Draft]) -> None:

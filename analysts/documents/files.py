@@ -13,10 +13,10 @@ from analysts.documents.formats import read_bytes, reading, unread_document, wit
 from analysts.documents.model import Document, UnreadableError
 from threads.errors import InputError
 
-_JUNK = re.compile(r"\..*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|.*:zone\.identifier")
+JUNK = re.compile(r"\..*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|.*:zone\.identifier")
 
 
-class _File(NamedTuple):
+class ListedFile(NamedTuple):
     path: Path
     name: str
     named_directly: bool
@@ -24,9 +24,9 @@ class _File(NamedTuple):
 
 def read_paths(paths: Sequence[str | Path]) -> list[Document]:
     """Every document in these files and folders, in a stable order and with unique names."""
-    files: dict[Path, _File] = {}
+    files: dict[Path, ListedFile] = {}
     for given in paths:
-        for file in _files(given):
+        for file in listed_files(given):
             files.setdefault(file.path, file)
     with reading("this case"):
         limits.check(len(files), limits.MAX_FILES, "files")
@@ -39,13 +39,13 @@ def read_paths(paths: Sequence[str | Path]) -> list[Document]:
     )
 
 
-def _files(given: str | Path) -> list[_File]:
+def listed_files(given: str | Path) -> list[ListedFile]:
     with reading(str(given) or "''"):
         try:
             path = Path(given).expanduser().absolute()
             if not (given and stat.S_ISDIR(path.stat().st_mode)):
                 _check_file(path)
-                return [_File(path, path.name, True)]
+                return [ListedFile(path, path.name, True)]
         except (OSError, ValueError) as error:
             raise _unopened(error) from error
         found = list(islice(_walk(path, set()), limits.MAX_FILES + 1))
@@ -54,29 +54,29 @@ def _files(given: str | Path) -> list[_File]:
             raise UnreadableError("the folder is empty. Put the case's files in it.")
         if found == [path]:
             raise UnreadableError("the folder cannot be listed. Check its permissions.")
-        return [_File(file, file.relative_to(path).as_posix(), False) for file in found]
+        return [ListedFile(file, file.relative_to(path).as_posix(), False) for file in found]
 
 
 def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
     """The files under `path`. What cannot be listed is given as a file, to be reported unread."""
     try:
-        entries = sorted(path.iterdir(), key=_natural_order)
+        entries = sorted(path.iterdir(), key=natural_order)
     except OSError:
         yield path
         return
     if (real := path.resolve()) not in seen:
         seen.add(real)
         for entry in entries:
-            if not _JUNK.fullmatch(entry.name.lower()):
+            if not JUNK.fullmatch(entry.name.lower()):
                 yield from _walk(entry, seen)
 
 
-def _natural_order(path: Path) -> tuple[str, str]:
+def natural_order(path: Path) -> tuple[str, str]:
     """Puts page2 before page10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
 
 
-def _longer_name(file: _File) -> str:
+def _longer_name(file: ListedFile) -> str:
     return "/".join(file.path.parts[1:][-file.name.count("/") - 2 :])
 
 
@@ -103,7 +103,7 @@ def _unopened(error: Exception) -> UnreadableError:
     return UnreadableError(f"{str(cause).lower()}. Check the path and its permissions.")
 
 
-def _documents(file: _File, name: str) -> list[Document]:
+def _documents(file: ListedFile, name: str) -> list[Document]:
     data = b""
     try:
         with reading(name):

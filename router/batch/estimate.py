@@ -56,7 +56,7 @@ estimate_batch = blocking(estimate_batch_async)
 def _estimate(plan: Plan) -> Estimate:
     to_do, problems = plan.to_do, [slot.problem for slot in plan.slots if slot.problem]
     count = min(SAMPLE, len(to_do))
-    guess = _Guess(plan.router._staffing.profiles, plan.prices)
+    guess = _Guess(plan.router.staffing.profiles, plan.prices)
     low = high = Amount()
     for slot in (to_do[index * len(to_do) // count] for index in range(count)):
         try:

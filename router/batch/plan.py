@@ -75,14 +75,16 @@ async def planned(
 ) -> AsyncIterator[Plan]:
     limits, goal = limits or Limits(), goal and clean_message(goal, "goal")
     table = read_prices(prices, router.models, limits)
-    where = router._database.backend.where
+    where = router.staffing.database.backend.where
     own = _resolved([out, prices, *(where + suffix for suffix in _BESIDE_SQLITE)])
     with tempfile.TemporaryFile() as spool:
         items = await asyncio.to_thread(find_items, source, goal, own, spool)
         slots = await asyncio.to_thread(_slots, items, _version(router), own)
         spent = Amount()
         for page in pages(slots):
-            spent += await router._database.read(partial(_look_up, page, table, retry_failed))
+            spent += await router.staffing.database.read(
+                partial(_look_up, page, table, retry_failed)
+            )
         yield Plan(router, slots, limits, table, spent)
 
 
@@ -114,7 +116,7 @@ def _resolved(paths: Iterable[str | Path | None]) -> set[Path]:
 
 def _version(router: Router) -> str:
     """A digest of all that shapes a result, apart from the input."""
-    setup, settings = router._setup, router._settings
+    setup, settings = router.staffing.setup, router.staffing.settings
     public = redact(repr(sorted(settings.items())), settings)
     return digest(
         team_version(router.team), router.models, setup.assistants_url, setup.mask, public

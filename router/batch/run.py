@@ -43,7 +43,7 @@ async def run_batch_async(
     """
     if not 0 < concurrency <= MAX_CONCURRENCY:
         raise InputError(f"--concurrency must be from 1 to {MAX_CONCURRENCY:,}.")
-    backend = router._database.backend
+    backend = router.staffing.database.backend
     out = check_output(out, backend.where)
     async with planned(
         router, source, out=out, goal=goal, limits=limits, prices=prices, retry_failed=retry_failed
@@ -79,7 +79,7 @@ run_batch = blocking(run_batch_async)
 
 
 async def _run_here(plan: Plan, concurrency: int, record: Record) -> Stop | None:
-    await plan.router._hire()  # A missing key is one error, and not one for each case.
+    await plan.router.staffing.ready()  # A missing key is one error, and not one for each case.
     account, room = Account(spent=plan.spent), asyncio.Semaphore(concurrency)
     ledger = MemoryLedger(account)
 
@@ -97,7 +97,9 @@ def _rows(plan: Plan, progress: Progress) -> Iterator[Row]:
     """A page at a time, on the writer's thread. The final counts are taken from these very rows."""
     progress.statuses, progress.tokens = Counter(), 0
     for page in pages(plan.slots):
-        for row in asyncio.run(plan.router._database.read(partial(read_rows, page, plan.prices))):
+        for row in asyncio.run(
+            plan.router.staffing.database.read(partial(read_rows, page, plan.prices))
+        ):
             progress.statuses[row.status] += 1
             progress.tokens += row.usage.tokens
             if row.cost is not None:

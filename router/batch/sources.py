@@ -12,7 +12,7 @@ from typing import IO
 from pydantic import ConfigDict
 
 from analysts.documents import Document, limits, read_paths, read_text
-from analysts.documents.files import _JUNK, _files, _natural_order
+from analysts.documents.files import JUNK, listed_files, natural_order
 from analysts.documents.formats import with_unique_names
 from router.batch import lists
 from router.inputs import clean_message
@@ -55,7 +55,7 @@ class Item:
         if self.problem:
             raise InputError(self.problem)
         goal = self.goal and clean_message(self.goal, "goal")
-        files = _files(self.path) if self.path else []
+        files = listed_files(self.path) if self.path else []
         if self.path and _holds_any(Path(self.path), [file.path for file in files], own):
             raise InputError(
                 f"{self.path} is or holds this batch's output or database. Keep those elsewhere."
@@ -110,7 +110,7 @@ def _listed(path: Path, goal: str | None, spool: lists.Spool) -> Iterator[Item]:
 
 def _named(given: list[str | Path], goal: str | None, own: Collection[Path]) -> Iterator[Item]:
     paths = [path for each in given for path in _expand(str(each), alone=len(given) == 1)]
-    paths = [path for path in dict.fromkeys(paths) if not _JUNK.fullmatch(path.name.lower())]
+    paths = [path for path in dict.fromkeys(paths) if not JUNK.fullmatch(path.name.lower())]
     # `**` matches a folder and also what is in it.
     parents = {parent for folder in {path.parent for path in paths} for parent in _up(folder)}
     for path in paths:
@@ -121,10 +121,10 @@ def _named(given: list[str | Path], goal: str | None, own: Collection[Path]) -> 
 def _expand(given: str, *, alone: bool) -> list[Path]:
     path = Path(given).expanduser()
     if given and path.exists():
-        return sorted(path.iterdir(), key=_natural_order) if alone and path.is_dir() else [path]
+        return sorted(path.iterdir(), key=natural_order) if alone and path.is_dir() else [path]
     if not (matches := given and glob.glob(str(path), recursive=True)):  # noqa: PTH207
         raise InputError(f"No file or folder matches `{given}`. Check the path.")
-    return sorted(map(Path, matches), key=lambda m: [*map(_natural_order, _up(m)[::-1])])
+    return sorted(map(Path, matches), key=lambda m: [*map(natural_order, _up(m)[::-1])])
 
 
 def _up(path: Path) -> list[Path]:
@@ -137,7 +137,7 @@ def _is_own(path: Path, own: Collection[Path]) -> bool:
     if real in own or real.parent in own:
         return True
     return any(file.parent.is_relative_to(real) for file in own if real.is_dir()) and all(
-        _JUNK.fullmatch(entry.name.lower()) or (not entry.is_symlink() and _is_own(entry, own))
+        JUNK.fullmatch(entry.name.lower()) or (not entry.is_symlink() and _is_own(entry, own))
         for entry in real.iterdir()
     )
 

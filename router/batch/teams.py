@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ConfigDict
 
-from personas.loader import _matches, persona_files
+from personas.loader import matching_files, persona_files
 from personas.team import BUNDLED, Team
 from threads.errors import InputError
 from threads.records import Value, digest
@@ -91,7 +91,7 @@ def _files(team: Team) -> Iterator[Path]:
     yield from persona_files(team.folder)
     for member in team.members.values():
         for pattern in (*member.persona.example_files, *member.persona.knowledge):
-            yield from (path for path in _matches(team.folder, pattern) if path.name != CODE)
+            yield from (path for path in matching_files(team.folder, pattern) if path.name != CODE)
 
 
 def _link_rest(installed: Path, folder: Path) -> None:

@@ -10,9 +10,9 @@ from router.cases.records import Case
 from router.cases.store import CaseBusyError
 from router.results import Result
 from router.router import Router
-from threads.driver import describe
 from threads.errors import LeaseLostError, RoutedeskError, StoreError
 from threads.records import Value
+from threads.runner import describe
 from threads.store import schema
 from threads.store.transaction import Transaction
 
@@ -52,7 +52,7 @@ async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: Batc
     """Only a fault of the database is raised, since that is no fault of this case."""
     while True:
         try:
-            await meter.begin(router._setup.budget.seconds * PATIENCE)
+            await meter.begin(router.staffing.setup.budget.seconds * PATIENCE)
             return await _attempt(router, task, parcel, meter)
         except Stopped:
             return Outcome(status="unfinished")
@@ -71,7 +71,7 @@ async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: Batc
 
 
 async def _attempt(router: Router, task: Task, parcel: Parcel | None, meter: BatchMeter) -> Outcome:
-    case = await router._database.read(lambda tx: stored_case(tx, task.key))
+    case = await router.staffing.database.read(lambda tx: stored_case(tx, task.key))
     if case is None and parcel:
         documents, goal = parcel.documents, parcel.goal
         result = await router.analyze_async(documents, goal=goal, case=task.key, meter=meter)

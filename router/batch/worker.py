@@ -23,10 +23,10 @@ from router.batch.teams import code_version, team_version, teams_in
 from router.batch.work import Outcome, Task, work_on
 from router.kit import Kit
 from router.router import Router
-from threads.driver import describe
 from threads.errors import InputError, RoutedeskError, StoreError
 from threads.providers.models import Models
 from threads.records import digest, now
+from threads.runner import describe
 from threads.store.batch_schema import batches, parcels
 from threads.store.database import Database
 from threads.store.leases import Lease
@@ -143,7 +143,7 @@ class Worker:
                 name = digest(order.team.version, order.setup, order.default_model)
                 if name not in self._routers:
                     self._routers[name] = await asyncio.to_thread(self._router, order)
-                await self._routers[name]._hire()
+                await self._routers[name].staffing.ready()
                 bare = order.but(team=order.team.but(files={}))
                 self._runs[run] = bare, self._routers[name]
             return self._runs[run]
@@ -171,7 +171,8 @@ class Worker:
                 f"The team {router.team.name} loads differently here. Install the same version of "
                 "routedesk, and of the team's code, as the batch has."
             )
-        router._setup = setup  # So that a case names the team's real folder, and not this copy.
+        # So that a case names the team's real folder, and not this copy.
+        router.staffing.setup = setup
         return router
 
     def _patrol(self) -> None:

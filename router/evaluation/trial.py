@@ -173,12 +173,15 @@ def _rehearsal(router: Router, routing: str, needs_analysts: bool) -> Iterator[R
     # On an Assistants server, the team's own assistants must stay as they are.
     team.name += "-eval"
     with TemporaryDirectory(prefix="routedesk-eval-", ignore_cleanup_errors=True) as folder:
-        database, service = Database(Path(folder, "eval.db")), router._staffing.service
+        database, service = Database(Path(folder, "eval.db")), router.staffing.service
         if isinstance(service, LocalService):
             service = replace(service, database=database)
         stand_ins = {} if needs_analysts else dict.fromkeys(analysts.values(), _accept)
-        staffing = replace(router._staffing, team=team, service=service, stand_ins=stand_ins)
-        yield Router(staffing, database, router._setup, router._settings)
+        yield Router(
+            replace(
+                router.staffing, team=team, service=service, database=database, stand_ins=stand_ins
+            )
+        )
 
 
 def _stand_in(name: str, analyst: Member, team: Team) -> Member:

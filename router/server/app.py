@@ -16,9 +16,9 @@ from router.server.library import Library
 from router.server.names import ModelNames
 from router.server.routes import assistants, files, runs, stores, threads
 from router.server.tools import Tools
-from threads.driver import Driver
 from threads.errors import InputError
 from threads.providers.models import Models
+from threads.runner import Runner
 from threads.store.database import Database
 
 RUN_SECONDS = 600
@@ -54,12 +54,12 @@ class App:
         for task in self._patrols:
             task.cancel()
         await asyncio.gather(*self._patrols, return_exceptions=True)
-        await self._api.driver.stop()
+        await self._api.runner.stop()
 
     @asynccontextmanager
     async def _lifespan(self, app: object) -> AsyncIterator[None]:
         await self.names.prepare()
-        workers = (self._api.driver, self._api.library)
+        workers = (self._api.runner, self._api.library)
         self._patrols = [asyncio.create_task(worker.patrol()) for worker in workers]
         try:
             yield
@@ -95,8 +95,8 @@ def create_app(
     if not (key and key.isascii() and key.isprintable() and key == key.strip()):
         raise InputError("The server's key must be printable ASCII. Set ROUTEDESK_API_KEY again.")
     names, library = ModelNames(models, aliases or {}), Library(database)
-    driver = Driver(database, names, Tools(database, library))
-    api = Api(database, driver, library, run_seconds, keep_alive)
+    runner = Runner(database, names, Tools(database, library))
+    api = Api(database, runner, library, run_seconds, keep_alive)
     return App(
         api, names, desk, lambda app: Net(KeyCheck(SizeCheck(app, max_body, max_upload), key))
     )

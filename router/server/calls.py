@@ -14,8 +14,8 @@ from router.server.library import Library
 from router.server.parsing import Id, Piece, parse, parse_json
 from router.server.refusals import RequestError
 from router.server.views import Json
-from threads.driver import Driver
 from threads.files import EntryStatus
+from threads.runner import Runner
 from threads.store.database import Database, Work
 from threads.store.shelves import Paging
 
@@ -31,7 +31,7 @@ class Api:
     """What all requests share."""
 
     database: Database
-    driver: Driver
+    runner: Runner
     library: Library
     run_seconds: int
     keep_alive: float

@@ -7,10 +7,10 @@ from contextlib import suppress
 from analysts.documents import Document, Page, read_bytes
 from analysts.documents.formats import media_type, reading
 from analysts.documents.search import MAX_CHARACTERS, Hit, shared_index
-from threads.driver import PATROL_SECONDS, describe, log, release
 from threads.errors import InputError
 from threads.files import Chunking, Entry, File
 from threads.records import Passage, new_id, now
+from threads.runner import PATROL_SECONDS, describe, log
 from threads.store import files, shelves
 from threads.store.database import Database
 from threads.store.leases import Lease
@@ -102,7 +102,7 @@ class Library:
                 text, problem = await self._read(file_id)
                 await lease.write(lambda tx: files.settle(tx, file_id, text, problem))
         finally:
-            await release(lease)
+            await lease.release()
 
     async def _read(self, file_id: str) -> tuple[str, str | None]:
         """A file's text, or why it has none."""

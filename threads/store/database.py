@@ -5,16 +5,17 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-import platformdirs
 from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from threads.errors import InputError, StoreError, require_extra
+from threads.folders import data_folder
 from threads.store import batch_schema  # noqa: F401  Its tables are made with the rest.
 from threads.store.backend import Backend
 from threads.store.migrations import migrate
@@ -31,8 +32,15 @@ LARGEST_GROUP = 64
 READERS = 4
 
 
-def data_folder() -> Path:
-    return platformdirs.user_data_path("routedesk", appauthor=False)
+@dataclass(slots=True)
+class Write:
+    """Work in the queue and, once `done`, how it ended."""
+
+    work: Work[Any]
+    loop: asyncio.AbstractEventLoop
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+    result: Any = None
+    error: Exception | None = None
 
 
 class Database:
@@ -59,7 +67,8 @@ class Database:
         self.backend = _backend(self.address)
         self._pid = os.getpid()
         self._local = threading.local()
-        self._waiting: deque[tuple[Work[Any], Future[Any]]] = deque()
+        self._waiting: deque[Write] = deque()
+        self._waking: set[asyncio.AbstractEventLoop] = set()
         self._writers = ThreadPoolExecutor(self.backend.writers, "routedesk-write")
         self._readers = ThreadPoolExecutor(READERS, "routedesk-read")
 
@@ -74,18 +83,37 @@ class Database:
 
     async def write(self, work: Work[T]) -> T:
         """Commit `work`. Once asked for, it is done even if the caller is cancelled."""
-        self._follow_fork()
-        future: Future[T] = Future()
-        future.set_running_or_notify_cancel()
-        self._waiting.append((work, future))
-        self._writers.submit(self._write_waiting)
+        write = self.queue(work)
         try:
-            return await asyncio.wrap_future(future)
+            await write.done.wait()
         except asyncio.CancelledError:
-            if self.backend.writers > 1:  # Or what the caller writes to tidy up could overtake it.
-                with suppress(Exception):
-                    await asyncio.wrap_future(future)
+            if not self.keeps_order:  # What the caller writes to tidy up must not overtake it.
+                await write.done.wait()
             raise
+        if write.error:
+            raise write.error
+        return cast(T, write.result)
+
+    def queue(self, work: Work[Any]) -> Write:
+        """Ask for a write without waiting. All that a loop asks for in one turn go together."""
+        self._follow_fork()
+        write = Write(work, asyncio.get_running_loop())
+        self._waiting.append(write)
+        if not self.keeps_order:
+            self._writers.submit(self._write_waiting)
+        elif write.loop not in self._waking:
+            self._waking.add(write.loop)
+            write.loop.call_soon(self._wake, write.loop)
+        return write
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether writes are committed in the order that they were asked for."""
+        return self.backend.writers == 1
+
+    def _wake(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._waking.discard(loop)
+        self._writers.submit(self._write_waiting)
 
     async def scrub(self) -> None:
         await asyncio.wrap_future(self._writers.submit(lambda: self.backend.scrub(self._tx())))
@@ -97,23 +125,33 @@ class Database:
             self._start()
 
     def _write_waiting(self) -> None:
-        """A lone writer commits all that waits as one group. If that fails, each goes alone."""
-        group: list[tuple[Work[Any], Future[Any]]] = []
+        while group := self._next_group():
+            self._commit(group)
+            for loop in {write.loop for write in group}:
+                with suppress(RuntimeError):  # The loop has closed.
+                    loop.call_soon_threadsafe(_announce, [w for w in group if w.loop is loop])
+
+    def _next_group(self) -> list[Write]:
+        group: list[Write] = []
         with suppress(IndexError):
-            while len(group) < (LARGEST_GROUP if self.backend.writers == 1 else 1):
+            while len(group) < (LARGEST_GROUP if self.keeps_order else 1):
                 group.append(self._waiting.popleft())
-        begin = self.backend.begin_write
-        if len(group) > 1:
-            with suppress(Exception):
-                results = self._transact(begin, lambda tx: [work(tx) for work, _ in group])
-                for (_, future), result in zip(group, results, strict=True):
-                    future.set_result(result)
+        return group
+
+    def _commit(self, group: list[Write]) -> None:
+        """As one transaction or, if that fails, each alone."""
+        try:
+            begin = self.backend.begin_write
+            results = self._transact(begin, lambda tx: [write.work(tx) for write in group])
+        except Exception as error:
+            if len(group) == 1:
+                group[0].error = error
                 return
-        for work, future in group:
-            try:
-                future.set_result(self._transact(begin, work))
-            except Exception as error:
-                future.set_exception(error)
+            for write in group:
+                self._commit([write])
+        else:
+            for write, result in zip(group, results, strict=True):
+                write.result = result
 
     def _transact(self, begin: str, work: Work[T]) -> T:
         try:
@@ -161,6 +199,11 @@ class Database:
     def _disconnect(self) -> None:
         if tx := self._local.__dict__.pop("tx", None):
             tx.connection.invalidate()
+
+
+def _announce(writes: list[Write]) -> None:
+    for write in writes:
+        write.done.set()
 
 
 def _backend(address: str) -> Backend:

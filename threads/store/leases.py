@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from threads.errors import LeaseLostError, StoreError
 from threads.records import new_id
-from threads.store.database import Database, Work
+from threads.store.database import Database, Work, Write
 from threads.store.schema import leases
 from threads.store.transaction import Transaction
 
@@ -23,6 +23,7 @@ class Lease:
         self._name: str | None = None
         self._token = new_id("lease")
         self._is_dropped = False
+        self._behind: list[Write] = []
 
     def take(self, tx: Transaction, name: str) -> bool:
         """Take the lease on `name`, unless a living process has it."""
@@ -47,7 +48,6 @@ class Lease:
             await self.database.write(self.drop)
         except StoreError:
             threading.Thread(target=self._release_later, daemon=True).start()
-            raise
 
     def _release_later(self) -> None:
         while True:
@@ -58,7 +58,7 @@ class Lease:
     async def write(self, work: Work[T]) -> T:
         """Commit `work`, provided that the lease is still ours."""
         if not self.database.backend.leases_lapse:
-            return await self.database.write(work)
+            return await self.database.write(self._after_those_behind(work))
         tried: list[T] = []
 
         def fenced(tx: Transaction) -> T:
@@ -69,6 +69,25 @@ class Lease:
             return tried[-1]
 
         return await self.database.write(fenced)
+
+    async def write_behind(self, work: Work[object]) -> None:
+        """Commit `work` before any later write, which fails if it did. It may not wait for that."""
+        if self.database.keeps_order and not self.database.backend.leases_lapse:
+            self._behind.append(self.database.queue(self._after_those_behind(work)))
+        else:
+            await self.write(work)
+
+    def _after_those_behind(self, work: Work[T]) -> Work[T]:
+        self._behind = [each for each in self._behind if each.error or not each.done.is_set()]
+        if not (earlier := tuple(self._behind)):
+            return work
+
+        def checked(tx: Transaction) -> T:
+            if error := next((each.error for each in earlier if each.error), None):
+                raise error
+            return work(tx)
+
+        return checked
 
 
 def is_held(database: Database, tx: Transaction, name: str) -> bool:

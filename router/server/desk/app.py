@@ -18,9 +18,9 @@ from router.server.desk.teams import Teams
 from router.server.desk.visit import Visit, redirect
 from router.server.desk.work import Work
 from router.server.refusals import RequestError
-from threads.driver import describe, log
 from threads.errors import InputError, NotFoundError, ServiceError
 from threads.providers.models import Models
+from threads.runner import describe, log
 from threads.store.database import Database
 
 Handler = Callable[[Visit], Awaitable[Response]]

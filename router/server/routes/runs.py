@@ -31,7 +31,7 @@ async def create_thread_and_run(call: Call) -> Json | Response:
         thread = edits.open_thread(tx, thread, body.thread.supply, messages)
 
     stream = _stream(call, body.stream)
-    await call.api.driver.start(run, prepare, stream)
+    await call.api.runner.start(run, prepare, stream)
     return stream.started(run, thread) if stream else views.run(run)
 
 
@@ -42,7 +42,7 @@ async def create_run(call: Call, thread_id: str) -> Json | Response:
     run = body.run(thread_id, assistant, call.api.run_seconds)
     messages = [message.message(thread_id) for message in body.additional_messages]
     stream = _stream(call, body.stream)
-    await call.api.driver.start(run, lambda tx: edits.add_messages(tx, thread_id, messages), stream)
+    await call.api.runner.start(run, lambda tx: edits.add_messages(tx, thread_id, messages), stream)
     return stream.started(run) if stream else views.run(run)
 
 
@@ -56,7 +56,7 @@ async def list_runs(call: Call, thread_id: str) -> Json:
 @routes.on("GET", "/threads/{thread_id}/runs/{id}")
 async def get_run(call: Call, thread_id: str, id: str) -> Json:
     if "x-stainless-poll-helper" in call.request.headers:
-        await call.api.driver.wait(id, HOLD_SECONDS)
+        await call.api.runner.wait(id, HOLD_SECONDS)
     return views.run(await call.read(lambda tx: shelves.runs.get(tx, id, thread_id=thread_id)))
 
 
@@ -69,14 +69,14 @@ async def change_run(call: Call, thread_id: str, id: str) -> Json:
 
 @routes.on("POST", "/threads/{thread_id}/runs/{id}/cancel")
 async def cancel_run(call: Call, thread_id: str, id: str) -> Json:
-    return views.run(await call.api.driver.cancel(thread_id, id))
+    return views.run(await call.api.runner.cancel(thread_id, id))
 
 
 @routes.on("POST", "/threads/{thread_id}/runs/{id}/submit_tool_outputs")
 async def submit_tool_outputs(call: Call, thread_id: str, id: str) -> Json | Response:
     body = await call.body(Submission)
     stream = _stream(call, body.stream)
-    run, step = await call.api.driver.submit(thread_id, id, body.outputs(), stream)
+    run, step = await call.api.runner.submit(thread_id, id, body.outputs(), stream)
     return stream.resumed(run, step) if stream else views.run(run)
 
 

@@ -44,7 +44,7 @@ class _Drive:
     halt: Halt
 
 
-class Driver:
+class Runner:
     def __init__(
         self, database: Database, models: ModelSource, tools: HostedTools | None = None
     ) -> None:
@@ -185,15 +185,7 @@ class Driver:
         except Exception as error:
             log.error("Gave up the run %s for now: %s", run.id, describe(error))
         finally:
-            await release(lease)
-
-
-async def release(lease: Lease) -> None:
-    """Outlast any outage: while this process lives, no other can take what it holds."""
-    while True:
-        with suppress(StoreError):
-            return await lease.release()
-        await asyncio.sleep(1)
+            await lease.release()
 
 
 def describe(error: BaseException) -> str:
