@@ -14,7 +14,7 @@ from analysts.events import Event, EventType
 from analysts.journal import Entry
 from analysts.loop import CORRECTIONS, Answer, Calls, Loop
 from analysts.output import Shape
-from analysts.toolbox import Toolbox, is_error
+from analysts.toolbox import Toolbox
 from analysts.tools.context import State
 from analysts.tools.declaration import Tool
 from personas.team import Member
@@ -67,16 +67,19 @@ class Analyst:
 
     async def open(self, drafts: Sequence[Draft], metadata: Metadata, key: str = "") -> None:
         self.thread_id = await self.case.threads.open_thread(key or self.key, drafts, metadata)
+        self._after = self.thread_id
 
     async def aside(self, name: str, drafts: Sequence[Draft]) -> "Analyst":
         """The same persona on a fresh thread, for work that would not fit on this one."""
         other = Analyst(self.case, self.role, f"{self.key}/{name}", self.path)
-        await other.open(drafts, {"parent_thread_id": self.thread_id})
+        await other.open(
+            drafts, {"parent_thread_id": self.thread_id}, f"{other.key}/{digest(drafts)}"
+        )
         await self.case.journal.put(Aside(key=other.key, thread_id=other.thread_id))
         return other
 
     async def post(self, *drafts: Draft) -> None:
-        self._after = digest(self._after, "post")
+        self._after = digest(self._after, drafts)
         key = f"{self.key}/{self._after}"
         await self._unlocked(lambda: self.case.threads.post(self.thread_id, key, drafts))
 
@@ -93,6 +96,7 @@ class Analyst:
         quiet: bool = False,
     ) -> Answer:
         """Post the prompt, if any, and run to a whole answer. Anything less is a `Shortfall`."""
+        await self._before_asking()
         if prompt:
             await self.post(Draft.of(self.case.masked(prompt)))
         tools = self.role.tools if tools is None else tools
@@ -107,6 +111,14 @@ class Analyst:
             answer = await self._unlocked(lambda: loop.run(key))
         self._after = answer.source
         return answer
+
+    async def insist(self, answer: Answer, *, quiet: bool = False) -> str:
+        """The answer's text. If it is empty, the model is asked once more."""
+        if not answer.text.strip():
+            answer = await self.ask(prompts.EMPTY_ANSWER, options=NO_CALLS, quiet=quiet)
+        if not answer.text.strip():
+            raise Shortfall("The model's answer was empty.")
+        return answer.text
 
     async def ask_for(self, shape: Shape, prompt: str | None = None) -> JsonValue:
         """An answer of this shape, after a bounded number of corrections."""
@@ -141,8 +153,9 @@ class Analyst:
             id = new_id("call", digest(self.thread_id, self._after, tool, raw, attempt))
             call = ToolCall(id=id, name=tool, arguments=raw)
             self.emit("tool", tool)
-            (call,) = await self._toolbox(self.role.tools).answer([call], run_id="")
-            if not is_error(call):
+            toolbox = self._toolbox(self.role.tools)
+            (call,) = await toolbox.answer([call], run_id="")
+            if not toolbox.failed:
                 return (await self.ask(calls=[call], settle=_last_output)).text
         raise Shortfall(call.output or "")
 
@@ -153,6 +166,9 @@ class Analyst:
     def emit(self, type: EventType, text: str = "") -> None:
         if self.case.watcher:
             self.case.watcher(Event(type, text, self.path, self.key))
+
+    async def _before_asking(self) -> None:
+        """A job reads its documents here."""
 
     def _toolbox(self, tools: Sequence[Tool]) -> Toolbox:
         return Toolbox(self.case, self.path[-1], self.thread_id, tools, self.role.knowledge)

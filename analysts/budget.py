@@ -1,5 +1,6 @@
 """One budget for a whole case, shared by its router and all its analysts."""
 
+import math
 from dataclasses import dataclass, fields
 
 from threads.errors import BudgetError, InputError, ServiceError
@@ -19,8 +20,8 @@ class Budget:
 
     def __post_init__(self) -> None:
         for limit in fields(self):
-            if not getattr(self, limit.name) > 0:
-                raise InputError(f"The budget's {limit.name} must be more than 0.")
+            if not 0 < getattr(self, limit.name) < math.inf:
+                raise InputError(f"The budget's {limit.name} must be a finite number above 0.")
 
 
 class Spending:

@@ -1,13 +1,13 @@
 """The one `requires_action` loop: run, answer the calls, submit, and go on to an answer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 
 from analysts import prompts
 from analysts.casework import Shortfall
-from analysts.toolbox import Toolbox, is_error
+from analysts.toolbox import Toolbox
 from threads.events import Listener
 from threads.records import Draft, Message, Run, ToolCall
 from threads.retry import retried
@@ -28,6 +28,8 @@ class Answer:
     """The key of the run that gave it."""
     settled_by: Calls = ()
     """The calls that it came from, if no model wrote it."""
+    dropped: Calls = ()
+    """Calls that failed in the last round, and that the model did not try again."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Loop:
     """Given answered calls, may return the answer, which saves asking the model for one."""
     remark: Callable[[], str] | None = None
     """Added to the last output of each round."""
+    _failed: list[ToolCall] = field(default_factory=list)
 
     async def run(self, key: str) -> Answer:
         """A run that ends too soon is followed by one that takes over its answered calls."""
@@ -65,7 +68,7 @@ class Loop:
                 break
             if message and not calls:
                 await threads.post(thread_id, name, [Draft.of(prompts.TRY_AGAIN)])
-        return Answer(_whole_text(run, message), name)
+        return Answer(_whole_text(run, message), name, dropped=self._failed)
 
     async def _finish(self, run: Run) -> tuple[Run, Message | None]:
         threads, faulty = self.toolbox.case.threads, 0
@@ -75,10 +78,12 @@ class Loop:
                 return run, message
             try:
                 calls = await self.toolbox.answer(run.pending, run.id)
-                errors = [call.output for call in calls if is_error(call)]
+                errors = self._failed[:] = [c for c in calls if c.id in self.toolbox.failed]
                 faulty = faulty + 1 if errors else 0
                 if faulty > CORRECTIONS:
-                    raise Shortfall(f"Its tool calls failed {faulty} times in a row. {errors[0]}")
+                    raise Shortfall(
+                        f"Its tool calls failed {faulty} times in a row. {errors[0].output}"
+                    )
             except Shortfall:
                 await threads.cancel(run.thread_id)
                 raise

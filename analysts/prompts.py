@@ -30,3 +30,4 @@ BAD_JSON = "That does not fit the required format ({fault}). Send the corrected 
 UNKNOWN_TOOL = "There is no tool named {name!r}. The tools are: {valid}."
 TOOL_ERROR = "Error: {message}"
 NOT_APPROVED = "A person refused this call, so it did not run. They said: {answer}"
+TOO_LONG = "The output has over {limit:,} characters. Ask for less."

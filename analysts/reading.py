@@ -9,7 +9,7 @@ from analysts import prompts
 from analysts.analyst import NO_CALLS, Analyst
 from analysts.casework import Shortfall
 from analysts.documents import Document
-from analysts.documents.parts import Layout, span_of
+from analysts.documents.parts import Layout, digest_message, span_of
 from analysts.findings import Assessment, Finding, assess, describe, extract, reserved_tokens
 from analysts.journal import Entry
 from analysts.output import Shape
@@ -18,6 +18,8 @@ from threads.providers.base import Request, Turn
 from threads.providers.tokens import estimate_tokens, request_tokens
 from threads.records import Draft, JsonObject
 
+DIGEST_TOKENS = 2_000
+"""The most of the documents that a router reads."""
 PARTS_AT_ONCE = 4
 SMALLEST_PART = 400
 LONGEST_ANSWER = 8_000
@@ -61,6 +63,15 @@ class Reading:
     @cached_property
     def fits(self) -> bool:
         return self.layout.fits(self.documents, self.room)
+
+    async def opening(self, *, briefly: bool) -> list[Draft]:
+        """The documents whole if they fit the window or, `briefly`, a digest's share of it."""
+        if not self.documents:
+            return []
+        share = min(self.room // (3 if briefly else 4), DIGEST_TOKENS)
+        if self.layout.fits(self.documents, share) if briefly else self.fits:
+            return [await self.layout.message(self.documents)]
+        return [digest_message(self.documents, share)]
 
     async def prepare_report(self) -> str | None:
         """Do the reading, and return what the analyst must be told before it writes its report."""
@@ -130,7 +141,8 @@ class Reading:
         await self._extract(reader, part)
         prompt = prompts.PART.format(number=number, count=len(parts))
         answer = await reader.ask(prompt, options=NO_CALLS, quiet=True)
-        return prompts.NOTES.format(span=span_of(part), notes=answer.text)
+        notes = await reader.insist(answer, quiet=True)
+        return prompts.NOTES.format(span=span_of(part), notes=notes)
 
     async def _condense(self, notes: list[str]) -> str:
         """Merge neighbouring notes, over and over, until they fit beside the digest."""
@@ -144,7 +156,7 @@ class Reading:
     async def _merge(self, name: str, notes: list[str]) -> str:
         prompt = prompts.CONDENSE.format(task=self.task, notes="\n\n".join(notes))
         merger = await self.analyst.aside(name, [Draft.of(prompt)])
-        return (await merger.ask(options=NO_CALLS, quiet=True)).text
+        return await merger.insist(await merger.ask(options=NO_CALLS, quiet=True), quiet=True)
 
 
 def _groups(notes: Sequence[str], room: int) -> list[list[str]]:

@@ -3,20 +3,19 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from analysts import prompts
 from analysts.casework import Casework, Question, SharedState, Shortfall
 from analysts.documents import Document
 from analysts.journal import Entry
-from analysts.secrets import redact
 from analysts.together import together
 from analysts.tools.context import Pause, ToolContext, ToolError
 from analysts.tools.declaration import Tool
-from threads.engine import OUT_OF_TIME
-from threads.errors import StoreError
-from threads.records import ToolCall, digest
+from threads.errors import OUT_OF_TIME, StoreError, whereabouts
+from threads.records import ToolCall, digest, encodable
+from threads.secrets import redact, secrets_in
 from threads.tracing import span
 
 LONGEST_OUTPUT = 400_000
@@ -30,6 +29,7 @@ class ToolOutput(Entry):
 
     kind: ClassVar[str] = "output"
     text: str
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Toolbox:
     thread_id: str
     tools: Sequence[Tool]
     knowledge: Sequence[Document] = ()
+    failed: set[str] = field(default_factory=set)
+    """The ids of the calls that were answered with an error."""
 
     async def answer(self, calls: Sequence[ToolCall], run_id: str) -> list[ToolCall]:
         outputs = await together(self._output(call, run_id) for call in calls)
@@ -48,19 +50,22 @@ class Toolbox:
         tool = next((tool for tool in self.tools if tool.spec.name == call.name), None)
         if tool is None:
             valid = ", ".join(tool.spec.name for tool in self.tools) or "none"
-            return _error(prompts.UNKNOWN_TOOL.format(name=call.name, valid=valid))
+            return self._error(call, prompts.UNKNOWN_TOOL.format(name=call.name, valid=valid))
         if tool.repeatable:
             return await self._run(tool, call, run_id)
         key = f"{self.thread_id}/{call.id}"
         if stored := self.case.journal.get(ToolOutput, key):
+            self.failed.update([call.id] * stored.failed)
             return stored.text
         try:
             async with asyncio.timeout_at(self.case.deadline):
                 text = await self._refusal(tool, call) or await self._run(tool, call, run_id)
         except TimeoutError:
             raise Shortfall(OUT_OF_TIME) from None
-        text = _storable(self.case.masked(text))
-        await self.case.journal.put(ToolOutput(key=key, text=text))
+        if len(text) > LONGEST_OUTPUT:
+            text = self._error(call, prompts.TOO_LONG.format(limit=LONGEST_OUTPUT))
+        text = self.case.masked(encodable(text))
+        await self.case.journal.put(ToolOutput(key=key, text=text, failed=call.id in self.failed))
         return text
 
     async def _refusal(self, tool: Tool, call: ToolCall) -> str | None:
@@ -81,12 +86,17 @@ class Toolbox:
             message = str(error)
         except (Pause, Shortfall, StoreError):
             raise
-        except (Exception, SystemExit) as error:
-            if tool.repeatable:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if tool.repeatable or (task and task.cancelling()):
                 raise
-            log.warning("The tool %s raised %s.", call.name, type(error).__name__)
+            log.warning("The tool %s raised %s.", call.name, whereabouts(error))
             message = f"{type(error).__name__}: {error}"
-        return _error(redact(message, self.case.settings))
+        return self._error(call, redact(message, secrets_in(self.case.settings)))
+
+    def _error(self, call: ToolCall, message: str) -> str:
+        self.failed.add(call.id)
+        return prompts.TOOL_ERROR.format(message=message)
 
     def _context(self, call: ToolCall, run_id: str) -> ToolContext:
         async def ask_user(question: str) -> str:
@@ -109,17 +119,3 @@ class Toolbox:
 
     def _key(self, call: ToolCall, question: str = "") -> str:
         return digest(self.thread_id, call.id, question)[:8]
-
-
-def is_error(call: ToolCall) -> bool:
-    return (call.output or "").startswith(_error(""))
-
-
-def _error(message: str) -> str:
-    return prompts.TOOL_ERROR.format(message=message)
-
-
-def _storable(text: str) -> str:
-    if len(text) > LONGEST_OUTPUT:
-        return _error(f"The output has over {LONGEST_OUTPUT:,} characters. Ask for less.")
-    return text.encode(errors="replace").decode()

@@ -19,9 +19,15 @@ def fault(path: Path, line: int, message: str) -> str:
     return f"{path}:{line}: {message}"
 
 
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence to append, with its leading space, if a known name is close."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean `{close[0]}`?" if close else ""
+
+
 def choices(name: str, known: Iterable[str]) -> str:
     """What to write in place of an unknown name: the nearest one, or else the list."""
     names = list(known)
-    if close := difflib.get_close_matches(name, names, n=1):
-        return f"Did you mean `{close[0]}`?"
+    if nearest := suggest(name, names):
+        return nearest.strip()
     return f"Choose from: {', '.join(names[:30])}." if names else "There are none to choose from."

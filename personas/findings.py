@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from personas import formulas
+from personas.errors import suggest
 from personas.formulas import DATE, NUMBER, TEXT, TRUTH, FormulaError
 from threads.records import Value
 
@@ -77,7 +78,7 @@ class FieldSpec(_Spec):
                 spec["many"] = True
             if kind not in KINDS:
                 raise ValueError(
-                    f"`{kind}` is not a type.{formulas.suggest(kind, KINDS)} "
+                    f"`{kind}` is not a type.{suggest(kind, KINDS)} "
                     f"Use {', '.join(get_args(ValueType))}, or `list of` one of them."
                 )
         return spec
@@ -159,7 +160,7 @@ def reference_faults(declarations: Declarations) -> Iterator[Fault]:
         untyped = [used for used in formulas.names(formula) if used not in kinds]
         for used in untyped:
             if used not in known:
-                hint = formulas.suggest(used, known)
+                hint = suggest(used, known)
                 yield key, name, f"No field or figure is called `{used}`.{hint}"
         if untyped:
             continue

@@ -1,14 +1,16 @@
 """The formula language: a small, bounded part of Python's expressions, parsed and typed here."""
 
 import ast
-import difflib
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
+
+from personas.errors import suggest
 
 MAX_LENGTH = 2_000
 MAX_DEPTH = 100
+
 
 NUMBER, DATE, TEXT, TRUTH = "number", "date", "text", "true or false"
 
@@ -82,11 +84,6 @@ def _vet(node: ast.AST, source: str, depth: int) -> None:
 
 def function_name(call: ast.Call) -> str:
     return call.func.id if isinstance(call.func, ast.Name) else ""
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f" Did you mean `{close[0]}`?" if close else ""
 
 
 def names(formula: str) -> tuple[str, ...]:

@@ -17,6 +17,10 @@ Address = tuple[str | int, ...]
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(---|\.\.\.)[ \t]*$", re.MULTILINE)
 _PLAIN_VALUE = re.compile(r"\s*(?:- |[\w-]+: )\s*([^\s\"'\[{|>].*)")
+_KEY = r"^(?:name|description|analysts|model|tools|fields|checks|review|examples):\s"
+# Keys that open the file, or that a line of dashes closes, were meant as front matter.
+_STRAY_KEYS = re.compile(rf"\A\s*{_KEY}|{_KEY}(?=(?s:.*)^[-\u2013\u2014]+[ \t]*$)", re.MULTILINE)
+_LOST_TO_COMMENT = re.compile(r"[ \t]+#\S")
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -51,6 +55,10 @@ def read(path: Path) -> FrontMatter:
     text = read_text(path)
     opening = _OPENING.match(text)
     if not opening:
+        if stray := _STRAY_KEYS.search(text, 0, 2000):
+            line = text.count("\n", 0, stray.start()) + 1
+            cure = "Front matter must start the file, between two lines of `---`."
+            raise PersonaError(fault(path, line, cure))
         return FrontMatter(path, text.strip())
     first = opening.group().count("\n") + 1
     closing = _CLOSING.search(text, opening.end())
@@ -72,8 +80,8 @@ def read(path: Path) -> FrontMatter:
 
 
 def _check_shape(source: str, path: Path) -> None:
-    """Refuse aliases and deep nesting before they are expanded."""
-    depth = 0
+    """Refuse aliases and deep nesting before they are expanded, and text that would be lost."""
+    depth, lines = 0, source.splitlines()
     for event in yaml.parse(source, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
@@ -82,6 +90,11 @@ def _check_shape(source: str, path: Path) -> None:
             raise PersonaError(fault(path, line, f"This is nested over {MAX_DEPTH} deep."))
         if isinstance(event, yaml.AliasEvent):
             raise PersonaError(fault(path, line, "Put a value that starts with * in quotes."))
+        is_plain = isinstance(event, yaml.ScalarEvent) and event.value and not event.style
+        end = event.end_mark
+        if is_plain and end and _LOST_TO_COMMENT.match(lines[end.line], end.column):
+            cure = "YAML would drop everything from the #. Put the value in quotes."
+            raise PersonaError(fault(path, end.line + 1, cure))
 
 
 def _value(node: yaml.Node, address: Address, matter: FrontMatter) -> object:

@@ -53,7 +53,6 @@ class _Loader:
         self._known = known
         self._teams: dict[Path, Team] = {}
         self._loading: list[Path] = []
-        self._matter: dict[Member, FrontMatter] = {}
 
     def team(self, folder: Path) -> Team:
         if folder not in self._teams:
@@ -81,10 +80,9 @@ class _Loader:
             except PersonaError as error:
                 yield from error.faults
                 continue
-            member = Member(persona, team)
-            self._matter[member] = matter
+            member = Member(persona, team, matter)
             if (first := team.members.setdefault(member.name, member)) is not member:
-                other = self._matter[first].path.name
+                other = first.matter.path.name
                 yield matter.fault(("name",), f"The name `{member.name}` is taken by {other}.")
 
     def _link(self, team: Team) -> Iterator[str]:
@@ -97,16 +95,16 @@ class _Loader:
                 try:
                     name, analyst = self._analyst(team, written)
                 except LookupError as error:
-                    yield self._matter[member].fault(("analysts", index), str(error))
+                    yield member.matter.fault(("analysts", index), str(error))
                     continue
                 if name in analysts:
                     message = f"The analyst `{name}` is listed twice."
-                    yield self._matter[member].fault(("analysts", index), message)
+                    yield member.matter.fault(("analysts", index), message)
                 analysts[name] = analyst
             member.analysts = analysts
 
     def _unknown_names(self, member: Member, known: Known) -> Iterator[str]:
-        persona, matter = member.persona, self._matter[member]
+        persona, matter = member.persona, member.matter
         for index, name in enumerate(persona.tools):
             if name not in known.tools:
                 hint = choices(name, known.tools)
@@ -124,7 +122,7 @@ class _Loader:
             for index, pattern in enumerate(getattr(member.persona, key)):
                 if not (matches := matching_files(member.team.folder, pattern)):
                     message = f"No file inside the team's folder matches `{pattern}`."
-                    yield self._matter[member].fault((key, index), message)
+                    yield member.matter.fault((key, index), message)
                 files += matches
         texts = (*member.persona.examples, *map(front_matter.read_text, found["example_files"]))
         member.examples = tuple(text for text in texts if text.strip())
@@ -165,16 +163,16 @@ class _Loader:
         except graphlib.CycleError as error:
             cycle = error.args[1][::-1]
             message = f"These analysts form a cycle: {' -> '.join(m.name for m in cycle)}."
-            yield self._matter[cycle[0]].fault(("analysts",), message)
+            yield cycle[0].matter.fault(("analysts",), message)
             return
         listed = {analyst for member in members for analyst in member.analysts.values()}
         unlisted = sorted((m for m in members if m not in listed), key=lambda m: -len(m.analysts))
         team.entry = unlisted[0]
         for stray in unlisted[1:]:
-            yield self._matter[stray].fault(
+            yield stray.matter.fault(
                 ("name",),
                 f"No router lists `{stray.name}`, and a team has one entry. Add it to `analysts` "
-                f"in {self._matter[team.entry].path.name}, or move the file to a subfolder.",
+                f"in {team.entry.matter.path.name}, or move the file to a subfolder.",
             )
 
     def _declare(self, team: Team) -> Iterator[str]:
@@ -182,7 +180,7 @@ class _Loader:
         pooled: dict[str, dict[str, object]] = {"fields": {}, "figures": {}, "checks": {}}
         origin: dict[tuple[str, str], FrontMatter] = {}
         for member in team.members.values():
-            matter = self._matter[member]
+            matter = member.matter
             if member.analysts and member.persona.fields:
                 message = "A router sees only a digest. Declare `fields` on one of its analysts."
                 yield matter.fault(("fields",), message)

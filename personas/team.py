@@ -7,6 +7,7 @@ from pathlib import Path
 
 from personas.errors import choices
 from personas.findings import Declarations
+from personas.front_matter import FrontMatter
 from personas.persona import Persona, Review
 from threads.errors import InputError
 from threads.records import digest
@@ -24,6 +25,8 @@ class Member:
 
     persona: Persona
     team: "Team" = field(repr=False)
+    matter: FrontMatter = field(repr=False)
+    """Its file, for saying where a fault is."""
     examples: tuple[str, ...] = ()
     """Its `examples`, and the text of its `example_files`."""
     knowledge: tuple[Path, ...] = ()

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from analysts.casework import Shortfall
-    from router.batch import run_batch, run_batch_async
+    from router.batch import (
+        Limits,
+        estimate_batch,
+        estimate_batch_async,
+        run_batch,
+        run_batch_async,
+    )
+    from router.batch.worker import Worker
     from router.cases.archive import Cases
     from router.evaluation import evaluate, evaluate_async
     from router.flows.route import route
@@ -17,9 +24,13 @@ __all__ = [
     "Cases",
     "Declined",
     "Job",
+    "Limits",
     "Result",
     "Router",
     "Shortfall",
+    "Worker",
+    "estimate_batch",
+    "estimate_batch_async",
     "evaluate",
     "evaluate_async",
     "route",
@@ -35,7 +46,14 @@ _HOMES = {
     "router.job": ("Job", "Declined", "Shortfall"),
     "router.flows.route": ("route",),
     "router.evaluation": ("evaluate", "evaluate_async"),
-    "router.batch": ("run_batch", "run_batch_async"),
+    "router.batch": (
+        "Limits",
+        "estimate_batch",
+        "estimate_batch_async",
+        "run_batch",
+        "run_batch_async",
+    ),
+    "router.batch.worker": ("Worker",),
 }
 
 

@@ -10,7 +10,6 @@ from analysts.analyst import FREE, NO_CALLS
 from analysts.casework import Shortfall
 from analysts.findings import describe
 from analysts.loop import Answer, Calls
-from analysts.toolbox import is_error
 from analysts.tools.context import ToolContext
 from analysts.tools.declaration import Tool, json_schema, parse_arguments
 from personas.team import Member
@@ -22,7 +21,7 @@ from threads.records import JsonObject, Metadata, RunOptions, ToolCall, ToolSpec
 
 PREFIX = "run_analyst_"
 REPEATS = 3
-"""The repeat of one delegation that ends the router's work."""
+"""The repeat of one delegation that ends the router's work. A new attempt allows as many again."""
 
 
 class _Delegating(BaseModel):
@@ -66,7 +65,7 @@ def refusal_in(calls: Calls) -> str | None:
     """The reason given, if one of these calls turns the work down."""
     names = (NO_FIT.spec.name, DECLINE.spec.name)
     for call in calls:
-        if call.name in names and not is_error(call):
+        if call.name in names and call.output == prompts.NOTED:
             return str(from_json(call.arguments)["reason"])
     return None
 
@@ -123,7 +122,12 @@ class Dispatcher:
 
     def conclude(self, answer: Answer) -> str:
         """The answer, unless nobody took the work."""
-        taken = any(report.status != "declined" for report in self._job.delegations)
+        job = self._job
+        asked = {PREFIX + report.analyst for report in job.delegations}
+        for name in dict.fromkeys(call.name for call in answer.dropped if call.name not in asked):
+            if name.removeprefix(PREFIX) in job.member.analysts:
+                job.flags.append(f"The call to {name} was malformed, and was not made again.")
+        taken = any(report.status != "declined" for report in job.delegations)
         if answer.settled_by and not taken:
             raise Declined(answer.text)
         return answer.text
@@ -135,7 +139,7 @@ class Dispatcher:
             reports = await self.send(name, given["reason"], given["task"].strip() or None, link)
             askers = self._asked.setdefault(reports[0].key, [])
             askers += [context.call_id] * (context.call_id not in askers)
-            if (repeat := askers.index(context.call_id)) >= REPEATS:
+            if (repeat := askers.index(context.call_id)) >= REPEATS * (self._job.case.attempt + 1):
                 raise Shortfall(f"The router kept repeating its delegation to {name}.")
             return prompts.REPEATED * bool(repeat) + "\n\n".join(map(self._told, reports))
 

@@ -1,7 +1,7 @@
 """Drives a held case to its next stop: an answer, a question for a person, or a failure."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,7 @@ from analysts.output import Shape
 from analysts.tools.context import Pause
 from personas.team import Member
 from router import prompts
-from router.cases.records import FollowUp, Report
+from router.cases.records import Case, FollowUp, Report
 from router.cases.store import HeldCase
 from router.job import Job, Staff
 from router.results import Result
@@ -53,7 +53,7 @@ class Driver:
             self.watcher(Event("case", case.id))
         if not held.is_new:
             spent, asked = await threads.spent(), held.journal.all(FollowUp)
-            if follow_up:
+            if follow_up and not _repeats(follow_up, held.journal):
                 asked.append(FollowUp(key=str(len(asked) + 1), text=follow_up, spent_before=spent))
                 await held.journal.put(*_interrupted(held.journal), asked[-1])
             spending.carry_over(spent, exempt=asked[-1].spent_before if asked else Usage())
@@ -73,39 +73,57 @@ class Driver:
         )
         about = {"gen_ai.workflow.name": case.team, "routedesk.case.id": case.id}
         with span("invoke_workflow", case.team, about), suppress(Pause):
-            await self._answer(held, casework, shape)
+            for turn in _due_turns(held.journal, retrying=bool(case.attempt and not follow_up)):
+                await self._answer(case, casework, shape, turn)
         return await held.close(usage=spending.usage, seconds=clock() - started)
 
-    async def _answer(self, held: HeldCase, casework: Casework, shape: Shape | None) -> None:
-        """Have the entry persona answer the latest question, on the main thread."""
-        request, role = held.case.request, self.staff.roles[self.entry]
+    async def _answer(self, case: Case, casework: Casework, shape: Shape | None, turn: int) -> None:
+        """Have the entry persona answer one of the case's questions, on the main thread."""
+        request, role, masked = case.request, self.staff.roles[self.entry], casework.masked
         if request.output_schema:
             role = replace(role, output=shape or Shape(request.output_schema))
         if casework.mask:
             role = replace(role, knowledge=tuple(map(_masked, role.knowledge)))
-        masked: Callable[[str], str] = casework.masked
         history = [Draft.of(masked(said.content), said.role) for said in request.history]
-        goal = request.goal and masked(request.goal)
-        follow_ups = [masked(each.text) for each in held.journal.all(FollowUp)]
+        asked = [request.goal, *(each.text for each in casework.journal.all(FollowUp))]
+        questions = [question and masked(question) for question in asked]
         earlier = [prompts.LINE.format(speaker=said.role, text=said.text) for said in history]
         job = Job(
             casework,
             role,
-            str(len(follow_ups)),
+            str(turn),
             (self.entry.name,),
             staff=self.staff,
-            task=follow_ups[-1] if follow_ups else goal,
-            conversation=earlier + _earlier_turns([goal, *follow_ups][:-1], held.journal),
-            follows_up=bool(follow_ups),
+            task=questions[turn],
+            conversation=earlier + _earlier_turns(questions[:turn], casework.journal),
+            follows_up=turn > 0,
         )
+        if turn and (first := casework.journal.get(Report, "0")):
+            job.reading.fits = not first.in_parts  # The main thread holds what it holds.
 
         async def open_main_thread() -> None:
-            opening = [*history, *await job.document_messages()]
-            await job.open([*opening, Draft.of(goal or prompts.DEFAULT_TASK)], {}, key="main")
-            if follow_ups:
-                await job.post(Draft.of(follow_ups[-1]))
+            await job.open_with(
+                history, [Draft.of(questions[0] or prompts.DEFAULT_TASK)], {}, "main"
+            )
+            if turn:
+                await job.post(Draft.of(job.task or ""))
 
         await job.perform(open_main_thread)
+
+
+def _due_turns(journal: Journal, *, retrying: bool) -> list[int]:
+    """The latest question and, on a retry, each earlier one whose problems still count."""
+    latest = len(journal.all(FollowUp))
+    short = (r for r in journal.all(Report) if r.problems and (r.parent or r.key == "0"))
+    earlier = {int(report.key.partition("/")[0]) for report in short} if retrying else set()
+    return sorted({*earlier, latest})
+
+
+def _repeats(message: str, journal: Journal) -> bool:
+    """Whether this is the latest question over again, which was never answered whole."""
+    asked = journal.all(FollowUp)
+    answer = journal.get(Report, str(len(asked)))
+    return bool(asked) and asked[-1].text == message and not (answer and answer.whole)
 
 
 def _interrupted(journal: Journal) -> list[Report]:
@@ -127,5 +145,6 @@ def _earlier_turns(questions: Sequence[str | None], journal: Journal) -> list[st
 
 
 def _masked(document: Document) -> Document:
+    """Without its file, from which a tool could read the numbers."""
     pages = tuple(page.but(text=mask(page.text)) for page in document.pages)
-    return document.but(name=mask(document.name), pages=pages)
+    return document.but(name=mask(document.name), pages=pages, data=b"", media_type="text/plain")

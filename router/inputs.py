@@ -7,17 +7,16 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from analysts.documents import Document, read_paths, read_text
-from analysts.documents.formats import with_unique_names
+from analysts.documents.formats import PIPED, TYPED, with_unique_names
 from analysts.documents.parts import is_picture
 from analysts.output import Shape
-from analysts.secrets import redact
 from analysts.tools.declaration import explain
-from router.cases.records import Case, Request
+from router.cases.records import Brief, Case
 from router.job import Staff
 from router.results import Source
 from router.staffing import Staffing
 from threads.errors import InputError
-from threads.records import digest, new_id
+from threads.records import digest, encodable, new_id
 
 Input = str | Path | Document
 LONGEST_MESSAGE = 250_000
@@ -25,12 +24,13 @@ LONGEST_KEY = 500
 UNSEEN = "It is a picture with no text, and the model cannot see or is not sent pictures."
 
 
-async def read_inputs(given: Iterable[Input | Sequence[Input]], text: str | None) -> list[Document]:
-    inputs = [one for each in given for one in (each if isinstance(each, list | tuple) else [each])]
+async def read_inputs(given: Iterable[Input | Iterable[Input]], text: str | None) -> list[Document]:
+    inputs = [one for each in given for one in ([each] if isinstance(each, Input) else each)]
     paths = [each for each in inputs if isinstance(each, str | Path)]
     documents = [each for each in inputs if isinstance(each, Document)]
-    if len(paths) + len(documents) < len(inputs):
-        raise InputError("Give each file as a path, or give its content as text=.")
+    is_text = any("\n" in path for path in paths if isinstance(path, str))
+    if is_text or len(paths) + len(documents) < len(inputs) or isinstance(text, bytes):
+        raise InputError("Give each file as a path, or give its content as a string in text=.")
     if paths:
         documents += await asyncio.to_thread(read_paths, paths)
     if text is not None:
@@ -41,46 +41,49 @@ async def read_inputs(given: Iterable[Input | Sequence[Input]], text: str | None
 def clean_message(text: str, what: str) -> str:
     if not text.strip() or len(text) > LONGEST_MESSAGE:
         raise InputError(f"The {what} must have 1 to {LONGEST_MESSAGE:,} characters.")
-    return text.encode(errors="replace").decode().strip()
+    return encodable(text).strip()
 
 
 def new_request(
     goal: str | None, history: Sequence[Mapping[str, str]], shape: Shape | None
-) -> Request:
+) -> Brief:
     given = {
         "goal": clean_message(goal, "goal") if goal else None,
         "history": history,
         "output_schema": shape and shape.schema,
     }
     try:
-        return Request.model_validate(given)
+        request = Brief.model_validate(given)
     except ValidationError as error:
         raise InputError(
             f"Each earlier message has a role and content: {explain(error)}."
         ) from None
+    said = (each.but(content=encodable(each.content)) for each in request.history)
+    return request.but(history=tuple(said))
 
 
 def new_case(
     key: str | None,
     documents: Sequence[Document],
-    request: Request,
+    request: Brief,
     staffing: Staffing,
     staff: Staff,
 ) -> Case:
-    team, setup, settings = staffing.team, staffing.setup, staffing.settings
-    if key is not None and not (0 < len(key) <= LONGEST_KEY and key.isprintable()):
+    team, setup = staffing.team, staffing.setup
+    if key is not None and not (
+        isinstance(key, str) and 0 < len(key) <= LONGEST_KEY and key.isprintable()
+    ):
         raise InputError(f"A case key is 1 to {LONGEST_KEY} printable characters.")
     personas = {member.id: member.version for member in staff.roles}
     models = tuple(dict.fromkeys(role.model.name for role in staff.roles.values()))
     readers = (r for m, r in staff.roles.items() if not m.analysts and m.persona.context != "task")
     sees = not setup.mask and all(role.model.sees_images for role in readers)
     inputs = digest(team.name, [(each.name, each.sha256) for each in documents], request)
-    public = redact(repr(sorted(settings.items())), settings) if settings else ""
     return Case(
         id=new_id("case"),
         key=key,
         inputs=inputs,
-        fingerprint=digest(inputs, personas, models, setup.assistants_url, setup.mask, public),
+        fingerprint=digest(inputs, staffing.version),
         team=team.name,
         title=_title(documents, request),
         request=request,
@@ -106,8 +109,8 @@ def _source(document: Document, sees: bool) -> Source:
     )
 
 
-def _title(documents: Sequence[Document], request: Request) -> str:
+def _title(documents: Sequence[Document], request: Brief) -> str:
     """The files' names or, for text that was typed or piped, its first words."""
-    names = [document.name for document in documents if document.name not in ("text", "stdin")]
+    names = [document.name for document in documents if document.name not in (TYPED, PIPED)]
     title = ", ".join(names) or (documents[0].pages[0].text if documents else request.goal) or ""
     return " ".join(title[:400].replace("\0", " ").split())[:200]

@@ -9,22 +9,17 @@ from functools import cached_property
 from analysts.analyst import Analyst, Role
 from analysts.casework import Shortfall
 from analysts.documents import Document
-from analysts.documents.parts import digest_message
 from analysts.reading import Found, Reading
 from analysts.tools.context import Pause
 from personas.errors import choices
 from personas.team import Member
 from router import prompts
+from router.briefing import briefing, question_in
 from router.cases.records import Report, Rules
 from router.examples import Classifier
 from router.results import Choice, WorkStatus
 from threads.errors import InputError, ServiceError
 from threads.records import Draft, Metadata, digest, new_id
-
-DIGEST_TOKENS = 2_000
-"""The most of the documents that a router reads."""
-QUESTIONS = ("text", "stdin", "question.txt")
-"""The names of documents that were typed, and so say what is wanted."""
 
 Flow = Callable[["Job"], Awaitable[str]]
 """Does a job, and returns its answer."""
@@ -62,7 +57,8 @@ class Job(Analyst):
     choice: Choice | None = None
     flags: list[str] = field(default_factory=list)
 
-    _turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _visited: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _has_read: bool = False
 
     @property
     def member(self) -> Member:
@@ -79,7 +75,9 @@ class Job(Analyst):
 
     @property
     def delegations(self) -> list[Report]:
-        return [report for report in self.case.journal.all(Report) if report.parent == self.key]
+        """Those of an earlier attempt count only once this one has come to them again."""
+        attempt = self.case.attempt
+        return [r for r in self._children() if r.attempt == attempt or r.key in self._visited]
 
     @cached_property
     def reading(self) -> Reading:
@@ -90,21 +88,18 @@ class Job(Analyst):
             for found in self.case.journal.all(Found)
         )
         task = self.task or prompts.DEFAULT_TASK
-        return Reading(self, self.documents, self._context(), task, extracting=not has_findings)
+        conversation = self.conversation if self.member.persona.context == "full" else ()
+        context = briefing(self.task, conversation, self.reports)
+        return Reading(self, self.documents, context, task, extracting=not has_findings)
 
-    async def document_messages(self, *, briefly: bool = False) -> list[Draft]:
-        """The documents whole where they fit, and otherwise a digest. A router's share is small."""
-        if not self.documents:
-            return []
-        layout, room = self.reading.layout, self.reading.room
-        share = min(room // 3, DIGEST_TOKENS)
-        if briefly or (self.member.analysts and self.member.persona.flow != "group"):
-            fits = layout.fits(self.documents, share)
-        else:
-            fits, share = self.reading.fits, min(room // 4, DIGEST_TOKENS)
-        if fits:
-            return [await layout.message(self.documents)]
-        return [digest_message(self.documents, share)]
+    async def open_with(
+        self, before: Sequence[Draft], after: Sequence[Draft], metadata: Metadata, key: str
+    ) -> None:
+        """Open its thread with the documents between these messages. A router gets a digest."""
+        documents = await self.reading.opening(briefly=not self._reads_all)
+        # Another window may change whether they fit, and then the stored thread will not do.
+        key += "/in-parts" * self._in_parts
+        await self.open([*before, *documents, *after], metadata, key)
 
     async def delegate(
         self,
@@ -122,29 +117,34 @@ class Job(Analyst):
         if analyst not in self.member.analysts:
             hint = choices(analyst, self.member.analysts)
             raise InputError(f"{self.member.name} has no analyst `{analyst}`. {hint}")
-        task = task or self.task or self._request_for(self.member.analysts[analyst])
-        said = " ".join((task or "").lower().split())
+        task = task or self.task
+        if not task and self.member.analysts[analyst].persona.context == "task":
+            task = question_in(self.documents)
+        said = " ".join((task or "").split())
         job = self._below(analyst, task, digest(analyst, said, [r.answer for r in reports]))
         job.reports = [*self.reports, *reports]
         link = link or {"parent_call_id": new_id("call", f"{self.case.id}/{job.key}")}
 
         async def open_thread() -> None:
-            drafts = [*await job.document_messages(), *job.reading.context]
-            await job.open(drafts, {"parent_thread_id": self.thread_id, **link})
+            metadata = {"parent_thread_id": self.thread_id, **link}
+            await job.open_with([], job.reading.context, metadata, job.key)
 
         # Parallel calls may ask for the same thing. The second then finds the first one's report.
-        async with self._turns[job.key]:
+        async with self._visited[job.key]:
             return await job.perform(open_thread, reason, link["parent_call_id"])
 
-    async def give_floor(self, analyst: str, turn: int, reason: str) -> Report:
-        """Have an analyst speak on this job's own thread."""
-        job = self._below(analyst, self.task, digest(analyst, turn))
+    async def give_floor(self, analyst: str, reason: str) -> Report:
+        """Have an analyst speak on this job's own thread. What follows depends on what it says."""
+        job = self._below(analyst, self.task, digest(analyst, self._after))
 
         async def join_thread() -> None:
             job.thread_id = self.thread_id
             await job.post(Draft.of(prompts.YOUR_TURN.format(analyst=analyst)))
 
-        return await job.perform(join_thread, reason)
+        async with self._visited[job.key]:
+            report = await job.perform(join_thread, reason)
+        self._after = digest(job.key, report.answer)
+        return report
 
     def _below(self, analyst: str, task: str | None, name: str) -> "Job":
         asked = [prompts.LINE.format(speaker="user", text=self.task)]
@@ -183,7 +183,7 @@ class Job(Analyst):
                     f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
                 )
             await open_thread()
-            report = report.but(thread_id=self.thread_id)
+            report = report.but(thread_id=self.thread_id, in_parts=self._in_parts)
             await journal.put_behind(report, *self._rules())
             answer = await self.staff.flows[self.member](self)
             report = report.but(answer=answer, status=self._status(answer, fell_short=False))
@@ -200,9 +200,35 @@ class Job(Analyst):
 
     async def _finish(self, report: Report) -> Report:
         report = report.but(choice=self.choice, output=self.output, flags=tuple(self.flags))
-        await self.case.journal.put_behind(report)
+        await self.case.journal.put_behind(report, *self._superseded(report))
         self.emit("finished", report.status)
         return report
+
+    def _superseded(self, report: Report) -> list[Report]:
+        """Delegations of an earlier attempt that a flow which ran to its end no longer made."""
+        if report.problems or report.status == "waiting" or not self.case.attempt:
+            return []
+        current = self.delegations
+        return [r.but(status="superseded") for r in self._children() if r not in current]
+
+    def _children(self) -> list[Report]:
+        reports = self.case.journal.all(Report)
+        return [r for r in reports if r.parent == self.key and r.status != "superseded"]
+
+    @property
+    def _reads_all(self) -> bool:
+        return not self.member.analysts or self.member.persona.flow == "group"
+
+    @property
+    def _in_parts(self) -> bool:
+        return self._reads_all and not self.reading.fits
+
+    async def _before_asking(self) -> None:
+        """Whatever its flow, an analyst has read every page before it first answers."""
+        if not (self.member.analysts or self._has_read):
+            self._has_read = True
+            if told := await self.reading.prepare_report():
+                await self.post(Draft.of(told))
 
     def _status(self, answer: str, *, fell_short: bool) -> WorkStatus:
         delegations = self.delegations
@@ -217,24 +243,3 @@ class Job(Analyst):
         if is_plain or self.case.journal.get(Rules, team.name):
             return []
         return [Rules(key=team.name, declarations=team.declarations, review=team.review)]
-
-    def _context(self) -> list[Draft]:
-        """All but the documents. The task comes last, so that the rest is a stable prefix."""
-        drafts = []
-        if self.conversation and self.member.persona.context == "full":
-            text = prompts.CONVERSATION.format(lines="\n\n".join(self.conversation))
-            drafts.append(Draft.of(text, shared="conversation"))
-        if self.reports:
-            told = (prompts.REPORT.format(analyst=r.analyst, answer=r.answer) for r in self.reports)
-            drafts.append(Draft.of(prompts.EARLIER_REPORTS.format(reports="\n\n".join(told))))
-        task = prompts.TASK.format(task=self.task) if self.task else prompts.DEFAULT_TASK
-        return [*drafts, Draft.of(task)]
-
-    def _request_for(self, member: Member) -> str | None:
-        """With no goal, an analyst that is given no documents needs the question, or their gist."""
-        if member.persona.context != "task" or not self.documents:
-            return None
-        asking = [each for each in self.documents if each.name in QUESTIONS] or self.documents
-        if sum(len(document.text) for document in asking) <= DIGEST_TOKENS * 3:
-            return "\n\n".join(document.text for document in asking).strip()
-        return digest_message(asking, DIGEST_TOKENS).text

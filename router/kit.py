@@ -16,8 +16,8 @@ from personas.errors import PersonaError, fault
 from personas.loader import Known
 from personas.team import Member
 from router.flows import FLOWS
-from router.flows.finish import finished
-from router.flows.report import report
+from router.flows.analyse import analyse
+from router.flows.finish import finished, guarded
 from router.job import Flow
 from threads.records import new_id
 
@@ -44,10 +44,10 @@ class Kit:
     def flow(self, member: Member) -> Flow:
         name = member.persona.flow
         if name in FLOWS:
-            return finished(FLOWS[name] if member.analysts else report)
+            return finished(FLOWS[name] if member.analysts else analyse)
         custom = self._names[member.team.folder][name]
         assert inspect.iscoroutinefunction(custom)
-        return finished(custom)
+        return finished(guarded(custom))
 
     def output(self, member: Member) -> Shape | None:
         model = _as_model(self._names[member.team.folder].get(member.persona.output or ""))
@@ -73,7 +73,9 @@ def _public_names(path: Path) -> dict[str, object]:
         return {}
     module = ModuleType(new_id("routedesk_tools", str(path)))
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # Dataclasses and pydantic look their module up here.
+    # As a package, so that `from . import more` finds the files beside it.
+    module.__path__, module.__package__ = [str(path.parent)], module.__name__
+    sys.modules[module.__name__] = module
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:

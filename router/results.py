@@ -11,7 +11,14 @@ from threads.records import Usage, Value
 Status = Literal["completed", "needs_review", "incomplete", "failed", "running"]
 """`running` is seen only by looking at a case that is in progress or was interrupted."""
 WorkStatus = Literal[
-    "completed", "declined", "incomplete", "failed", "interrupted", "waiting", "working"
+    "completed",
+    "declined",
+    "incomplete",
+    "failed",
+    "interrupted",
+    "superseded",
+    "waiting",
+    "working",
 ]
 Decision = Literal["approved", "rejected"]
 Recommendation = Literal["approve", "decline", "refer"]

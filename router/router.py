@@ -97,7 +97,7 @@ class Router:
 
     async def analyze_async(
         self,
-        *paths: Input | Sequence[Input],
+        *paths: Input | Iterable[Input],
         text: str | None = None,
         goal: str | None = None,
         case: str | None = None,
@@ -127,9 +127,9 @@ class Router:
                 return await driver.drive(held, documents if held.is_new else None, shape=shape)
 
     def stream(
-        self, *paths: Input | Sequence[Input], **options: Any
+        self, *paths: Input | Iterable[Input], **options: Any
     ) -> AsyncGenerator[Event, None]:
-        """`analyze` as events, the last of type `result`. Leaving early interrupts the case."""
+        """`analyze` as events, the last of type `result`. Closing it interrupts the case."""
         return watch(lambda on_event: self.analyze_async(*paths, on_event=on_event, **options))
 
     async def resume_async(
@@ -199,6 +199,11 @@ class Router:
             raise InputError(
                 f"{case.id} belongs to the team {case.team}, with its threads on {where}. "
                 "Go on with it through `routedesk resume` or `Router.for_case`."
+            )
+        if setup.mask and not case.setup.mask:
+            raise InputError(
+                f"{case.id} began without masking, so its threads hold the numbers. "
+                "Delete it, or start a new case."
             )
         await held.save(
             status="running",

@@ -11,9 +11,11 @@ from pathlib import Path
 from analysts.analyst import Role
 from analysts.documents import embeddings, read_paths
 from analysts.tools.declaration import Tool
+from personas.errors import PersonaError
 from personas.loader import load_team
 from personas.provisioning import Change, provision
 from personas.team import Member, Team
+from personas.versions import team_version
 from router.cases.records import Setup
 from router.delegation import NO_FIT, analyst_spec
 from router.examples import Candidate, Classifier
@@ -22,7 +24,8 @@ from router.job import Flow, Staff
 from router.kit import Kit
 from threads.errors import InputError
 from threads.providers.models import Models
-from threads.records import Profile
+from threads.records import Profile, digest
+from threads.secrets import redact, secrets_in
 from threads.service import Service
 from threads.store.database import Database
 
@@ -49,6 +52,14 @@ class Staffing:
     @cached_property
     def profiles(self) -> dict[Member, Profile]:
         return {member: self._profile(member) for member in self.tools}
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of all that shapes a result, apart from the case's own input."""
+        models = [profile.model for profile in self.profiles.values()]
+        settings = redact(repr(sorted(self.settings.items())), secrets_in(self.settings))
+        setup = self.setup
+        return digest(team_version(self.team), models, setup.assistants_url, setup.mask, settings)
 
     async def provision(self, *, dry_run: bool = False) -> dict[Member, Change]:
         return await provision(self.service, self.team, self.profiles, dry_run=dry_run)
@@ -97,8 +108,14 @@ class Staffing:
         analysts = [analyst_spec(name, analyst) for name, analyst in member.analysts.items()]
         if analysts:
             analysts = [*analysts[: MOST_TOOLS - len(own) - 1], NO_FIT.spec]
+        try:
+            model = self.service.model_name(spec)
+        except InputError as error:
+            if not persona.model:
+                raise
+            raise PersonaError(member.matter.fault(("model",), str(error))) from None
         return Profile(
-            model=self.service.model_name(spec),
+            model=model,
             instructions=persona.instructions,
             tools=(*analysts, *own),
             temperature=persona.temperature,
@@ -136,7 +153,10 @@ def check_team(source: str | Path) -> Team:
     for member in team.entry.walk():
         kit.tools(member)
         if member.persona.model:
-            Models().get(member.persona.model)
+            try:
+                Models().get(member.persona.model)
+            except InputError as error:
+                raise PersonaError(member.matter.fault(("model",), str(error))) from None
     return team
 
 

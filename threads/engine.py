@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from opentelemetry.trace import SpanKind
 
 from threads import history, lifecycle
-from threads.errors import BudgetError, InputError, ServiceError
+from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
 from threads.halt import Halt
 from threads.history import History
@@ -27,7 +27,6 @@ from threads.tracing import span
 
 Write = Callable[[Work[Any]], Awaitable[Any]]
 Made = list[Message | Step]
-OUT_OF_TIME = "The case ran out of time. Raise --max-seconds to let it go on."
 
 
 class ModelSource(Protocol):

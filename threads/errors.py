@@ -1,7 +1,11 @@
 """The one tree of errors. Each message says what happened, where, and what to do next."""
 
 import importlib.util
+import traceback
+from pathlib import PurePath
 from typing import Literal
+
+OUT_OF_TIME = "The case ran out of time. Raise --max-seconds to let it go on."
 
 
 class RoutedeskError(Exception):
@@ -53,6 +57,13 @@ class ServiceError(RoutedeskError):
         self.code: FailureCode = code
         self.retryable = retryable
         self.retry_after = retry_after
+
+
+def whereabouts(error: BaseException) -> str:
+    """An error's type and line, without its message, which may quote a document or a key."""
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" at {PurePath(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return f"{type(error).__name__}{where}"
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -14,6 +14,8 @@ from pydantic_core import from_json
 
 from threads.errors import FailureCode, ServiceError
 from threads.http import Endpoint
+from threads.retry import LONGEST_WAIT
+from threads.secrets import redact
 
 if TYPE_CHECKING:
     import httpx2
@@ -124,7 +126,9 @@ def service_error(error: Exception, endpoint: Endpoint, model: str | None = None
     )
     message = f"The server at {endpoint.address} answered {status}{quote}"
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
-        wait = _retry_after(headers)
+        wait = retry_after(headers)
+        if wait and wait > LONGEST_WAIT:
+            message += f" and asks for a wait of {wait:,.0f} s; try again after that"
         return ServiceError(f"{message}.", code=code, retryable=True, retry_after=wait)
     cure = "try again later" if passing else "change the input or the model's settings"
     return ServiceError(RERUN_PHRASES.sub("[...]", f"{message}; {cure}."), code=code)
@@ -209,10 +213,7 @@ def _quote(message: str, endpoint: Endpoint) -> str:
     """The server's words in brackets, on one line, without secrets or terminal controls."""
     if message.lstrip().startswith("<"):
         return ""
-    for secret in endpoint.secrets:
-        # A stand-in key such as "x" must not blank that letter out of every word.
-        pattern = re.escape(secret) if len(secret) > 7 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-        message = re.sub(pattern, "***", message)
+    message = redact(message, endpoint.secrets)
     message = re.sub(r"\bsk-[\w*.-]+|(?<=://)[^/\s]+(?=@)", "***", message[: 4 * _QUOTE_LENGTH])
     message = " ".join("".join(c if c.isprintable() else " " for c in message).split())
     if len(message) > _QUOTE_LENGTH:
@@ -220,7 +221,7 @@ def _quote(message: str, endpoint: Endpoint) -> str:
     return f" ({message.rstrip('.')})" if message else ""
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         try:
             if 0 <= (seconds := float(headers.get(name, "")) * unit) < math.inf:

@@ -84,12 +84,12 @@ class Endpoint:
 
     @property
     def secrets(self) -> list[str]:
-        """Everything that a server's complaint must not be quoted with, longest first."""
+        """Everything that a server's complaint must not be quoted with."""
         url = urlsplit(self.url)
         typed = [url.username, url.password, *re.findall(r"=([^&]+)", url.query)]
         found = {self.key, self.authorization.partition(" ")[2]}
         found.update(form for text in typed if text for form in (text, unquote(text)))
-        return sorted(filter(None, found), key=len, reverse=True)
+        return list(found)
 
     def check(self) -> None:
         """Refuse settings that cannot work, without making a request."""

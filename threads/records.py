@@ -39,6 +39,11 @@ def digest(*values: object) -> str:
     return hashlib.sha256(to_json(values)).hexdigest()[:24]
 
 
+def encodable(text: str) -> str:
+    """Without halves of surrogate pairs, which UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
 def now() -> int:
     return int(time.time())
 

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from threads import edits, lifecycle
 from threads.engine import Engine, ModelSource
-from threads.errors import NotFoundError, StoreError
+from threads.errors import NotFoundError, StoreError, whereabouts
 from threads.events import RunEvent
 from threads.halt import Halt
 from threads.hosted_tools import HostedTools
@@ -192,8 +192,4 @@ def describe(error: BaseException) -> str:
     """One line for the log. An unforeseen error's own message may quote a client or a key."""
     if isinstance(error, StoreError):
         return str(error)
-    frame = error.__traceback__
-    while frame and frame.tb_next:
-        frame = frame.tb_next
-    where = f" in {frame.tb_frame.f_globals.get('__name__')}:{frame.tb_lineno}" if frame else ""
-    return f"{type(error).__name__}{where}"
+    return whereabouts(error)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from threads.errors import InputError, require_extra
 from threads.progress import progress_bar
+from threads.records import encodable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,7 +45,7 @@ def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
     vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
     # A batch is no faster on one thread, and its padding makes a vector depend on its neighbours.
     for row, text in enumerate(texts):
-        ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        ids = np.array([tokenizer.encode(encodable(text)).ids], np.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),

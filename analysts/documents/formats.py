@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from pathlib import PurePath
 
 from analysts.documents import limits
-from analysts.documents.model import Document, Page, Reading, UnreadableError
+from analysts.documents.model import Document, Extracted, Page, UnreadableError
 from analysts.documents.text import clean, invisible_characters
 from threads.errors import InputError
+
+TYPED, PIPED = "text", "stdin"
+"""The names of documents that came from no file."""
 
 PDF = "application/pdf"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
@@ -65,12 +68,12 @@ _REFUSALS = {
 }
 
 
-def read_text(text: str, name: str = "text") -> Document:
+def read_text(text: str, name: str = TYPED) -> Document:
     """Text that is already in hand, as a document of one page."""
     with reading(name):
         limits.check(len(text), limits.MAX_CHARACTERS, "characters")
         data = text.encode(errors="replace")
-        return _document(name, data, "text/plain", Reading((Page(number=1, text=text),)))
+        return _document(name, data, "text/plain", Extracted((Page(number=1, text=text),)))
 
 
 def read_bytes(name: str, data: bytes) -> list[Document]:
@@ -83,7 +86,7 @@ def _read(name: str, data: bytes, depth: int) -> list[Document]:
         limits.check(depth, limits.MAX_NESTING, "levels of attachments")
         kind = media_type(name, data)
         reader = _READERS.get(kind) or _READERS[kind.partition("/")[0]]
-        read: Callable[[bytes], Reading] = pkgutil.resolve_name(f"{__package__}.{reader}")
+        read: Callable[[bytes], Extracted] = pkgutil.resolve_name(f"{__package__}.{reader}")
         found = read(data)
         documents = [_document(name, data, kind, found)]
     for attached, content in found.attachments:
@@ -130,7 +133,7 @@ def reading(name: str) -> Iterator[None]:
         ) from error
 
 
-def _document(name: str, data: bytes, kind: str, found: Reading) -> Document:
+def _document(name: str, data: bytes, kind: str, found: Extracted) -> Document:
     limits.check(sum(len(page.text) for page in found.pages), limits.MAX_CHARACTERS, "characters")
     pages = tuple(page.but(text=clean(page.text)) for page in found.pages)
     warnings = [*found.warnings, *(w for page in found.pages for w in invisible_characters(page))]
@@ -150,7 +153,7 @@ def _document(name: str, data: bytes, kind: str, found: Reading) -> Document:
 def unread_document(name: str, data: bytes, error: InputError) -> Document:
     """Stands for a file that cannot be read, so that its case is incomplete rather than short."""
     page = Page(number=1, text="", unread=str(error))
-    return _document(name, data, "application/octet-stream", Reading((page,)))
+    return _document(name, data, "application/octet-stream", Extracted((page,)))
 
 
 def with_unique_names(documents: Iterable[Document]) -> list[Document]:

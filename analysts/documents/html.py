@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup, Comment, Tag
 from bs4.dammit import EncodingDetector
 from bs4.element import NavigableString, PageElement
 
-from analysts.documents.model import Page, Reading
+from analysts.documents.model import Extracted, Page
 from analysts.documents.styles import Look, Styles
 from analysts.documents.tables import as_text
 from analysts.documents.text import decode, left_out
@@ -22,16 +22,16 @@ _BLOCK = re.compile(
 _EDGE, _KEPT_SPACE = "\x01", "\x02"
 
 
-def read_html(data: bytes) -> Reading:
+def read_html(data: bytes) -> Extracted:
     declared = EncodingDetector.find_declared_encoding(data, is_html=True)
     return read_markup(decode(data, declared))
 
 
-def read_markup(markup: str) -> Reading:
+def read_markup(markup: str) -> Extracted:
     page = BeautifulSoup(markup + "<br>", "lxml")  # With a tag, bs4 never takes it for a URL.
     reader = _Reader(Styles(page))
     text = _tidy(reader.text(page, Look())).replace(_KEPT_SPACE, " ").translate(TYPED_BOXES)
-    return Reading((Page(number=1, text=text),), left_out("Page 1", reader.hidden))
+    return Extracted((Page(number=1, text=text),), left_out("Page 1", reader.hidden))
 
 
 def _tidy(text: str) -> str:

@@ -7,7 +7,7 @@ from email import message_from_bytes, policy
 from email.message import EmailMessage
 from typing import cast
 
-from analysts.documents.model import Page, Reading, UnreadableError
+from analysts.documents.model import Extracted, Page, UnreadableError
 from analysts.documents.text import decode
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
@@ -16,7 +16,7 @@ _ENCRYPTED = re.compile(r"multipart/encrypted|application/(x-)?pkcs7-mime")
 _LOGO_BYTES = 8_000
 
 
-def read_mail(data: bytes) -> Reading:
+def read_mail(data: bytes) -> Extracted:
     message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
     head = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
     bodies, attachments = [], []
@@ -40,7 +40,7 @@ def read_mail(data: bytes) -> Reading:
     if any("CloseBoundary" in type(d).__name__ for part in message.walk() for d in part.defects):
         unread = "The message is cut short, so attachments may be missing. Save it again."
     page = Page(number=1, text="\n\n".join(["\n".join(head), *bodies]).strip(), unread=unread)
-    return Reading((page,), tuple(warnings), tuple(attachments))
+    return Extracted((page,), tuple(warnings), tuple(attachments))
 
 
 def _parts(message: EmailMessage) -> Iterator[EmailMessage]:
@@ -69,12 +69,12 @@ def _content(part: EmailMessage) -> bytes:
     return cast("bytes", part.get_payload(decode=True))
 
 
-def _body(kind: str, text: str) -> Reading:
+def _body(kind: str, text: str) -> Extracted:
     if kind == "text/html":
         from analysts.documents.html import read_markup
 
         return read_markup(text)
-    return Reading((Page(number=1, text=text),))
+    return Extracted((Page(number=1, text=text),))
 
 
 def _is_logo(part: EmailMessage, content: bytes) -> bool:

@@ -46,7 +46,7 @@ class Document(Value):
         return "\n\n".join(page.text for page in self.pages)
 
 
-class Reading(NamedTuple):
+class Extracted(NamedTuple):
     """What the reader of one format found in a file."""
 
     pages: tuple[Page, ...]

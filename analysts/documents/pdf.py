@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from analysts.documents import forms, limits, ocr
 from analysts.documents.glyphs import SYMBOL, UNMAPPED, Canvas, Run, read_runs
 from analysts.documents.layout import Rect, Word, holds, lay_out
-from analysts.documents.model import Page, Reading, Span, UnreadableError
+from analysts.documents.model import Extracted, Page, Span, UnreadableError
 from analysts.documents.pictures import SHOWN_SIDE
 from analysts.documents.text import clean, left_out
 from analysts.documents.ticks import BOXES, Ink, with_ticks
@@ -45,7 +45,7 @@ class _Sheet(NamedTuple):
     """The picture is the greater part of the page, or stands for garbled text."""
 
 
-def read_pdf(data: bytes) -> Reading:
+def read_pdf(data: bytes) -> Extracted:
     pages: list[Page] = []
     warnings: list[str] = []
     with _opened(data) as document:
@@ -60,7 +60,7 @@ def read_pdf(data: bytes) -> Reading:
         raise UnreadableError("it is a PDF portfolio. Extract its files, and give those.")
     if has_files:
         warnings.append("Files attached inside the PDF were not read. Extract any that matter.")
-    return Reading(tuple(pages), tuple(warnings))
+    return Extracted(tuple(pages), tuple(warnings))
 
 
 def render_page(data: bytes, number: int) -> Image.Image:

@@ -7,7 +7,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from analysts.documents import limits, ocr
 from analysts.documents.layout import lay_out
-from analysts.documents.model import Page, Reading
+from analysts.documents.model import Extracted, Page
 
 SHOWN_SIDE = 2000
 _LARGEST_PNG = 1_000_000
@@ -15,7 +15,7 @@ _SMALL_PRINT_PIXELS = 11
 _FORMATS = ("PNG", "JPEG", "GIF", "TIFF", "WEBP", "AVIF", "BMP")
 
 
-def read_picture(data: bytes) -> Reading:
+def read_picture(data: bytes) -> Extracted:
     with _open(data) as image:
         count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     limits.check(count, limits.MAX_PAGES, "pages")
@@ -30,7 +30,7 @@ def read_picture(data: bytes) -> Reading:
                 f"Page {number}: the print is so small that OCR may have misread digits. "
                 "Check them against the picture, or give a sharper scan."
             )
-    return Reading(tuple(pages), tuple(warnings))
+    return Extracted(tuple(pages), tuple(warnings))
 
 
 def open_frame(data: bytes, number: int) -> Image.Image:

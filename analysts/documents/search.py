@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from analysts.documents import embeddings
 from analysts.documents.model import Document
 from threads.errors import InputError
-from threads.records import Value
+from threads.records import Value, encodable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -170,7 +170,7 @@ def _terms(query: str) -> list[str]:
 
 def _searchable(text: str) -> str:
     """Opens ligatures, and parts the characters of scripts that have no spaces between words."""
-    plain = unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
+    plain = unicodedata.normalize("NFKC", encodable(text))
     return _UNSPACED.sub(r" \g<0> ", plain)
 
 

@@ -14,7 +14,7 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 
 from analysts.documents import limits
-from analysts.documents.model import Page, Reading
+from analysts.documents.model import Extracted, Page
 from analysts.documents.tables import Row, as_text
 from analysts.documents.text import clean, left_out
 
@@ -31,14 +31,14 @@ class _Marks:
     has_drawing: bool = False
 
 
-def read_xlsx(data: bytes) -> Reading:
+def read_xlsx(data: bytes) -> Extracted:
     sheets, notes = read_sheets(data)
     filled = [(name, rows) for name, rows in sheets.items() if rows]
     pages = tuple(
         Page(number=number, text=f"Sheet: {name}\n{as_text(row.cells for row in rows)}")
         for number, (name, rows) in enumerate(filled, 1)
     )
-    return Reading(pages, notes)
+    return Extracted(pages, notes)
 
 
 def read_sheets(data: bytes) -> tuple[dict[str, list[Row]], tuple[str, ...]]:

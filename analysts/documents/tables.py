@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from analysts.documents import limits
 from analysts.documents.formats import XLSX, media_type, reading
-from analysts.documents.model import Page, Reading, UnreadableError
+from analysts.documents.model import Extracted, Page, UnreadableError
 from analysts.documents.text import clean, decode
 from threads.records import Value
 
@@ -56,13 +56,13 @@ def read_table(name: str, data: bytes, *, expect: Sequence[str] = ()) -> list[Ta
         return tables
 
 
-def read_csv(data: bytes) -> Reading:
+def read_csv(data: bytes) -> Extracted:
     text = decode(data)
     try:
         text = as_text(row.cells for row in _csv_rows(text, ()))
     except UnreadableError as error:
-        return Reading((Page(number=1, text=text),), (f"Shown as plain text, since {error}",))
-    return Reading((Page(number=1, text=text),))
+        return Extracted((Page(number=1, text=text),), (f"Shown as plain text, since {error}",))
+    return Extracted((Page(number=1, text=text),))
 
 
 def as_text(rows: Iterable[Sequence[str]]) -> str:

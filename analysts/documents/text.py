@@ -1,11 +1,12 @@
 """Plain text: decoding it, making it safe to store, and wording what was left out."""
 
 import json
+import logging
 import re
 from collections.abc import Iterable
 
 from analysts.documents import limits
-from analysts.documents.model import Page, Reading, UnreadableError
+from analysts.documents.model import Extracted, Page, UnreadableError
 
 _CONTROLS = "\x00-\x08\x0e-\x1f\x7f"
 _BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
@@ -14,6 +15,9 @@ _UNSTORABLE = re.compile(f"[{_CONTROLS}\ud800-\udfff]")
 _TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e0000-\U000e007f]+")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _EXCERPT = 200
+
+# Our own error names the file. Without a handler, its warning would reach the terminal too.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
@@ -49,11 +53,11 @@ def invisible_characters(page: Page) -> tuple[str, ...]:
     return left_out(f"Page {page.number}", spelt)
 
 
-def read_plain(data: bytes) -> Reading:
-    return Reading((Page(number=1, text=decode(data)),))
+def read_plain(data: bytes) -> Extracted:
+    return Extracted((Page(number=1, text=decode(data)),))
 
 
-def read_json(data: bytes) -> Reading:
+def read_json(data: bytes) -> Extracted:
     """JSON as written, so that numbers keep their digits, with `\\u` escapes spelt out."""
 
     def spelt(escape: re.Match[str]) -> str:
@@ -61,4 +65,4 @@ def read_json(data: bytes) -> Reading:
         return letters if letters.isprintable() and not letters.isascii() else escape[0]
 
     text = re.sub(r"\\\\|(\\u(?!00[0-7])[0-9a-fA-F]{4})+", spelt, decode(data))
-    return Reading((Page(number=1, text=text),))
+    return Extracted((Page(number=1, text=text),))

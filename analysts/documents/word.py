@@ -9,7 +9,7 @@ from typing import Any
 import docx
 from docx.oxml import parse_xml
 
-from analysts.documents.model import Page, Reading
+from analysts.documents.model import Extracted, Page
 from analysts.documents.tables import as_text
 from analysts.documents.text import left_out
 from analysts.documents.ticks import TICKED, TYPED_BOXES, UNTICKED
@@ -23,7 +23,7 @@ _LOGO_AREA = 4 * 914_400**2  # Four square inches.
 _Element = Any
 
 
-def read_docx(data: bytes) -> Reading:
+def read_docx(data: bytes) -> Extracted:
     document = docx.Document(io.BytesIO(data))
     reader = _Reader(document)
     body = reader.text(document.element.body, document.part)
@@ -36,7 +36,7 @@ def read_docx(data: bytes) -> Reading:
         for number, text in enumerate(texts, 1)
     )
     notes = [*left_out("The document", reader.hidden), *dict.fromkeys(reader.notes)]
-    return Reading(pages, tuple(notes), tuple(reader.pictures.items()))
+    return Extracted(pages, tuple(notes), tuple(reader.pictures.items()))
 
 
 def _value(element: _Element, path: str, attribute: str = "val") -> str | None:

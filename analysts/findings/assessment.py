@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import combinations, groupby
 
 from analysts.findings.corrections import correct
-from analysts.findings.evaluator import AbsentError, Result, UnknownError, evaluate, fold
+from analysts.findings.evaluator import AbsentError, Computed, UnknownError, evaluate, fold
 from analysts.findings.names import same_name
 from analysts.findings.records import (
     Assessment,
@@ -113,7 +113,7 @@ class _Worksheet:
     """The value of each name so far, or the reason why it has none."""
 
     def __init__(self) -> None:
-        self.known: dict[str, Result | UnknownError] = {}
+        self.known: dict[str, Computed | UnknownError] = {}
         self.shown: dict[str, str] = {}
 
     def enter(self, name: str, spec: FieldSpec, findings: list[Finding]) -> None:
@@ -159,7 +159,7 @@ class _Worksheet:
             inputs=self._inputs(spec.rule),
         )
 
-    def _evaluate(self, formula: str) -> Result | UnknownError:
+    def _evaluate(self, formula: str) -> Computed | UnknownError:
         try:
             return evaluate(formula, self.known)
         except UnknownError as error:

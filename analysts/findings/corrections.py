@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from analysts.findings.notation import read_value
 from analysts.findings.records import Correction, Finding, to_text
+from personas.errors import suggest
 from personas.findings import FieldSpec, ValueType
-from personas.formulas import suggest
 from threads.errors import InputError
 
 _EXAMPLES: dict[ValueType, str] = {

@@ -11,7 +11,7 @@ from analysts.findings.names import same_name
 from analysts.findings.records import Scalar
 from personas import formulas
 
-Result = Scalar | tuple[Scalar, ...]
+Computed = Scalar | tuple[Scalar, ...]
 
 # The exponent's range is what bounds a power: 9 ** 9 ** 9 overflows at once.
 _ARITHMETIC = Context(prec=34, rounding=ROUND_HALF_UP, Emax=60, Emin=-60)
@@ -25,16 +25,16 @@ class AbsentError(UnknownError):
     """The documents were searched and do not give the value. `present` and `first` see this."""
 
 
-Known = Mapping[str, Result | UnknownError]
+Known = Mapping[str, Computed | UnknownError]
 
 
-def evaluate(formula: str, known: Known) -> Result:
+def evaluate(formula: str, known: Known) -> Computed:
     """The value of a formula whose types fit together. Raises `UnknownError`."""
     with localcontext(_ARITHMETIC):
         return _value(formulas.parse(formula), known)
 
 
-def _value(node: ast.expr, known: Known) -> Result:
+def _value(node: ast.expr, known: Known) -> Computed:
     try:
         return _compute(node, known)
     except ZeroDivisionError:
@@ -43,7 +43,7 @@ def _value(node: ast.expr, known: Known) -> Result:
         raise UnknownError(f"{ast.unparse(node)} is undefined or out of range") from None
 
 
-def _compute(node: ast.expr, known: Known) -> Result:
+def _compute(node: ast.expr, known: Known) -> Computed:
     match node:
         case ast.Constant(value=str() | bool() as value):
             return value
@@ -83,14 +83,14 @@ def fold(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _attempt(node: ast.expr, known: Known) -> Result | AbsentError:
+def _attempt(node: ast.expr, known: Known) -> Computed | AbsentError:
     try:
         return _value(node, known)
     except AbsentError as absent:
         return absent
 
 
-def _values(nodes: list[ast.expr], known: Known) -> list[Result]:
+def _values(nodes: list[ast.expr], known: Known) -> list[Computed]:
     """Doubt outranks absence, so that `first` never passes over an unverified value."""
     values = []
     for value in [_attempt(node, known) for node in nodes]:
@@ -114,7 +114,7 @@ def _decide(nodes: list[ast.expr], decisive: bool, known: Known) -> bool:
     return not decisive
 
 
-def _arithmetic(op: ast.operator, *sides: Any) -> Result:
+def _arithmetic(op: ast.operator, *sides: Any) -> Computed:
     left, right = sides
     if isinstance(right, date):
         return Decimal((left - right).days)
@@ -124,7 +124,7 @@ def _arithmetic(op: ast.operator, *sides: Any) -> Result:
     return result
 
 
-def _over_items(reduce: Callable[[list[Any]], Any]) -> Callable[..., Result]:
+def _over_items(reduce: Callable[[list[Any]], Any]) -> Callable[..., Computed]:
     """Lets a function take lists and single values alike. A list is never empty."""
     return lambda *given: reduce([x for v in given for x in (v if isinstance(v, tuple) else [v])])
 
@@ -142,7 +142,7 @@ def _payment(principal: Decimal, yearly_percent: Decimal, months: Decimal) -> De
     return _round(exact, Decimal(2))
 
 
-_OPERATORS: dict[type[ast.AST], Callable[..., Result]] = {
+_OPERATORS: dict[type[ast.AST], Callable[..., Computed]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -158,7 +158,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Result]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_FUNCTIONS: dict[str, Callable[..., Result]] = {
+_FUNCTIONS: dict[str, Callable[..., Computed]] = {
     "sum": _over_items(sum),
     "min": _over_items(min),
     "max": _over_items(max),

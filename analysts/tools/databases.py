@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from analysts.tools.output import clip, redact
+from analysts.tools.output import clip
 from threads.errors import InputError, require_extra
+from threads.secrets import redact
 
 MAX_ROWS = 200
 MAX_VALUE = 1_000
@@ -28,7 +29,7 @@ class Rows(NamedTuple):
     """One more than `MAX_ROWS` where there are more."""
 
 
-class Database(ABC):
+class ReadOnlyDatabase(ABC):
     """An open connection. Each dialect has a subclass, since each is made read-only its own way."""
 
     def __init__(self, connection: Connection, seconds: float) -> None:
@@ -47,7 +48,7 @@ class Database(ABC):
     def _restrict(self, seconds: float) -> None: ...
 
 
-class _SQLite(Database):
+class _SQLite(ReadOnlyDatabase):
     _READS = frozenset(
         {
             sqlite3.SQLITE_SELECT,
@@ -84,7 +85,7 @@ class _SQLite(Database):
         return [step[-1] for step in self._driver.execute(f"EXPLAIN QUERY PLAN {query}")]
 
 
-class _PostgreSQL(Database):
+class _PostgreSQL(ReadOnlyDatabase):
     def _restrict(self, seconds: float) -> None:
         run = self._driver.execute
         run("SET TRANSACTION READ ONLY")
@@ -118,7 +119,7 @@ class _PostgreSQL(Database):
         return [step for (step,) in self._driver.execute(f"EXPLAIN (ANALYZE false) {query}")]
 
 
-class _MySQL(Database):
+class _MySQL(ReadOnlyDatabase):
     # A read-only transaction still allows SET GLOBAL, KILL and writing a result to a file.
     _QUERY = re.compile(r"(?:[\s(]|--\s[^\n]*\n)*+(?:SELECT|WITH)\b", re.I)
     _TO_FILE = re.compile(r"(?:OUT|DUMP)FILE\b", re.I)
@@ -148,11 +149,11 @@ class _MySQL(Database):
             return _rows(_names(cursor), cursor)
 
 
-def open_file(path: Path, seconds: float) -> AbstractContextManager[Database]:
+def open_file(path: Path, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
     return _open_sqlite(lambda: sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True), seconds)
 
 
-def open_image(image: bytes, seconds: float) -> AbstractContextManager[Database]:
+def open_image(image: bytes, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
     """Open a serialised SQLite database in memory."""
 
     def load() -> sqlite3.Connection:
@@ -163,10 +164,10 @@ def open_image(image: bytes, seconds: float) -> AbstractContextManager[Database]
     return _open_sqlite(load, seconds)
 
 
-def open_server(url: URL, seconds: float) -> AbstractContextManager[Database]:
+def open_server(url: URL, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
     """The driver is our choice, because the limit to one statement depends on it."""
     options: dict[str, float] = {"connect_timeout": _CONNECT_SECONDS}
-    dialect: type[Database]
+    dialect: type[ReadOnlyDatabase]
     match url.get_backend_name():
         case "postgresql" | "postgres":
             require_extra("postgres", "Querying PostgreSQL", "psycopg")
@@ -187,12 +188,14 @@ def open_server(url: URL, seconds: float) -> AbstractContextManager[Database]:
 
 def _open_sqlite(
     connect: Callable[[], sqlite3.Connection], seconds: float
-) -> AbstractContextManager[Database]:
+) -> AbstractContextManager[ReadOnlyDatabase]:
     return _open(create_engine("sqlite://", creator=connect, poolclass=NullPool), _SQLite, seconds)
 
 
 @contextmanager
-def _open(engine: Engine, dialect: type[Database], seconds: float) -> Iterator[Database]:
+def _open(
+    engine: Engine, dialect: type[ReadOnlyDatabase], seconds: float
+) -> Iterator[ReadOnlyDatabase]:
     """Nothing is ever committed. Whatever the database objects to comes out as `InputError`."""
     started = None
     try:

@@ -3,8 +3,9 @@
 import asyncio
 import inspect
 import re
+import threading
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -21,9 +22,6 @@ from threads.records import JsonObject, ToolSpec
 
 Function = Callable[..., Any]
 Check = Callable[[Mapping[str, str]], None]
-
-# Tools mostly wait, so they get more threads than asyncio's one for each core.
-_WORKERS = ThreadPoolExecutor(128, "routedesk-tool")
 
 
 class ArgumentError(ToolError):
@@ -116,14 +114,30 @@ def _inspect(
         if inspect.iscoroutinefunction(function):
             result = function(**arguments)
         else:
-            work = partial(copy_context().run, function, **arguments)
-            result = await asyncio.get_running_loop().run_in_executor(_WORKERS, work)
+            result = await _in_own_thread(partial(function, **arguments))
         if inspect.isawaitable(result):
             result = await result
         return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 
     description = (doc.description or "").strip()
     return ToolSpec(name=name, description=description, parameters=parameters), run
+
+
+async def _in_own_thread(work: Callable[[], object]) -> Any:
+    """A daemon thread, so that no number of calls queue, and a stuck one does not hold up exit."""
+    future: Future[object] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except StopIteration as error:  # A future cannot carry this one.
+            future.set_exception(LookupError("StopIteration").with_traceback(error.__traceback__))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 def _arguments_model(

@@ -8,7 +8,8 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from threads.errors import ServiceError
-from threads.retry import LONGEST_WAIT, retrying
+from threads.faults import retry_after
+from threads.retry import LONGEST_WAIT, retried
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -45,14 +46,12 @@ async def fetch(
         except ValidationError:
             raise ServiceError(f"{host} sent a reply that cannot be read.") from None
 
-    reply: Reply = await retrying()(attempt)
-    return reply
+    return await retried(attempt)
 
 
 def refusal(response: httpx2.Response, wait: float | None = None) -> ServiceError:
     """The error for a failed response. `wait` is the time until its rate limit is lifted."""
-    status, asked = response.status_code, response.headers.get("Retry-After", "")
-    wait = float(asked) if asked.isdecimal() else wait
+    status, wait = response.status_code, retry_after(response.headers) or wait
     if wait and wait > LONGEST_WAIT:
         return ServiceError(f"{response.url.host} allows no more searches for {wait:,.0f} seconds.")
     return ServiceError(

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, TextIO
 
 from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import ArgumentError, Tool
-from analysts.tools.output import clip, redact
+from analysts.tools.output import clip
 from personas.mcp import McpServer
 from threads.errors import InputError, require_extra
 from threads.records import JsonObject, ToolSpec
+from threads.secrets import redact
 
 if TYPE_CHECKING:
     from mcp import Client, types

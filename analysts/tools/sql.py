@@ -17,12 +17,12 @@ from analysts.documents.formats import XLSX, reading
 from analysts.documents.model import Document
 from analysts.tools import databases, spreadsheets
 from analysts.tools.context import ToolContext, ToolError
-from analysts.tools.databases import MAX_ROWS, Database, Rows
+from analysts.tools.databases import MAX_ROWS, ReadOnlyDatabase, Rows
 from analysts.tools.declaration import tool
 from analysts.tools.output import MAX_OUTPUT, clip
 from threads.errors import InputError
 
-_Source = tuple[AbstractContextManager[Database], Sequence[str]]
+_Source = tuple[AbstractContextManager[ReadOnlyDatabase], Sequence[str]]
 """A database to open, and notes on how it was loaded."""
 _DECIMAL_MARKS = {None: None, "point": ".", "comma": ","}
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
@@ -90,7 +90,7 @@ def run_query(context: ToolContext, query: str) -> str:
 
 
 @contextmanager
-def _opened(context: ToolContext) -> Iterator[tuple[Database, str]]:
+def _opened(context: ToolContext) -> Iterator[tuple[ReadOnlyDatabase, str]]:
     try:
         opening, notes = _source(context.settings, context.documents)
         with opening as database:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from analysts.reading import DIGEST_TOKENS
 from personas.team import Member
 from router.batch.limits import Amount, Prices
 from router.batch.plan import Plan, planned
 from router.batch.sources import Source
 from router.blocking import blocking
-from router.job import DIGEST_TOKENS
 from router.router import Router
 from threads.errors import InputError
 from threads.providers.base import Request

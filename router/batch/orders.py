@@ -7,7 +7,7 @@ from dbos import error as dbos_errors
 from sqlalchemy import Engine, create_engine
 
 from router.batch.limits import Limits, Prices
-from router.batch.teams import PackedTeam
+from router.batch.packing import PackedTeam
 from router.cases.records import Setup
 from threads.errors import InputError
 from threads.records import Value

@@ -10,10 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from analysts.secrets import redact
 from router.batch.limits import Amount, Limits, Prices, read_prices
 from router.batch.sources import Item, Source, find_items
-from router.batch.teams import team_version
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
 from router.cases.records import Case
 from router.inputs import clean_message
@@ -59,7 +57,7 @@ class Plan:
         return [slot for slot in self.slots if slot.status == "unfinished"]
 
 
-Record = Callable[[Slot, Outcome], None]
+Recorder = Callable[[Slot, Outcome], None]
 
 
 @asynccontextmanager
@@ -79,7 +77,7 @@ async def planned(
     own = _resolved([out, prices, *(where + suffix for suffix in _BESIDE_SQLITE)])
     with tempfile.TemporaryFile() as spool:
         items = await asyncio.to_thread(find_items, source, goal, own, spool)
-        slots = await asyncio.to_thread(_slots, items, _version(router), own)
+        slots = await asyncio.to_thread(_slots, items, router.staffing.version, own)
         spent = Amount()
         for page in pages(slots):
             spent += await router.staffing.database.read(
@@ -112,15 +110,6 @@ def spent_on(tx: Transaction, case: Case, prices: Prices) -> Amount:
 
 def _resolved(paths: Iterable[str | Path | None]) -> set[Path]:
     return {Path(path).expanduser().resolve() for path in paths if path and "://" not in str(path)}
-
-
-def _version(router: Router) -> str:
-    """A digest of all that shapes a result, apart from the input."""
-    setup, settings = router.staffing.setup, router.staffing.settings
-    public = redact(repr(sorted(settings.items())), settings)
-    return digest(
-        team_version(router.team), router.models, setup.assistants_url, setup.mask, public
-    )
 
 
 def _slots(items: list[Item], version: str, own: set[Path]) -> list[Slot]:

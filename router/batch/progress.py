@@ -19,6 +19,8 @@ class Progress:
     tokens: int = 0
     cost: float | None = None
     """Known at the end, given prices."""
+    problems: Counter[str] = field(default_factory=Counter)
+    """Known at the end: how many cases have each first problem."""
     workers: int | None = None
     """How many are alive, on PostgreSQL."""
     stopped: Stop | None = None

@@ -14,10 +14,10 @@ from sqlalchemy.exc import DBAPIError
 from router.batch import orders
 from router.batch.ledger import Account, SharedLedger, Stop
 from router.batch.orders import Order, Ticket
-from router.batch.plan import PAGE, Plan, Record, Slot, pages
+from router.batch.packing import pack
+from router.batch.plan import PAGE, Plan, Recorder, Slot, pages
 from router.batch.reading import READERS, all_or_none, read_each
 from router.batch.sources import Parcel
-from router.batch.teams import pack
 from router.batch.work import Outcome, stored_case
 from threads.errors import ConflictError, InputError, StoreError
 from threads.records import digest, new_id, now
@@ -32,7 +32,7 @@ LOST = "Workers broke off this case ({status}). See their logs, and run the batc
 
 
 async def run_on_workers(
-    plan: Plan, concurrency: int, record: Record, count_workers: Callable[[int], None]
+    plan: Plan, concurrency: int, record: Recorder, count_workers: Callable[[int], None]
 ) -> Stop | None:
     if plan.router.staffing.settings:
         raise InputError("Settings are never stored, so give --set to each `routedesk worker`.")
@@ -56,7 +56,7 @@ class _Run:
     """One run of a batch. It replaces what a killed run of the same inputs left in the queue."""
 
     def __init__(
-        self, plan: Plan, concurrency: int, record: Record, count_workers: Callable[[int], None]
+        self, plan: Plan, concurrency: int, record: Recorder, count_workers: Callable[[int], None]
     ) -> None:
         self.stopped: Stop | None = None
         self._plan = plan

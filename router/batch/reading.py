@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from router.batch.plan import Record, Slot
+from router.batch.plan import Recorder, Slot
 from router.batch.sources import Parcel
 from router.batch.work import Outcome
 from threads.errors import InputError
@@ -17,7 +17,7 @@ async def read_each(
     slots: Iterable[Slot],
     at_once: int,
     use: Callable[[Slot, Parcel | None], Awaitable[bool]],
-    record: Record,
+    record: Recorder,
 ) -> None:
     """Hand each slot to `use` until that returns False. What is stored is not read again."""
     waiting, loop = iter(slots), asyncio.get_running_loop()

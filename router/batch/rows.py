@@ -9,9 +9,9 @@ from analysts.findings import Check, Finding
 from personas.findings import KINDS
 from personas.formulas import NUMBER
 from personas.team import Team
+from personas.versions import teams_in
 from router.batch.limits import Prices
 from router.batch.plan import Slot, spent_on, usages
-from router.batch.teams import teams_in
 from router.batch.work import Outcome, RowStatus
 from router.cases.records import Case
 from router.results import Delegation, Recommendation, Result

@@ -10,7 +10,7 @@ from router.batch.ledger import Account, MemoryLedger, Stop
 from router.batch.limits import Limits
 from router.batch.meter import BatchMeter
 from router.batch.output import check_output, write_rows
-from router.batch.plan import Plan, Record, Slot, pages, planned
+from router.batch.plan import Plan, Recorder, Slot, pages, planned
 from router.batch.progress import Progress
 from router.batch.reading import READERS, read_each
 from router.batch.rows import Layout, Row, read_rows
@@ -78,7 +78,7 @@ async def run_batch_async(
 run_batch = blocking(run_batch_async)
 
 
-async def _run_here(plan: Plan, concurrency: int, record: Record) -> Stop | None:
+async def _run_here(plan: Plan, concurrency: int, record: Recorder) -> Stop | None:
     await plan.router.staffing.ready()  # A missing key is one error, and not one for each case.
     account, room = Account(spent=plan.spent), asyncio.Semaphore(concurrency)
     ledger = MemoryLedger(account)
@@ -95,12 +95,13 @@ async def _run_here(plan: Plan, concurrency: int, record: Record) -> Stop | None
 
 def _rows(plan: Plan, progress: Progress) -> Iterator[Row]:
     """A page at a time, on the writer's thread. The final counts are taken from these very rows."""
-    progress.statuses, progress.tokens = Counter(), 0
+    progress.statuses, progress.problems, progress.tokens = Counter(), Counter(), 0
     for page in pages(plan.slots):
         for row in asyncio.run(
             plan.router.staffing.database.read(partial(read_rows, page, plan.prices))
         ):
             progress.statuses[row.status] += 1
+            progress.problems.update(row.problems[:1])
             progress.tokens += row.usage.tokens
             if row.cost is not None:
                 progress.cost = (progress.cost or 0) + row.cost

@@ -17,7 +17,7 @@ from analysts.documents.formats import with_unique_names
 from router.batch import lists
 from router.inputs import clean_message
 from threads.errors import InputError
-from threads.records import Value, digest
+from threads.records import Value, digest, encodable
 
 Source = str | Path | Sequence[str | Path]
 MAX_CASES = 200_000
@@ -162,4 +162,4 @@ def _sha256(path: Path) -> str | None:
 
 def _shown(name: str) -> str:
     """A file's name need not be valid Unicode."""
-    return name.encode(errors="replace").decode()
+    return encodable(name)

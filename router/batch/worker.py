@@ -14,12 +14,12 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from analysts.tools.declaration import Function, Tool
 from personas.loader import load_team
+from personas.versions import code_version, team_version, teams_in
 from router.batch import orders
 from router.batch.ledger import SharedLedger, release
 from router.batch.meter import BatchMeter
 from router.batch.orders import Order, Ticket
 from router.batch.sources import Parcel
-from router.batch.teams import code_version, team_version, teams_in
 from router.batch.work import Outcome, Task, work_on
 from router.kit import Kit
 from router.router import Router

@@ -148,7 +148,6 @@ class Cases:
     get = blocking(get_async)
     file = blocking(file_async)
     export = blocking(export_async)
-    check_revision = blocking(check_revision_async)
     record = blocking(record_async)
     documents = blocking(documents_async)
     threads = blocking(threads_async)

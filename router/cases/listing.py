@@ -9,7 +9,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, func, or_, select
 
 from router.results import Decision, Recommendation, SignOff, Status
-from threads.records import Value
+from threads.records import Value, encodable
 from threads.store.database import Database
 from threads.store.leases import is_held
 from threads.store.schema import cases
@@ -119,7 +119,7 @@ def _summary(database: Database, tx: Transaction, row: Row) -> CaseSummary:
 
 
 def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", " ")
+    return encodable(text).replace("\0", " ")
 
 
 def _seconds(day: date, at: time) -> int:

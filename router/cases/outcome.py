@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from analysts.casework import Question, Stated
 from analysts.findings import Assessment, Correction, assess, contradictions, grounds
-from analysts.journal import Journal
+from analysts.journal import E, Journal
 from analysts.reading import Found
 from router.cases.records import Case, Recommended, Report, Reviewed, Rules
 from router.results import Delegation, Recommendation, Result, Status
@@ -16,7 +16,7 @@ _UNREAD_LISTED = 20
 
 
 def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
-    reports = journal.all(Report)
+    reports = _standing(journal.all(Report), journal)
     turns = [report for report in reports if report.parent is None]
     latest = turns[-1] if turns else Report(key="0", analyst=case.team)
     delegations = [each for turn in turns for each in _delegations(turn, reports)]
@@ -31,8 +31,8 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
     flags = [*_noted(journal), *(flag for verdict in verdicts for flag in verdict.flags)]
     acts = journal.all(Reviewed)
-    # A sign-off covers only the findings and the recommendation that were there to be seen.
-    is_current = journal.last_at(Reviewed) > journal.last_at(Found, Recommended)
+    # A sign-off covers only the work that was there to be seen.
+    is_current = journal.last_at(Reviewed) > journal.last_at(Report)
     sign_off = acts[-1].sign_off if is_current else None
 
     unplaced = _unplaced(first, reports)
@@ -82,11 +82,20 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
 def assessment_of(rules: Rules, journal: Journal, *trial: Correction) -> Assessment:
     """A `trial` correction that cannot be applied raises `InputError`."""
     findings = (
-        f for found in journal.all(Found) if found.team == rules.key for f in found.findings
+        f
+        for found in _standing(journal.all(Found), journal)
+        if found.team == rules.key
+        for f in found.findings
     )
     made = (act.correction for act in journal.all(Reviewed) if act.correction)
     ours = (c for c in (*made, *trial) if c.field.partition("[")[0] in rules.declarations.fields)
     return assess(rules.declarations, findings, ours)
+
+
+def _standing(entries: list[E], journal: Journal) -> list[E]:
+    """Without what belongs to work that a later attempt replaced."""
+    gone = tuple(report.key for report in journal.all(Report) if report.status == "superseded")
+    return [entry for entry in entries if not entry.key.startswith(gone)]
 
 
 @dataclass(frozen=True)
@@ -156,7 +165,7 @@ def _unplaced(first: Report, reports: Sequence[Report]) -> list[str]:
 
 
 def _noted(journal: Journal) -> Iterator[str]:
-    yield from (flag for report in journal.all(Report) for flag in report.flags)
+    yield from (flag for report in _standing(journal.all(Report), journal) for flag in report.flags)
     yield from (str(s.value) for s in journal.all(Stated) if s.key.startswith(FLAG) and s.value)
 
 

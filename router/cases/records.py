@@ -20,7 +20,7 @@ class Said(Value):
     content: str
 
 
-class Request(Value):
+class Brief(Value):
     """What was asked, apart from the documents."""
 
     goal: str | None = None
@@ -47,7 +47,7 @@ class Case(Record):
     """A digest of the inputs and of everything else that would change the work."""
     team: str
     title: str
-    request: Request
+    request: Brief
     setup: Setup
     documents: tuple[Source, ...]
     personas: dict[str, str]
@@ -78,6 +78,8 @@ class Report(Entry):
     task: str = ""
     call_id: str = ""
     thread_id: str = ""
+    in_parts: bool = False
+    """Its thread holds only a digest of documents that it had to read in full."""
     attempt: int = 0
     status: WorkStatus = "working"
     answer: str = ""

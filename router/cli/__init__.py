@@ -13,9 +13,9 @@ INTERRUPTED = 130
 
 # A command's module, and with it the library, is imported only when that command runs.
 COMMANDS = {
-    "analyze": ("work", "Have a team work on files or text."),
-    "chat": ("work", "Ask follow-up questions about a case."),
-    "resume": ("work", "Finish a case that was interrupted, fell short or waits for an answer."),
+    "analyze": ("analyze", "Have a team work on files or text."),
+    "chat": ("analyze", "Ask follow-up questions about a case."),
+    "resume": ("analyze", "Finish a case that was interrupted, fell short or waits for an answer."),
     "cases": ("cases", "List cases, newest first."),
     "show": ("cases", "Print or export a case and its threads."),
     "review": ("review", "Approve, reject or correct a case."),

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import click
@@ -14,7 +15,7 @@ from rich import progress as bars
 from router.batch import Estimate, Limits, Progress, estimate_batch, run_batch
 from router.batch.run import CONCURRENCY
 from router.cli import options, screen
-from router.cli.work import announced
+from router.cli.attending import loaded
 from router.router import Router
 from threads.errors import require_extra
 from threads.progress import console
@@ -61,7 +62,7 @@ def batch(
         raise click.UsageError("Give --out, such as --out results.csv.")
     limits = Limits(**{name: given.pop(name) for name in vars(Limits())})
     chosen = {name: given.pop(name) for name in ("goal", "prices", "retry_failed")}
-    router = announced(Router.load(team, **options.router_arguments(given)))
+    router = loaded(partial(Router.load, team, **options.router_arguments(given)))
     if dry_run or not out:
         _print_estimate(estimate_batch(router, source, out=out, **chosen))
         return
@@ -154,6 +155,8 @@ def _print_summary(ended: Progress, out: str) -> None:
         screen.note("The batch reached its cap. Raise or remove the cap and run it again to go on.")
     elif ended.done < ended.cases:
         screen.note("The batch was stopped. Run the same command again to go on.")
+    for problem, count in ended.problems.most_common(1):
+        screen.note(f"{count:,} with this problem: {problem}")
     if ended.failures:
         screen.note("Each row's `problems` gives the cause. --retry-failed tries those again.")
 

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from router.cli import options, screen
+from router.cli.attending import announce
 from router.cli.screen import say, table, text
-from router.cli.work import announced
 from router.evaluation.scores import Evaluation, Extraction
 from router.evaluation.trial import ROUTINGS, Routing, evaluate
 from router.router import Router
@@ -52,7 +52,7 @@ def score(
     """Score a team on FILE, a table with the columns text (or path) and analyst."""
     router = Router.load(team, **options.router_arguments(given))
     if routing != "examples":
-        announced(router)
+        announce(router)
     with console.status("Getting ready") as status:
         scores = evaluate(
             router, file, routing, on_row=lambda done, of: status.update(f"Row {done:,} of {of:,}")

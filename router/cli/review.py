@@ -8,8 +8,8 @@ import click
 
 from router.cases.archive import Cases
 from router.cli import options, screen
+from router.cli.attending import finish, router_for, watched
 from router.cli.results import print_result
-from router.cli.work import finish, router_for, watched
 from router.results import Decision
 
 
@@ -46,7 +46,7 @@ def review(
         raise click.UsageError("Give a --reason. It goes on the record.")
     archive, by = Cases(given["database"]), by or getpass.getuser()
     result = archive.get(case)
-    if result.questions and (approve or reject):
+    if result.questions and not correct and (approve or reject):
         router = router_for(case, given)
         call = partial(router.answer, case, reason, approve=approve, by=by)
         finish(watched(router, call, as_json), as_json)

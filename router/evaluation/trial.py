@@ -188,7 +188,7 @@ def _stand_in(name: str, analyst: Member, team: Team) -> Member:
     """All that a router knows of an analyst, with none of its tools, models or analysts."""
     description = analyst.persona.description
     persona = Persona(name=name, description=description, instructions=description)
-    return Member(persona, team, analyst.pooled_examples)
+    return Member(persona, team, analyst.matter, analyst.pooled_examples)
 
 
 async def _accept(job: Job) -> str:

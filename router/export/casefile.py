@@ -9,7 +9,7 @@ from analysts.casework import Question
 from analysts.findings import Check, Correction
 from analysts.journal import Journal
 from router.cases.outcome import result_of
-from router.cases.records import Case, Report, Request, Reviewed
+from router.cases.records import Brief, Case, Report, Reviewed
 from router.cases.transcript import Transcript
 from router.results import Result, SignOff
 from threads.records import Value, now
@@ -30,7 +30,7 @@ class CaseFile(Value):
     key: str | None
     created_at: int
     exported_at: int = Field(default_factory=now)
-    request: Request
+    request: Brief
     source: str = Field(exclude=True)
     """What loads its team: a path on this machine, which an export does not give away."""
     masked: bool

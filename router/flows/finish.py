@@ -7,10 +7,13 @@ from pydantic import BaseModel, ConfigDict
 from analysts.casework import Shortfall
 from analysts.output import Shape
 from analysts.prompts import AS_JSON
+from analysts.tools.context import Pause, ToolError
 from router import prompts
 from router.cases.records import Recommended
-from router.job import Flow, Job
+from router.job import Declined, Flow, Job
 from router.results import Recommendation
+from threads.errors import InputError, RoutedeskError, whereabouts
+from threads.secrets import redact, secrets_in
 
 
 class _Recommending(BaseModel):
@@ -18,11 +21,29 @@ class _Recommending(BaseModel):
     recommendation: Recommendation
 
 
+def guarded(flow: Flow) -> Flow:
+    """A fault in a team's own flow fails its job, and keeps the rest of the case."""
+
+    async def checked(job: Job) -> str:
+        try:
+            answer = await flow(job)
+        except Exception as error:
+            is_ours = isinstance(error, Declined | Pause | Shortfall | RoutedeskError)
+            if is_ours and not isinstance(error, InputError | ToolError):
+                raise
+            message = redact(str(error), secrets_in(job.case.settings))
+            problem = f"The flow {flow.__name__} raised {whereabouts(error)}: {message}"
+            raise Shortfall(problem) from None
+        if not isinstance(answer, str):
+            raise Shortfall(f"The flow {flow.__name__} returned {type(answer).__name__}, not text.")
+        return answer
+
+    return checked
+
+
 def finished(flow: Flow) -> Flow:
     async def whole(job: Job) -> str:
         answer = await flow(job)
-        if not isinstance(answer, str):
-            raise Shortfall(f"The flow {flow.__name__} returned {type(answer).__name__}, not text.")
         if not answer.strip():
             if all(report.whole for report in job.delegations):
                 raise Shortfall("The model's answer was empty.")

@@ -9,7 +9,7 @@ from analysts.output import Shape
 from router import prompts
 from router.cases.records import Report
 from router.job import Job
-from threads.records import Draft, JsonObject, digest
+from threads.records import Draft, JsonObject
 
 USER = "user"
 RECENT_LINES = 8
@@ -39,7 +39,7 @@ async def group(job: Job) -> str:
             name, reason = await _choose(job, spoken), prompts.CHOSEN_TO_SPEAK
         if name == USER:
             break
-        spoken.append(await job.give_floor(name, len(spoken), reason))
+        spoken.append(await job.give_floor(name, reason))
         others = [other for other in (*names, USER) if other != name and other not in called]
         called += _mentioned(spoken[-1].answer, others)
     said = [report.answer for report in spoken if report.answer]
@@ -71,8 +71,8 @@ async def _choose(job: Job, spoken: Sequence[Report]) -> str:
         "required": ["next"],
         "additionalProperties": False,
     }
-    drafts = [*await job.document_messages(briefly=True), Draft.of(prompt)]
-    chooser = await job.aside(f"speaker-{len(spoken) + 1}-{digest(prompt)[:6]}", drafts)
+    drafts = [*await job.reading.opening(briefly=True), Draft.of(prompt)]
+    chooser = await job.aside(f"speaker-{len(spoken) + 1}", drafts)
     chosen = await chooser.ask_for(Shape(schema))
     assert isinstance(chosen, dict)
     return str(chosen["next"])

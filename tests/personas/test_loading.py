@@ -40,6 +40,7 @@ def fault(team):
         ({"ann": "fields:\n  total: {typ: money}"}, "ann.md:4", "Did you mean `type`?"),
         ({"ann": "fields:\n  a: money\nfigures:\n  b: aa + 1"}, "ann.md:6", "`aa`"),
         ({"lead": "fields:\n  a: money"}, "lead.md:3", "one of its analysts"),
+        ({"ann": "examples:\n  - Our #1 poem"}, "ann.md:4", "in quotes"),
         ({"ann": "output: Verdict"}, "ann.md:3", "no pydantic model"),
     ],
 )
@@ -107,6 +108,8 @@ def test_words_and_numbers_stay_as_typed(tmp_path):
     ("data", "told"),
     [
         (b"", "instructions"),
+        (b"review: always\nYou.", "must start"),
+        ("# A\n\u2014\ntools: [x]\n\u2014\nYou.".encode(), "must start"),
         (b"---\nname: a\nYou.", "End the front"),
         ("Hé".encode("utf-16"), "UTF-8"),
     ],
@@ -152,3 +155,15 @@ def test_a_bundled_team_loads_has_a_sample_and_names_no_model(name, tmp_path):
 def test_an_unknown_team_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean `poetry`"):
         load("poetyr")
+
+
+def test_a_wrong_model_spec_gives_its_line(tmp_path):
+    with pytest.raises(PersonaError, match=r"ann\.md:3: 'llama3:8b' is not a model spec"):
+        Router.load(desk(tmp_path / "t", ann="model: llama3:8b")).setup()
+
+
+def test_a_tools_file_imports_its_neighbours(tmp_path):
+    team = desk(tmp_path / "t", ann="tools: [one]")
+    (team / "more.py").write_text("def one():\n    return 1\n")
+    (team / "tools.py").write_text("from .more import one\n")
+    assert load(team).members["ann"].persona.tools == ("one",)

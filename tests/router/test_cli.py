@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from router.cli import COMMANDS, cli
-from tests.teams import POEM, desk
+from tests.teams import POEM, desk, write_team
 
 
 def run(*arguments, code=0, **options):
@@ -70,6 +70,7 @@ def test_a_bad_file_exits_2_with_its_name_and_the_cause(team, tmp_path, model_se
     [
         ("--model", "foo:bar"),
         ("--max-calls", "0"),
+        ("--max-seconds", "inf"),
         ("--database", "/"),
         ("--context-window", "5"),
         ("--sample", "none"),
@@ -135,3 +136,11 @@ def test_help_does_not_load_the_library():
         "import sys, router.cli; print(sorted({'pydantic', 'openai', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_what_a_team_s_code_prints_stays_out_of_the_json(tmp_path, model_server):
+    team = write_team(tmp_path / "t", solo="flow: noisy")
+    code = "print('loading')\nasync def noisy(job):\n    print('working')\n    return 'Done.'\n"
+    (team / "tools.py").write_text(code)
+    ran = run("analyze", "--text", POEM, "--team", team, "--json")
+    assert json.loads(ran.stdout)["answer"] == "Done." and "working" in ran.stderr

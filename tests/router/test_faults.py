@@ -183,3 +183,9 @@ def test_a_failed_case_is_tried_again_under_its_key(load, tmp_path):
     router = load(desk(tmp_path / "t"), model)
     failed, done = (router.analyze(text=POEM, case="k") for _ in range(2))
     assert (failed.status, done.status, done.case_id) == ("failed", "completed", failed.case_id)
+
+
+def test_a_malformed_delegation_that_is_never_made_again_is_flagged(load, tmp_path):
+    model = cast(lead=[[delegate("ann"), call("run_analyst_bob")], "Done."], ann=["Fine."])
+    result = load(desk(tmp_path / "t"), model).analyze(text=POEM)
+    assert result.status == "needs_review" and "run_analyst_bob" in result.flags[0]

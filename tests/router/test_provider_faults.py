@@ -56,7 +56,9 @@ def test_retry_after_is_honoured_and_other_waits_grow(route, solo, monkeypatch):
     assert [wait for wait in waits if wait] == [1, 2, 7]
 
 
-@pytest.mark.parametrize("then", [None, httpx2.ReadError("cut"), b": still here\n\n"])
+@pytest.mark.parametrize(
+    "then", [None, b"data: [DONE]\n\n", httpx2.ReadError("cut"), b": still here\n\n"]
+)
 async def test_a_stream_that_ends_early_or_stalls_doubles_no_text(route, solo, then, monkeypatch):
     monkeypatch.setenv("ROUTEDESK_TIMEOUT", "1")
     whole = sse(chunk(content="A fine "), chunk("stop", content="frog."), "[DONE]")

@@ -23,8 +23,7 @@ from scripts.bench.loopback import loopback
 from tests.router.server.serving import environment, process
 from tests.serving import serving
 from tests.teams import POEM, asked_of, cast, delegate, desk, outputs, seen, write_team
-from threads.engine import OUT_OF_TIME
-from threads.errors import ConflictError, InputError, ServiceError
+from threads.errors import OUT_OF_TIME, ConflictError, InputError, ServiceError
 from threads.records import Draft, Image, Profile
 from threads.remote import RemoteService, bodies
 from threads.service import RunOrder

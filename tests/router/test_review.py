@@ -159,15 +159,14 @@ def test_a_case_is_reviewed_from_the_command_line_after_its_team_is_gone(tmp_pat
     )
 
 
-def test_findings_that_come_after_a_sign_off_need_another(tmp_path):
+def test_work_that_comes_after_a_sign_off_need_another(tmp_path):
     team = write_team(
         tmp_path / "t", lead="analysts: [ann, auditor]\nreview: always", ann="", auditor=AUDITOR
     )
     refer = '{"recommendation": "refer"}'
-    lead = [delegate("ann"), "Fine.", refer, "Because.", delegate("auditor"), "Not fine.", refer]
+    lead = [delegate("ann"), "Fine.", refer, delegate("auditor"), "Not fine.", refer]
     router = Router.load(team, model=cast(lead=lead, ann=["Fine."], auditor=audits()))
     case = router.analyze(text=INVOICE).case_id
     router.cases.sign_off(case, "approved", by="A")
-    assert router.chat(case, "Why?").sign_off.by == "A"
     later = router.chat(case, "Audit it.")
     assert (later.status, later.sign_off) == ("needs_review", None)

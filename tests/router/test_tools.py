@@ -1,5 +1,6 @@
 """Plain functions as tools, and tools that wait for a person."""
 
+import asyncio
 import threading
 from datetime import date
 
@@ -64,7 +65,9 @@ def test_only_declared_tools_run(load, tmp_path):
     assert not ran and "The tools are: calculator." in outputs(model.requests[1])[0]
 
 
-@pytest.mark.parametrize("error", [ToolError, KeyError, TimeoutError, SystemExit])
+@pytest.mark.parametrize(
+    "error", [ToolError, KeyError, TimeoutError, SystemExit, asyncio.CancelledError]
+)
 def test_a_tool_s_error_goes_back_on_its_call_without_secrets(load, tmp_path, error):
     def look_up(context: ToolContext):
         raise error(f"No row at db://me:hunter22@host with {context.settings['api_key']}")
@@ -136,3 +139,22 @@ def test_a_sync_call_from_an_async_tool_is_an_error_not_a_deadlock(tmp_path):
         solo(tmp_path, "nested"), model=cast(solo=[call("nested"), seen]), tools=[nested]
     )
     assert "await analyze_async()" in router.analyze(text=POEM).answer
+
+
+def test_a_tool_that_runs_out_of_items_is_an_error_not_a_hang(tmp_path):
+    def first():
+        return next(iter([]))
+
+    router = Router.load(
+        solo(tmp_path, "first"), model=cast(solo=[call("first"), seen]), tools=[first]
+    )
+    assert "StopIteration" in router.analyze(text=POEM).answer
+
+
+def test_output_that_only_looks_like_an_error_is_not_one(tmp_path):
+    def read_log():
+        return "Error: disk full"
+
+    model = cast(solo=[*[call("read_log")] * 5, "The disk is full."])
+    router = Router.load(solo(tmp_path, "read_log"), model=model, tools=[read_log])
+    assert router.analyze(text=POEM).status == "completed"

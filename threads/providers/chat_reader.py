@@ -98,7 +98,7 @@ class _Call:
 
 class ChatReader:
     def __init__(self, model: str) -> None:
-        self.done = False
+        self.done = self._is_body = False
         self._model = model
         self._answered = False
         self._text: list[str] = []
@@ -110,7 +110,7 @@ class ChatReader:
 
     def read(self, body: bytes) -> None:
         self._take(_Chunk.model_validate_json(body))
-        self.done = True
+        self.done = self._is_body = True
 
     def feed(self, event: str) -> str | None:
         if event.strip() == "[DONE]":
@@ -119,7 +119,9 @@ class ChatReader:
         return self._take(_Chunk.model_validate_json(event))
 
     def reply(self) -> Reply:
-        if not (self.done or self._finish) or self._finish in _BROKEN:
+        # A proxy may end a broken stream with [DONE], but not with a reason or the usage.
+        is_whole = self._finish or self._is_body or (self.done and self._usage)
+        if not is_whole or self._finish in _BROKEN:
             raise EOFError
         text, usage = "".join(self._text), (self._usage or _Usage()).spent()
         if self._refusal or self._finish == "content_filter":

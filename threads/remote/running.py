@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from tenacity import RetryCallState
 
 from threads import retry
-from threads.engine import OUT_OF_TIME
-from threads.errors import BudgetError, ServiceError
+from threads.errors import OUT_OF_TIME, BudgetError, ServiceError
 from threads.events import Delta, Listener, Retry
 from threads.faults import RERUN_PHRASES
 from threads.providers.base import Request

@@ -13,10 +13,10 @@ from starlette.types import Receive, Scope, Send
 from router import export
 from router.cases.archive import Cases
 from router.server.desk import acts, entrance, pages
+from router.server.desk.background import Work
 from router.server.desk.sessions import Sessions
 from router.server.desk.teams import Teams
 from router.server.desk.visit import Visit, redirect
-from router.server.desk.work import Work
 from router.server.refusals import RequestError
 from threads.errors import InputError, NotFoundError, ServiceError
 from threads.providers.models import Models

@@ -11,9 +11,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from analysts.documents.limits import MAX_FILES
 from router.cases.archive import Cases
 from router.export import templating
+from router.server.desk.background import Work
 from router.server.desk.sessions import Sessions, new_token
 from router.server.desk.teams import Teams
-from router.server.desk.work import Work
 
 _MOST_FIELDS = 20
 _LONGEST_FIELD = 20_000_000

@@ -17,7 +17,7 @@ from pathlib import Path
 import httpx2
 
 from threads.errors import InputError, ServiceError
-from threads.records import JsonObject, Value
+from threads.records import JsonObject, Value, encodable
 
 Chat = Sequence[tuple[str, str]]
 """Roles and their texts."""
@@ -118,7 +118,7 @@ class Session:
         prompt: list[str | int] = []
         for position, part in enumerate(_SLOTS.split(laid_out.json()["prompt"])):
             if position % 2:
-                text = chat[int(part)][1].encode(errors="replace").decode()
+                text = encodable(chat[int(part)][1])
                 tokenised = await self._post("/tokenize", content=text, parse_special=False)
                 prompt += tokenised.json()["tokens"]
             else:

@@ -1,6 +1,5 @@
 """Packs a team for workers. Its personas and their files travel; its code never does."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -9,10 +8,9 @@ from pydantic import ConfigDict
 
 from personas.loader import matching_files, persona_files
 from personas.team import BUNDLED, Team
+from personas.versions import CODE, code_version, team_version, teams_in
 from threads.errors import InputError
-from threads.records import Value, digest
-
-CODE = "tools.py"
+from threads.records import Value
 
 
 class PackedTeam(Value):
@@ -62,31 +60,6 @@ def pack(team: Team) -> PackedTeam:
     )
 
 
-def teams_in(team: Team) -> list[Team]:
-    """The team, and every team that it draws on."""
-    found = [team]
-    for each in found:
-        used = (a.team for member in each.members.values() for a in member.analysts.values())
-        found += [other for other in dict.fromkeys(used) if other not in found]
-    return found
-
-
-def team_version(team: Team) -> str:
-    """Changes with any persona, example, reference file or code, but not with the team's place."""
-    members = [
-        (member.id, member.version, member.examples, [*map(_sha256, member.knowledge)])
-        for member in team.entry.walk()
-    ]
-    return digest(members, [*map(code_version, teams_in(team))])
-
-
-def code_version(team: Team) -> str | None:
-    """An MCP server is a command to run, so it counts as code."""
-    servers = [member.persona.mcp for member in team.members.values() if member.persona.mcp]
-    tools = _sha256(team.folder / CODE) if (team.folder / CODE).is_file() else None
-    return digest(tools, servers) if tools or servers else None
-
-
 def _files(team: Team) -> Iterator[Path]:
     yield from persona_files(team.folder)
     for member in team.members.values():
@@ -106,7 +79,3 @@ def _inside(root: Path, name: str) -> Path:
     if not path.is_relative_to(root.resolve()) or path.name.lower() == CODE:
         raise InputError(f"A packed team may not hold `{name}`.")
     return path
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

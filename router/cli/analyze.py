@@ -1,21 +1,19 @@
 """The commands that put a team to work on a case: `analyze`, `resume` and `chat`."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
 from analysts.documents import Document, limits, read_bytes
-from router.cases.archive import Cases
+from analysts.documents.formats import PIPED
 from router.cli import options, screen
-from router.cli.live import progress
+from router.cli.attending import finish, loaded, router_for, watched
 from router.cli.results import exit_code, print_result
 from router.inputs import Input
-from router.results import Result
 from router.router import Router
-from threads.progress import console
 
 FIRST_SAMPLE = "\0first"
 
@@ -49,7 +47,7 @@ def analyze(
     """Have a team work on FILES, which together make one case. - is standard input."""
     if not (files or goal) and text is None and sample is None:
         raise click.UsageError("Give FILES, --text, --sample or --goal.")
-    router = announced(Router.load(team, **options.router_arguments(given)))
+    router = loaded(partial(Router.load, team, **options.router_arguments(given)))
     inputs: list[Input] = [file for file in files if file != "-"]
     if "-" in files:
         inputs += _standard_input()
@@ -81,7 +79,7 @@ def resume(case: str, answer: str | None, as_json: bool, **given: Any) -> None:
 def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
     """Ask MESSAGE about CASE, or talk line by line. Ctrl-C interrupts; Ctrl-D leaves."""
     router = router_for(case, given)
-    result = router.cases.get(case)
+    result, worst = router.cases.get(case), 0
     for line in _lines() if message is None else [message]:
         is_answer = bool(result.questions) and result.questions[0].type == "question"
         shown = 0 if is_answer else len(result.delegations)
@@ -94,47 +92,12 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
             result = router.cases.get(case)
             continue
         screen.json(result) if as_json else print_result(result, skip=shown)
-    sys.exit(exit_code(result))
-
-
-def router_for(case: str, given: dict[str, Any]) -> Router:
-    budget = Cases(given["database"]).record(case).setup.budget
-    return announced(Router.for_case(case, **options.router_arguments(given, budget)))
-
-
-def announced(router: Router) -> Router:
-    screen.note(f"Model: {', '.join(router.models)}")
-    if "local" in router.models:
-        screen.note("This small embedded model is for trying things out. See --model for others.")
-    return router
-
-
-def watched(router: Router, call: Callable[..., Result], as_json: bool) -> Result:
-    """Make the call under the live display. A person at the terminal is asked any questions."""
-    while True:
-        with progress() as watcher:
-            result = call(on_event=watcher)
-        if not result.questions or as_json or not (sys.stdin.isatty() and console.is_terminal):
-            return result
-        asked = result.questions[0]
-        screen.say(screen.text(f"{asked.persona}: ", "bold cyan"), asked.text, console=console)
-        call = partial(router.answer, result.case_id, question=asked.key)
-        try:
-            if asked.type == "approval":
-                call = partial(call, approve=click.confirm("Allow this call?", err=True))
-            else:
-                call = partial(call, click.prompt("You", err=True))
-        except click.Abort:
-            return result
-
-
-def finish(result: Result, as_json: bool) -> NoReturn:
-    screen.json(result) if as_json else print_result(result)
-    sys.exit(exit_code(result))
+        worst = max(worst, exit_code(result))
+    sys.exit(worst)
 
 
 def _standard_input() -> list[Document]:
-    return read_bytes("stdin", sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1))
+    return read_bytes(PIPED, sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1))
 
 
 def _lines() -> Iterator[str]:

@@ -1,0 +1,35 @@
+"""What an analyst is told beside its documents. Code passes it on; no model retypes it."""
+
+from collections.abc import Sequence
+
+from analysts.documents import Document
+from analysts.documents.formats import PIPED, TYPED
+from analysts.documents.parts import digest_message
+from analysts.reading import DIGEST_TOKENS
+from router import prompts
+from router.cases.records import Report
+from threads.records import Draft
+
+QUESTION_FILE = "question.txt"
+
+
+def briefing(
+    task: str | None, conversation: Sequence[str], reports: Sequence[Report]
+) -> list[Draft]:
+    """The task comes last, so that the rest is a stable prefix."""
+    drafts = []
+    if conversation:
+        text = prompts.CONVERSATION.format(lines="\n\n".join(conversation))
+        drafts.append(Draft.of(text, shared="conversation"))
+    if reports:
+        told = (prompts.REPORT.format(analyst=r.analyst, answer=r.answer) for r in reports)
+        drafts.append(Draft.of(prompts.EARLIER_REPORTS.format(reports="\n\n".join(told))))
+    return [*drafts, Draft.of(prompts.TASK.format(task=task) if task else prompts.DEFAULT_TASK)]
+
+
+def question_in(documents: Sequence[Document]) -> str | None:
+    """The task of an analyst that has no goal and no documents: what was typed, or their gist."""
+    asking = [d for d in documents if d.name in (TYPED, PIPED, QUESTION_FILE)] or documents
+    if sum(len(document.text) for document in asking) <= DIGEST_TOKENS * 3:
+        return "\n\n".join(document.text for document in asking).strip() or None
+    return digest_message(asking, DIGEST_TOKENS).text
