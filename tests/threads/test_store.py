@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from threads.errors import InputError
+from threads.errors import InputError, StoreError
 from threads.store import blobs, schema
 from threads.store.database import Database
 from threads.store.leases import Lease, is_held
@@ -87,3 +87,14 @@ async def test_a_newer_format_is_refused(address):
     await Database(address).write(lambda tx: tx.update(schema.version, {}, format=99))
     with pytest.raises(InputError, match="Upgrade routedesk"):
         Database(address)
+
+
+async def test_a_write_that_nobody_waited_for_fails_the_next(tmp_path):
+    def full_disk(tx):
+        raise StoreError("The disk is full.")
+
+    lease, done = Lease(Database(tmp_path / "a.db")), []
+    await lease.write_behind(full_disk)
+    with pytest.raises(StoreError, match="full"):
+        await lease.write(done.append)
+    assert done == []

@@ -1,0 +1,67 @@
+"""Writes the current format's database, once: python -m tests.threads.formats.make"""
+
+import gzip
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from openai import OpenAI
+
+from router import Router
+from tests.router.desk.scripted import PACKET, underwrite
+from tests.serving import serving
+from tests.teams import POEM, cast, delegate, desk
+from threads.store.migrations import FORMAT
+from threads.testing import ScriptedModel, call
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash(request):
+    raise Crash
+
+
+def fill(database, folder):
+    lead = [
+        delegate("ann"),
+        "Ann liked it.",
+        "For its frog.",
+        delegate("ann"),
+        crash,
+        delegate("ann"),
+    ]
+    ann = ["A fine frog.", "Paid for.", call("ask_user", question="Which pond?")]
+    team = desk(folder / "desk", ann="tools: [ask_user]")
+    router = Router.load(team, model=cast(lead=lead, ann=ann), database=database)
+    router.analyze(text=POEM, case="finished")
+    router.chat("finished", "Why?")
+    with suppress(Crash):
+        router.analyze(text=POEM, case="interrupted")
+    router.analyze(text=POEM, case="waiting")
+
+    loans = Router.load("loans", model=ScriptedModel(underwrite), database=database)
+    loans.analyze(PACKET, case="loan")
+    loans.cases.correct("loan", {"income_total": "7,450"}, by="Reviewer", reason="Reissued.")
+    loans.cases.sign_off("loan", "approved", by="Reviewer")
+
+    with serving(ScriptedModel("Hello."), database) as (url, key):
+        client = OpenAI(base_url=url, api_key=key)
+        file = client.files.create(file=("pond.txt", POEM.encode()), purpose="assistants")
+        store = client.vector_stores.create(name="ponds")
+        client.vector_stores.files.create_and_poll(file.id, vector_store_id=store.id)
+        thread = client.beta.threads.create(messages=[{"role": "user", "content": "Hi."}])
+        greeter = client.beta.assistants.create(model="m", name="greeter", description=thread.id)
+        client.beta.threads.runs.create_and_poll(thread_id=thread.id, assistant_id=greeter.id)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve()
+        fill(folder / "made.db", folder)
+        with closing(sqlite3.connect(folder / "made.db")) as connection:
+            dump = "\n".join(connection.iterdump()).replace(f"{folder}/", "")
+    with Path(__file__).with_name(f"{FORMAT}.sql.gz").open("xb") as out:
+        out.write(gzip.compress(dump.encode(), mtime=0))

@@ -1,0 +1,73 @@
+"""What any release stored opens, whole, in this one."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from openai import OpenAI
+
+from router import Cases, Router
+from tests.serving import serving
+from tests.teams import POEM, cast, desk, seen
+from threads.store.migrations import FORMAT
+from threads.testing import ScriptedModel
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def old(request, tmp_path):
+    dump = (Path(__file__).parent / "formats" / f"{request.param}.sql.gz").read_bytes()
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript(gzip.decompress(dump).decode())
+    return tmp_path / "old.db"
+
+
+def test_a_finished_case_keeps_its_threads(old):
+    cases = Cases(old)
+    assert [case.key for case in cases.list()] == ["loan", "waiting", "interrupted", "finished"]
+    result = cases.get("finished")
+    assert (result.status, result.answer, result.usage.model_calls) == (
+        "completed",
+        "For its frog.",
+        4,
+    )
+    main, analyst = cases.threads("finished")
+    assert POEM in analyst.lines[0].text and analyst.lines[-1].text == "A fine frog."
+    assert [line.text for line in main.lines[-3:]] == ["Ann liked it.", "Why?", "For its frog."]
+
+
+def test_a_reviewed_case_keeps_its_documents_findings_and_sign_off(old):
+    cases = Cases(old)
+    result = cases.get("loan")
+    (total,) = (finding for finding in result.findings if finding.field == "income_total")
+    assert (total.value, total.originals[0].value) == ("7450", "8450.00")
+    assert {figure.name: figure.display for figure in result.figures}["debt_to_income"] == "33.38%"
+    assert (result.status, result.sign_off.by) == ("completed", "Reviewer")
+    assert cases.documents("loan")[0].data.startswith(b"%PDF")
+    assert "Reissued." in cases.export("loan", "html")
+
+
+def test_unfinished_cases_go_on_without_paying_again(old, tmp_path):
+    model = cast(lead=seen, ann=[seen])
+    router = Router.load(
+        desk(tmp_path / "desk", ann="tools: [ask_user]"), model=model, database=old
+    )
+    assert "Paid for." in router.resume("interrupted").answer
+    assert len(model.requests) == 1
+    assert "The old one." in router.answer("waiting", "The old one.").answer
+    assert len(model.requests) == 3
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_client_s_records_are_served(old):
+    with serving(ScriptedModel(), old) as (url, key), OpenAI(base_url=url, api_key=key) as client:
+        (greeter,) = (each for each in client.beta.assistants.list() if each.name == "greeter")
+        messages = client.beta.threads.messages.list(greeter.description)
+        assert [message.content[0].text.value for message in messages] == ["Hello.", "Hi."]
+        assert [run.status for run in client.beta.threads.runs.list(greeter.description)] == [
+            "completed"
+        ]
+        (store,) = client.vector_stores.list()
+        (file,) = client.vector_stores.files.list(store.id)
+        assert client.files.content(file.id).text == POEM
