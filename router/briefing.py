@@ -17,14 +17,17 @@ def briefing(
     task: str | None, conversation: Sequence[str], reports: Sequence[Report]
 ) -> list[Draft]:
     """The task comes last, so that the rest is a stable prefix."""
-    drafts = []
-    if conversation:
-        text = prompts.CONVERSATION.format(lines="\n\n".join(conversation))
-        drafts.append(Draft.of(text, shared="conversation"))
+    drafts = recounted(conversation)
     if reports:
         told = (prompts.REPORT.format(analyst=r.analyst, answer=r.answer) for r in reports)
         drafts.append(Draft.of(prompts.EARLIER_REPORTS.format(reports="\n\n".join(told))))
     return [*drafts, Draft.of(prompts.TASK.format(task=task) if task else prompts.DEFAULT_TASK)]
+
+
+def recounted(conversation: Sequence[str]) -> list[Draft]:
+    """As one message, which the store keeps once for all the threads that hold it."""
+    text = prompts.CONVERSATION.format(lines="\n\n".join(conversation))
+    return [Draft.of(text, shared="conversation")] if conversation else []
 
 
 def question_in(documents: Sequence[Document]) -> str | None:

@@ -15,6 +15,7 @@ from analysts.output import Shape
 from analysts.tools.context import Pause
 from personas.team import Member
 from router import prompts
+from router.briefing import recounted
 from router.cases.records import Case, FollowUp, Report
 from router.cases.store import HeldCase
 from router.job import Job, Staff
@@ -84,10 +85,11 @@ class Driver:
             role = replace(role, output=shape or Shape(request.output_schema))
         if casework.mask:
             role = replace(role, knowledge=tuple(map(_masked, role.knowledge)))
-        history = [Draft.of(masked(said.content), said.role) for said in request.history]
         asked = [request.goal, *(each.text for each in casework.journal.all(FollowUp))]
         questions = [question and masked(question) for question in asked]
-        earlier = [prompts.LINE.format(speaker=said.role, text=said.text) for said in history]
+        earlier = [
+            masked(prompts.LINE.format(speaker=s.role, text=s.content)) for s in request.history
+        ]
         job = Job(
             casework,
             role,
@@ -102,9 +104,8 @@ class Driver:
             job.reading.fits = not first.in_parts  # The main thread holds what it holds.
 
         async def open_main_thread() -> None:
-            await job.open_with(
-                history, [Draft.of(questions[0] or prompts.DEFAULT_TASK)], {}, "main"
-            )
+            goal = Draft.of(questions[0] or prompts.DEFAULT_TASK)
+            await job.open_with([*recounted(earlier), goal], {}, "main")
             if turn:
                 await job.post(Draft.of(job.task or ""))
 

@@ -53,13 +53,11 @@ def new_request(
         "output_schema": shape and shape.schema,
     }
     try:
-        request = Brief.model_validate(given)
+        return Brief.model_validate(given)
     except ValidationError as error:
         raise InputError(
             f"Each earlier message has a role and content: {explain(error)}."
         ) from None
-    said = (each.but(content=encodable(each.content)) for each in request.history)
-    return request.but(history=tuple(said))
 
 
 def new_case(

@@ -92,14 +92,12 @@ class Job(Analyst):
         context = briefing(self.task, conversation, self.reports)
         return Reading(self, self.documents, context, task, extracting=not has_findings)
 
-    async def open_with(
-        self, before: Sequence[Draft], after: Sequence[Draft], metadata: Metadata, key: str
-    ) -> None:
-        """Open its thread with the documents between these messages. A router gets a digest."""
+    async def open_with(self, drafts: Sequence[Draft], metadata: Metadata, key: str) -> None:
+        """Open its thread with the documents, then these messages. A router gets a digest."""
         documents = await self.reading.opening(briefly=not self._reads_all)
         # Another window may change whether they fit, and then the stored thread will not do.
         key += "/in-parts" * self._in_parts
-        await self.open([*before, *documents, *after], metadata, key)
+        await self.open([*documents, *drafts], metadata, key)
 
     async def delegate(
         self,
@@ -127,7 +125,7 @@ class Job(Analyst):
 
         async def open_thread() -> None:
             metadata = {"parent_thread_id": self.thread_id, **link}
-            await job.open_with([], job.reading.context, metadata, job.key)
+            await job.open_with(job.reading.context, metadata, job.key)
 
         # Parallel calls may ask for the same thing. The second then finds the first one's report.
         async with self._visited[job.key]:

@@ -1,8 +1,8 @@
 """A case, and the entries that the router adds to its journal."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import JsonValue
+from pydantic import AfterValidator, JsonValue
 
 from analysts.budget import Budget
 from analysts.findings import Correction
@@ -10,14 +10,14 @@ from analysts.journal import Entry
 from personas.findings import Declarations
 from personas.persona import Review
 from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
-from threads.records import JsonObject, Record, Role, Usage, Value
+from threads.records import JsonObject, Record, Role, Usage, Value, encodable
 
 
 class Said(Value):
     """A message from before the case began."""
 
     role: Role
-    content: str
+    content: Annotated[str, AfterValidator(encodable)]
 
 
 class Brief(Value):

@@ -78,7 +78,7 @@ class Lease:
             await self.write(work)
 
     def _after_those_behind(self, work: Work[T]) -> Work[T]:
-        self._behind = [each for each in self._behind if each.error or not each.done.is_set()]
+        self._behind[:] = [each for each in self._behind if each.error or not each.done.is_set()]
         if not (earlier := tuple(self._behind)):
             return work
 
