@@ -26,7 +26,7 @@ def _commands(language, title, text):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("routedesk ")]
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_a_page_s_examples_run(page, model_server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

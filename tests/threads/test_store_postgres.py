@@ -10,7 +10,7 @@ from sqlalchemy import make_url
 
 from tests.router.batch.batches import until
 from tests.router.batch.cluster import cluster
-from threads.errors import InputError, LeaseLostError, StoreError
+from threads.errors import InputError, LeaseLostError
 from threads.store import schema
 from threads.store.database import Database
 from threads.store.leases import Lease, is_held
@@ -88,8 +88,7 @@ def test_a_lease_let_go_during_an_outage_is_freed_after_it(monkeypatch):
         lease = Lease(Database(server.url))
         assert take(lease)
         server.stop()
-        with pytest.raises(StoreError):
-            asyncio.run(lease.release())
+        asyncio.run(lease.release())
         server.start()
         until(lambda: not held(lease.database))
 

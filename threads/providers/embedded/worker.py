@@ -35,13 +35,9 @@ def main(path: str, context: str, threads: str) -> None:
     params.n_batch = params.n_ubatch = 128
     params.cache_ram_mib = 2048  # Room for a few analysts to take turns without rereading.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
-    # An 8-bit attention cache takes half the memory, but does not suit every model's heads.
-    try:
-        params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_Q8_0
-        server = xllamacpp.Server(params)
-    except RuntimeError:
-        params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_F16
-        server = xllamacpp.Server(params)
+    # On a CPU, flash attention writes more slowly, and an 8-bit cache reads more slowly.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    server = xllamacpp.Server(params)
     print(server.listening_address, file=report, flush=True)
     threading.Event().wait()
 
