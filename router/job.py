@@ -200,6 +200,7 @@ class Job(Analyst):
         report = report.but(choice=self.choice, output=self.output, flags=tuple(self.flags))
         await self.case.journal.put_behind(report, *self._superseded(report))
         self.emit("finished", report.status)
+        vars(self).pop("reading", None)  # It refers back to this job, which would linger.
         return report
 
     def _superseded(self, report: Report) -> list[Report]:

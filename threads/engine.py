@@ -38,6 +38,12 @@ class _OutOfTokens(Exception):
     """The run's own `max_prompt_tokens` or `max_completion_tokens` is used up."""
 
 
+def take_up(tx: Transaction, run: Run) -> tuple[Run, History]:
+    """Mark a run as in progress, and read what its next model call needs."""
+    begun = lifecycle.begin(tx, run)
+    return begun, history.load(tx, begun)
+
+
 @dataclass(frozen=True)
 class Engine:
     write: Write
@@ -52,15 +58,16 @@ class Engine:
     halt: Halt | None = None
     """To be asked only once the stored run has been stopped."""
 
-    async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
-        """Go on until the run requires action or ends. Returns it, and any message it wrote."""
+    async def advance(
+        self, run: Run, listener: Listener | None, past: History | None = None
+    ) -> tuple[Run, Message | None]:
+        """Go on until the run requires action or ends. Returns it, and any message it wrote.
 
-        def begin(tx: Transaction) -> tuple[Run, History]:
-            begun = lifecycle.begin(tx, run)
-            return begun, history.load(tx, begun)
-
+        A caller that has just done `take_up` in a transaction of its own passes on the history.
+        """
         while True:
-            run, past = await self.write(begin)
+            if past is None:
+                run, past = await self.write(partial(take_up, run=run))
             if listener:
                 listener(run)
             if run.status != "in_progress":
@@ -74,6 +81,7 @@ class Engine:
             run, made = await self._store(moved, made, listener)
             if run.status != "in_progress":
                 return run, next((item for item in made if isinstance(item, Message)), None)
+            past = None
 
     async def fail(self, run_id: str, failure: Failure, listener: Listener | None) -> None:
         """End a run that `advance` could not, because of an error that it did not foresee."""

@@ -1,12 +1,13 @@
 """The service as the store plus the engine, with no HTTP and no polling."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from threads import lifecycle
-from threads.engine import Engine
+from threads.engine import Engine, take_up
 from threads.errors import ConflictError
 from threads.events import Listener
+from threads.history import History
 from threads.meter import Meter
 from threads.providers.models import Models
 from threads.records import (
@@ -23,7 +24,7 @@ from threads.records import (
 )
 from threads.service import ModelFacts, RunOrder
 from threads.store import rows, schema
-from threads.store.database import Database
+from threads.store.database import Database, Work
 from threads.store.leases import Lease
 from threads.store.transaction import Transaction
 
@@ -63,6 +64,7 @@ class LocalThreads:
     case_id: str
     lease: Lease
     engine: Engine
+    _taken_up: dict[str, History] = field(default_factory=dict)
 
     async def open_thread(self, key: str, drafts: Sequence[Draft], metadata: Metadata) -> str:
         thread = Thread(id=self._id("thread", key), case_id=self.case_id, metadata=metadata)
@@ -80,11 +82,11 @@ class LocalThreads:
 
     async def start_run(self, thread_id: str, key: str, order: RunOrder) -> Run:
         run, steps = self._run(thread_id, key, order)
-        return await self.lease.write(lambda tx: lifecycle.create(tx, run, steps))
+        return await self._queue(lambda tx: lifecycle.create(tx, run, steps))
 
     async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
         if run.status in ("queued", "in_progress", "cancelling"):
-            return await self.engine.advance(run, listener)
+            return await self.engine.advance(run, listener, self._taken_up.pop(run.id, None))
         written = await self.lease.database.read(
             lambda tx: rows.messages(tx, thread_id=run.thread_id, run_id=run.id)
         )
@@ -97,7 +99,7 @@ class LocalThreads:
             except ConflictError:
                 return rows.lock_run(tx, run.id)
 
-        return await self.lease.write(work)
+        return await self._queue(work)
 
     async def cancel(self, thread_id: str) -> None:
         def work(tx: Transaction) -> None:
@@ -137,6 +139,18 @@ class LocalThreads:
                 rows.delete_thread(tx, thread_id)
 
         await self.lease.write(work)
+
+    async def _queue(self, work: Work[Run]) -> Run:
+        """A run that `work` leaves queued is taken up in the same transaction."""
+
+        def and_take_up(tx: Transaction) -> tuple[Run, History | None]:
+            run = work(tx)
+            return take_up(tx, run) if run.status == "queued" else (run, None)
+
+        run, past = await self.lease.write(and_take_up)
+        if past:
+            self._taken_up[run.id] = past
+        return run
 
     def _ids(self, tx: Transaction) -> list[str]:
         return [row["id"] for row in tx.find(schema.threads, case_id=self.case_id)]

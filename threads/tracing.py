@@ -4,22 +4,28 @@ Spans carry names, ids and counts, never text: not even an exception's message, 
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode
 
 _tracer = trace.get_tracer("routedesk")
+_UNTRACED = nullcontext(trace.INVALID_SPAN)
+
+
+def span(
+    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
+) -> AbstractContextManager[Span]:
+    """A span named as the GenAI conventions ask: the operation, then what it acts on."""
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        return _UNTRACED
+    return _traced(operation, subject, attributes, kind)
 
 
 @contextmanager
-def span(
-    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
+def _traced(
+    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind
 ) -> Iterator[Span]:
-    """A span named as the GenAI conventions ask: the operation, then what it acts on."""
-    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        yield trace.INVALID_SPAN
-        return
     with _tracer.start_as_current_span(
         f"{operation} {subject}",
         kind=kind,

@@ -118,7 +118,7 @@ class Attempt:
         if self._is_small:
             asks.append(prompts.BRIEF)
             if "introduce yourself" in self._request.profile.instructions.lower():
-                asks.append(prompts.INTRODUCE)
+                asks += [prompts.INTRODUCE, *[prompts.NAME_ANALYST] * sums_up]
             grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
             settings |= _NO_REPEATS | {"grammar": grammar}
         if not asks and (not self._history or self._history[-1][0] != "user"):
