@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -12,11 +13,13 @@ from analysts.documents.parts import is_picture
 from analysts.output import Shape
 from analysts.tools.declaration import explain
 from router.cases.records import Brief, Case
-from router.job import Staff
 from router.results import Source
-from router.staffing import Staffing
 from threads.errors import InputError
 from threads.records import digest, encodable, new_id
+
+if TYPE_CHECKING:
+    from router.job import Staff
+    from router.staffing import Staffing
 
 Input = str | Path | Document
 LONGEST_MESSAGE = 250_000
@@ -64,8 +67,8 @@ def new_case(
     key: str | None,
     documents: Sequence[Document],
     request: Brief,
-    staffing: Staffing,
-    staff: Staff,
+    staffing: "Staffing",
+    staff: "Staff",
 ) -> Case:
     team, setup = staffing.team, staffing.setup
     if key is not None and not (

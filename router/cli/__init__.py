@@ -1,5 +1,7 @@
 """The `routedesk` command. Each subcommand parses, calls the library, and renders."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -69,6 +71,9 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Most objects here are imported ones, which live as long as the command. Collect less often.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="routedesk")
     except SystemExit as exit:

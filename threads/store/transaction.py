@@ -4,10 +4,10 @@ A case makes about a hundred of them, and SQLAlchemy's own execution would be mo
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from importlib import import_module
 from typing import Any
 
 from sqlalchemy import ClauseElement, ColumnElement, Connection, Executable, Table, bindparam
-from sqlalchemy.dialects import postgresql, sqlite
 
 Row = Mapping[str, Any]
 
@@ -39,8 +39,9 @@ class Transaction:
             return False
 
         def build() -> ClauseElement:
-            insert = sqlite.insert if self.dialect == "sqlite" else postgresql.insert
-            return insert(table).inline().on_conflict_do_nothing()
+            insert = import_module(f"sqlalchemy.dialects.{self.dialect}").insert
+            statement: ClauseElement = insert(table).inline().on_conflict_do_nothing()
+            return statement
 
         self.cursor.executemany(self._sql(("insert", table, *rows[0]), build, rows[0]), rows)
         return self.cursor.rowcount > 0
