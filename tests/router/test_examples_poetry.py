@@ -6,9 +6,11 @@ from statistics import fmean
 import pytest
 
 from personas.team import BUNDLED
+from router import Router
 from router.examples import Classifier
 from scripts.bench.routing import READERS, poetry_team
 from tests.shared_data import shared
+from threads.testing import ScriptedModel
 
 
 @pytest.fixture(scope="module")
@@ -39,3 +41,21 @@ def test_published_poems_reach_their_readers(classifier):
     ]
     assert fmean(recalls) >= 0.8
     assert all(ranking.fits for _, ranking in results)
+
+
+@pytest.mark.parametrize(
+    ("sample", "path"),
+    [
+        ("haiku", ["poetry", "ann"]),
+        ("rhymed", ["poetry", "kelly"]),
+        ("free-verse", ["poetry", "elise"]),
+        ("overstated_income", ["loans", "income"]),
+        ("inflated_total", ["claims", "coverage"]),
+    ],
+)
+def test_intake_sends_each_sample_to_its_team_by_examples_alone(sample, path):
+    router = Router.load("intake", model=ScriptedModel(lambda request: "Read."))
+    result = router.analyze(router.team.sample(sample))
+    (team,) = result.delegations
+    assert result.choice.method == "examples" and team.analyst == path[0]
+    assert path[1] in [each.analyst for each in team.delegations]
