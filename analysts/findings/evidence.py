@@ -9,12 +9,15 @@ from itertools import accumulate
 
 from analysts.documents.model import Document
 from analysts.findings.labels import CELL, Labels
+from analysts.findings.names import is_name_word
 from analysts.findings.notation import Mention, Style, mentions, plain
 from personas.findings import FieldSpec
 
 Span = tuple[int, int]
 
 _AFTER_LABEL = re.compile(r"[:#.]? ?[:#]? ?(?=\w)")
+_WORD_BEFORE = re.compile(r"(\w+),? $")
+_WORD_AFTER = re.compile(r",? (\w++)(?!(?: \w+)?:)")
 _QUOTE_WORDS = 32
 _QUOTE_MARGIN = 80
 _PAGES_UNDER_A_HEADING = 50
@@ -113,7 +116,21 @@ class Evidence:
     def objection(self, value: Mention) -> str | None:
         """Why a value that is on the page is not this field's."""
         row, column = self.sheet.position(value.start)
-        return self._labels.objection(row, column, column + value.end - value.start)
+        end = column + value.end - value.start
+        if self.spec.type == "name" and self._is_part_of_name(row, column, end):
+            return "The value is only one word of the name. Give the whole name."
+        return self._labels.objection(row, column, end)
+
+    def _is_part_of_name(self, row: int, start: int, end: int) -> bool:
+        """A lone word with another beside it. Without labels, the one before may be a label."""
+        line = self.sheet.lines[row]
+        if " " in line[start:end]:
+            return False
+        after = _WORD_AFTER.match(line, end)
+        before = _WORD_BEFORE.search(line, max(0, start - _QUOTE_MARGIN), start)
+        if before and self.spec.labels and before.end(1) not in self._labels.ends(row):
+            return is_name_word(before[1]) or bool(after and is_name_word(after[1]))
+        return bool(after and is_name_word(after[1]))
 
     @cached_property
     def candidates(self) -> list[Mention]:

@@ -1,4 +1,4 @@
-"""Whether two spellings name the same party."""
+"""What counts as part of a name, and whether two spellings name the same party."""
 
 import re
 import unicodedata
@@ -10,6 +10,10 @@ _GENERATIONS = frozenset({"jr", "sr", "ii", "iii", "iv"})
 def same_name(one: str, other: str) -> bool:
     """Allows for case, accents, titles, `Last, First`, initials and one of several joint names."""
     return any(_same_party(a, b) for a in _parties(one) for b in _parties(other))
+
+
+def is_name_word(word: str) -> bool:
+    return word[:1].isupper() and word.casefold().strip(".") not in _TITLES
 
 
 def _parties(names: str) -> list[list[str]]:

@@ -50,6 +50,10 @@ async def finding(spec, text, value, quote=None):
         ("boolean", "Balloon payment   NO", "false", "false"),
         ("boolean", "[ ] Flood zone", "no", "false"),
         ("name", "Patient: SMITH, John", "John Smith", "SMITH, John"),
+        ("name", "Insurer: Aetna  Plan B", "Aetna", "Aetna"),
+        ("name", "Insurer: Aetna Policy number: 4", "Aetna", "Aetna"),
+        ({"type": "name", "labels": ["Insurer"]}, "Insurer Aetna", "Aetna", "Aetna"),
+        ({"type": "name", "labels": ["Doctor"]}, "Doctor: Dr Okafor, MD", "Okafor", "Okafor"),
         ("text", "LOAN ID # 123456789", "123456789", "123456789"),
     ],
 )
@@ -95,6 +99,10 @@ async def test_a_value_is_verified_however_it_is_written(type, text, claim, valu
         ("text", "ID 1234567891330172608", "123456789", "ID 123456789"),
         ("text", "Policy IM-40417", "40417", None),
         ("name", "Joanna Lee", "Anna Lee", None),
+        ("name", "Insured: Juniper Vale", "Juniper", None),
+        ("name", "Insured: Juniper Vale", "Juniper", "Insured: Juniper"),
+        ("name", "Patient: SMITH, John", "Smith", None),
+        ({"type": "name", "labels": ["Insured"]}, "Insured: Juniper Vale", "Vale", None),
     ],
 )
 async def test_a_lie_is_caught(type, text, claim, quote):
