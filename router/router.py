@@ -133,10 +133,15 @@ class Router:
         return watch(lambda on_event: self.analyze_async(*paths, on_event=on_event, **options))
 
     async def resume_async(
-        self, case: str, *, on_event: Watcher | None = None, meter: Meter | None = None
+        self,
+        case: str,
+        *,
+        revision: int | None = None,
+        on_event: Watcher | None = None,
+        meter: Meter | None = None,
     ) -> Result:
         """Finish an interrupted case, or try again whatever fell short. Finished work is kept."""
-        async with self._hold(case) as held:
+        async with self._hold(case, revision) as held:
             if held.case.status in ("completed", "needs_review"):
                 return result_of(held.case, held.journal)
             async with self._driver(on_event, meter) as driver:
@@ -144,13 +149,18 @@ class Router:
                 return await driver.drive(held)
 
     async def chat_async(
-        self, case: str, message: str, *, on_event: Watcher | None = None
+        self,
+        case: str,
+        message: str,
+        *,
+        revision: int | None = None,
+        on_event: Watcher | None = None,
     ) -> Result:
         """Ask a follow-up question on the case's main thread. It has a budget of its own."""
         follow_up = clean_message(message, "message")
         async with (
             self._driver(on_event) as driver,
-            self._hold(case) as held,
+            self._hold(case, revision) as held,
         ):
             first = held.journal.get(Report, "0")
             is_answered = first and first.status in ("completed", "incomplete", "declined")
@@ -169,12 +179,13 @@ class Router:
         approve: bool | None = None,
         question: str | None = None,
         by: str | None = None,
+        revision: int | None = None,
         on_event: Watcher | None = None,
     ) -> Result:
         """Answer a waiting question, or approve or refuse a waiting call, and go on."""
         async with (
             self._driver(on_event) as driver,
-            self._hold(case) as held,
+            self._hold(case, revision) as held,
         ):
             asked = _waiting(result_of(held.case, held.journal), question)
             if (asked.type == "approval") != (approve is not None):
@@ -222,8 +233,8 @@ class Router:
                 staff, self.team.entry, staffing.service, staffing.settings, meter, watcher
             )
 
-    def _hold(self, case: str) -> AbstractAsyncContextManager[HeldCase]:
-        return store.hold(self.staffing.database, store.existing(case))
+    def _hold(self, case: str, revision: int | None) -> AbstractAsyncContextManager[HeldCase]:
+        return store.hold(self.staffing.database, store.existing(case, revision))
 
 
 def _waiting(result: Result, key: str | None) -> Question:

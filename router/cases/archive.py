@@ -68,11 +68,6 @@ class Cases:
     async def export_async(self, case: str, format: Format = "markdown") -> str:
         return await asyncio.to_thread(render, await self.file_async(case), format)
 
-    async def check_revision_async(self, case: str, revision: int) -> None:
-        """Raise `ConflictError` if the case has changed since that revision was read."""
-        _, journal, _ = await self._look(case)
-        _check_revision(journal, revision)
-
     async def record_async(self, case: str) -> Case:
         """What was asked, and the setup and persona versions that it ran with."""
         return await self._database.read(lambda tx: store.find(tx, case))
@@ -100,8 +95,8 @@ class Cases:
         if reason or decision == "rejected":
             reason = clean_message(reason, "reason")
         signed = SignOff(decision=decision, by=clean_message(by, "name"), at=now(), reason=reason)
-        async with store.hold(self._database, store.existing(case)) as held:
-            if earlier := _reviewable(held, revision).sign_off:
+        async with store.hold(self._database, store.existing(case, revision)) as held:
+            if earlier := _reviewable(held).sign_off:
                 raise ConflictError(f"{earlier.by} has already {earlier.decision} {held.case.id}.")
             await held.journal.put(Reviewed(key=str(held.journal.length), sign_off=signed))
             return await held.close()
@@ -123,8 +118,8 @@ class Cases:
             )
             for field, value in values.items()
         ]
-        async with store.hold(self._database, store.existing(case)) as held:
-            _reviewable(held, revision)
+        async with store.hold(self._database, store.existing(case, revision)) as held:
+            _reviewable(held)
             journal = held.journal
             owners = {f: rules for rules in journal.all(Rules) for f in rules.declarations.fields}
             for count, correction in enumerate(corrections, 1):
@@ -174,22 +169,10 @@ class Cases:
         return open_service(self._database, Models(), case.setup.assistants_url)
 
 
-def _reviewable(held: HeldCase, revision: int | None) -> Result:
-    if revision is not None:
-        _check_revision(held.journal, revision)
+def _reviewable(held: HeldCase) -> Result:
     result = result_of(held.case, held.journal)
     if held.case.status in ("running", "failed") or result.questions:
         raise ConflictError(
             f"{held.case.id} has no result to review yet. Resume or answer it first."
         )
     return result
-
-
-def _check_revision(journal: Journal, revision: int) -> None:
-    if revision != journal.length:
-        since = (act for act in journal.all(Reviewed) if int(act.key) >= revision)
-        names = [done.by for act in since if (done := act.sign_off or act.correction)]
-        raise ConflictError(
-            f"{names[-1] if names else 'Someone'} changed this case after you opened it, so "
-            "nothing of yours was saved. Look at it again."
-        )

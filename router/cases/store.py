@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from analysts.documents import Document
 from analysts.journal import Journal
 from router.cases.outcome import result_of
-from router.cases.records import Case
+from router.cases.records import Case, Reviewed
 from router.results import Result
 from threads.errors import ConflictError, InputError, NotFoundError
 from threads.store import blobs, schema
@@ -71,8 +71,26 @@ async def hold(
             await lease.release()
 
 
-def existing(name: str) -> Callable[[Transaction, Lease], HeldCase]:
-    return lambda tx, lease: _take(tx, lease, find(tx, name))
+def existing(name: str, revision: int | None = None) -> Callable[[Transaction, Lease], HeldCase]:
+    """With `revision`, only if nobody has changed the case since that was read."""
+
+    def take(tx: Transaction, lease: Lease) -> HeldCase:
+        held = _take(tx, lease, find(tx, name))
+        if revision is not None:
+            _check_revision(held.journal, revision)
+        return held
+
+    return take
+
+
+def _check_revision(journal: Journal, revision: int) -> None:
+    if revision != journal.length:
+        since = (act for act in journal.all(Reviewed) if int(act.key) >= revision)
+        names = [done.by for act in since if (done := act.sign_off or act.correction)]
+        raise ConflictError(
+            f"{names[-1] if names else 'Someone'} changed this case after you opened it, so "
+            "nothing of yours was saved. Look at it again."
+        )
 
 
 def new_or_unfinished(

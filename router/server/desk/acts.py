@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from analysts.documents import Document, read_bytes
 from router.inputs import Input, clean_message
-from router.results import Decision
+from router.results import Decision, Result
 from router.router import Router
 from router.server.desk import pages
 from router.server.desk.visit import Visit, redirect
@@ -98,33 +98,29 @@ async def _correct(visit: Visit) -> str:
 async def _answer(visit: Visit) -> str:
     by, answer, question = _name(visit), visit.text("answer").strip(), visit.text("question")
     approve = _decision(visit, answer) == "approved" if "decision" in visit.typed else None
-    router, case = await _unchanged(visit)
-    await visit.work.start(
-        lambda hear: router.answer_async(
-            case, answer, approve=approve, question=question, by=by, on_event=hear
-        )
+    return await _go_on(
+        visit, Router.answer_async, answer, approve=approve, question=question, by=by
     )
-    return f"/cases/{case}"
 
 
 async def _follow_up(visit: Visit) -> str:
-    router, case = await _unchanged(visit)
-    message = visit.text("message")
-    await visit.work.start(lambda hear: router.chat_async(case, message, on_event=hear))
-    return f"/cases/{case}"
+    return await _go_on(visit, Router.chat_async, visit.text("message"))
 
 
 async def _resume(visit: Visit) -> str:
-    router, case = await _unchanged(visit)
-    await visit.work.start(lambda hear: router.resume_async(case, on_event=hear))
-    return f"/cases/{case}"
+    return await _go_on(visit, Router.resume_async)
 
 
-async def _unchanged(visit: Visit) -> tuple[Router, str]:
-    """The router and id of a case that is still as this person saw it."""
+async def _go_on(
+    visit: Visit, act: Callable[..., Awaitable[Result]], *said: str, **details: object
+) -> str:
+    """Have the case's router act in the background, if the case is as this person saw it."""
     file = await pages.opened(visit)
-    await visit.cases.check_revision_async(file.result.case_id, _revision(visit))
-    return visit.teams.of(file), file.result.case_id
+    router, case, revision = visit.teams.of(file), file.result.case_id, _revision(visit)
+    await visit.work.start(
+        lambda hear: act(router, case, *said, **details, revision=revision, on_event=hear)
+    )
+    return f"/cases/{case}"
 
 
 def _name(visit: Visit) -> str:
