@@ -12,7 +12,7 @@ from threads.store.database import Database
 from threads.store.transaction import Transaction
 
 T = TypeVar("T")
-Stop = Literal["cap", "interrupted"]
+Stop = Literal["cap", "interrupted", "unanswered"]
 
 FIRST_GAP = 0.05
 LONGEST_GAP = 10.0
@@ -20,6 +20,8 @@ EASING = 0.9
 """Each call that starts shortens the gap by this factor."""
 SHORTEST_PAUSE = 1.0
 LONGEST_PAUSE = 120.0
+MOST_UNANSWERED = 20
+"""After this many cases in a row, the fault is the key's, the quota's or the server's."""
 
 
 class Account(BaseModel):
@@ -35,6 +37,8 @@ class Account(BaseModel):
     paused_until: float = 0
     gap: float = 0
     """The least time between two calls, since a server last answered 429."""
+    unanswered: int = 0
+    """How many cases in a row have fallen short because a model did not answer."""
 
     def reserve(self, case: str, least: Amount, most: Amount, limits: Limits) -> bool:
         """Make room under the cap for one call, unless those in flight may need it."""
@@ -44,6 +48,11 @@ class Account(BaseModel):
             return False
         self.reserved[case] = self.reserved.get(case, Amount()) + most
         return True
+
+    def count_case(self, *, unanswered: bool) -> None:
+        self.unanswered = self.unanswered + 1 if unanswered else 0
+        if self.unanswered >= MOST_UNANSWERED:
+            self.stopped = self.stopped or "unanswered"
 
     def book(self, now: float, tokens: int, limits: Limits) -> float:
         """Give a call the next turn, and say how long it is until then. Turns are evenly spaced."""

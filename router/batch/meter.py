@@ -1,4 +1,4 @@
-"""Holds each model call of one case to its batch's rate limits and cap."""
+"""Holds each model call of one case to its batch's rate limits and cap, and notes outages."""
 
 import asyncio
 import logging
@@ -39,6 +39,8 @@ class BatchMeter:
         self._turns: list[float] = []
         """Those that were booked when the case was put down."""
         self._entries: set[asyncio.Task[Any]] = set()
+        self._unanswered: dict[str, bool] = {}
+        """By model: whether its last call failed, for a cause other than the input."""
 
     async def begin(self, patience: float) -> None:
         """Before the case is taken up. From now, it may wait this many seconds in all."""
@@ -54,6 +56,11 @@ class BatchMeter:
         if self._limits.has_cap:
             await self._ledger.apply(partial(release, self._case))
 
+    async def count_case(self, *, fell_short: bool) -> None:
+        if self._unanswered:
+            unanswered = fell_short and any(self._unanswered.values())
+            await self._ledger.apply(lambda account, now: account.count_case(unanswered=unanswered))
+
     async def admit(self, model: str, tokens: int) -> None:
         await asyncio.gather(*self._entries)
         await self._take_turn(tokens)
@@ -61,6 +68,7 @@ class BatchMeter:
         self._calls.append((tokens, reserved))
 
     def spend(self, model: str, usage: Usage) -> None:
+        self._unanswered[model] = False
         estimate, reserved = self._calls.popleft() if self._calls else (0, Amount())
         spent, rate = self._prices.amount(model, usage), self._limits.tokens_per_minute
 
@@ -79,6 +87,7 @@ class BatchMeter:
 
     def falter(self, model: str, error: ServiceError) -> None:
         self.spend(model, Usage())
+        self._unanswered[model] = error.code != "invalid_prompt"
         if error.code == "rate_limit_exceeded" and error.retryable:
             log.info("%s is over its rate limit, so the batch slows down.", model)
             self._enter(lambda account, now: account.slow_down(now, error.retry_after))

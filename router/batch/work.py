@@ -81,5 +81,7 @@ async def _attempt(router: Router, task: Task, parcel: Parcel | None, meter: Bat
         result = await router.resume_async(case.id, meter=meter)
     else:
         return Outcome.of(case)
+    if task.retry is None:  # Else cases that always fail would bar the way to every later retry.
+        await meter.count_case(fell_short=result.status in FELL_SHORT)
     log.info("%s ended as %s.", result.case_id, result.status)
     return Outcome.of(result)

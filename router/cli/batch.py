@@ -13,6 +13,7 @@ import click
 from rich import progress as bars
 
 from router.batch import Estimate, Limits, Progress, estimate_batch, run_batch
+from router.batch.ledger import MOST_UNANSWERED
 from router.batch.run import CONCURRENCY
 from router.cli import options, screen
 from router.cli.attending import loaded
@@ -153,6 +154,8 @@ def _print_summary(ended: Progress, out: str) -> None:
     screen.say(f"Wrote {out}: {counts}. {ended.tokens:,} tokens in all{cost}.")
     if ended.stopped == "cap" and ended.done < ended.cases:
         screen.note("The batch reached its cap. Raise or remove the cap and run it again to go on.")
+    elif ended.stopped == "unanswered" and ended.done < ended.cases:
+        screen.note(f"The batch stopped, as the model failed {MOST_UNANSWERED} cases in a row.")
     elif ended.done < ended.cases:
         screen.note("The batch was stopped. Run the same command again to go on.")
     for problem, count in ended.problems.most_common(1):

@@ -77,6 +77,30 @@ def test_a_fault_in_one_case_stops_no_other_and_quotes_nothing(team, tmp_path, o
     assert "KeyError" in rows(out)[0]["problems"][0] and "private" not in out.read_text()
 
 
+@pytest.mark.parametrize(
+    ("code", "failing", "stopped", "unfinished"),
+    [
+        ("server_error", range(3, 31), "unanswered", 8),
+        ("server_error", set(range(1, 31)) - {15}, None, 0),
+        ("invalid_prompt", range(1, 31), None, 0),
+    ],
+)
+def test_a_model_that_fails_case_after_case_stops_the_batch(
+    team, tmp_path, out, code, failing, stopped, unfinished
+):
+    failing = {f"number {number}." for number in failing}
+
+    def cue(request):
+        is_down = any(words in seen(request) for words in failing)
+        return ServiceError("No quota is left.", code=code) if is_down else play(request)
+
+    router, folder = Router.load(team, model=ScriptedModel(cue)), inbox(tmp_path / "in", 30)
+    ended = run_batch(router, folder, out=out, concurrency=1)
+    assert (ended.stopped, ended.statuses["unfinished"]) == (stopped, unfinished)
+    failing.clear()
+    assert run_batch(router, folder, out=out, retry_failed=True).ok
+
+
 def test_a_missing_key_is_one_error(team, tmp_path, out):
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
         run_batch(Router.load(team, model="openai:any"), inbox(tmp_path / "in", 3), out=out)
