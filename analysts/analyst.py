@@ -51,6 +51,13 @@ class Aside(Entry):
     thread_id: str
 
 
+class Unused(Entry):
+    """The `must_use` tools that one answer lacked. A resumed case has later outputs too."""
+
+    kind: ClassVar[str] = "unused"
+    tools: tuple[str, ...]
+
+
 @dataclass
 class Analyst:
     """Asking the same things in the same order finds the same runs, which is how work resumes."""
@@ -120,6 +127,17 @@ class Analyst:
             raise Shortfall("The model's answer was empty.")
         return answer.text
 
+    async def insist_on_tools(self, answer: str) -> str:
+        """The answer, once each `must_use` tool has been used. Each attempt allows one reminder."""
+        reminders = 0
+        while unused := await self._unused_tools():
+            if reminders > self.case.attempt:
+                raise Shortfall(f"It answered without a result from {unused}.", partial=answer)
+            reminders += 1
+            asked = await self.ask(prompts.MUST_USE.format(tools=unused), options=MUST_CALL)
+            answer = await self.insist(asked)
+        return answer
+
     async def ask_for(self, shape: Shape, prompt: str | None = None) -> JsonValue:
         """An answer of this shape, after a bounded number of corrections."""
         for _ in range(CORRECTIONS):
@@ -169,6 +187,16 @@ class Analyst:
 
     async def _before_asking(self) -> None:
         """A job reads its documents here."""
+
+    async def _unused_tools(self) -> str:
+        if not (wanted := self.role.member.persona.must_use):
+            return ""
+        journal, key = self.case.journal, f"{self.key}/{digest(self._after)}"
+        if not (unused := journal.get(Unused, key)):
+            used = self._toolbox(()).used()
+            unused = Unused(key=key, tools=tuple(name for name in wanted if name not in used))
+            await journal.put(unused)
+        return ", ".join(unused.tools)
 
     def _toolbox(self, tools: Sequence[Tool]) -> Toolbox:
         return Toolbox(self.case, self.path[-1], self.thread_id, tools, self.role.knowledge)

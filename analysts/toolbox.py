@@ -28,6 +28,7 @@ class ToolOutput(Entry):
     """Stored before it is submitted, so that a tool that has run never runs again."""
 
     kind: ClassVar[str] = "output"
+    tool: str = ""
     text: str
     failed: bool = False
 
@@ -65,8 +66,14 @@ class Toolbox:
         if len(text) > LONGEST_OUTPUT:
             text = self._error(call, prompts.TOO_LONG.format(limit=LONGEST_OUTPUT))
         text = self.case.masked(encodable(text))
-        await self.case.journal.put(ToolOutput(key=key, text=text, failed=call.id in self.failed))
+        failed = call.id in self.failed
+        await self.case.journal.put(ToolOutput(key=key, tool=call.name, text=text, failed=failed))
         return text
+
+    def used(self) -> set[str]:
+        """The tools that have given an output on this thread, other than an error."""
+        outputs = self.case.journal.all(ToolOutput)
+        return {o.tool for o in outputs if o.key.startswith(f"{self.thread_id}/") and not o.failed}
 
     async def _refusal(self, tool: Tool, call: ToolCall) -> str | None:
         if not tool.needs_approval:

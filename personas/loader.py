@@ -109,6 +109,10 @@ class _Loader:
             if name not in known.tools:
                 hint = choices(name, known.tools)
                 yield matter.fault(("tools", index), f"Unknown tool `{name}`. {hint}")
+        for index, name in enumerate(persona.must_use):
+            if name not in persona.tools and not persona.mcp:
+                message = f"`{name}` is not among its `tools`. {choices(name, persona.tools)}"
+                yield matter.fault(("must_use", index), message)
         if persona.flow not in known.flows:
             hint = choices(persona.flow.lower(), known.flows)
             yield matter.fault(("flow",), f"Unknown flow `{persona.flow}`. {hint}")

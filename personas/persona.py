@@ -74,6 +74,7 @@ class Keys(Value):
     vision: bool = False
 
     tools: Names = ()
+    must_use: Names = ()
     mcp: dict[str, McpServer] = Field(default_factory=dict)
     knowledge: Names = ()
     output: str | None = None

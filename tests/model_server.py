@@ -10,10 +10,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from scripts.bench.loopback import example
 
 COMMAND = [sys.executable, "-m", "router"]
+ARGUMENTS = {
+    "table_schema": '{"table": "orders"}',
+    "run_query": '{"query": "SELECT count(*) FROM orders"}',
+}
+"""For the sql team's sample, whose tools refuse made-up arguments."""
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Calls the first tool when it must, and otherwise answers. It can hold one request back."""
+    """Calls a tool when it must, and otherwise answers. It can hold one request back."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -51,12 +56,20 @@ class ModelServer(ThreadingHTTPServer):
             self.holding.set()
             self.released.wait(120)
         if request.get("tool_choice") == "required":
-            tool = request["tools"][0]["function"]
-            function = {"name": tool["name"], "arguments": _example(tool["parameters"])}
+            function = _call(request)
             return {"tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
         if schema := request.get("response_format", {}).get("json_schema"):
             return {"content": _example(schema["schema"])}
         return {"content": self.answer}
+
+
+def _call(request):
+    """Of the tool that the last message names, or else of the first."""
+    tools = [tool["function"] for tool in request["tools"]]
+    last = str(request["messages"][-1]["content"])
+    tool = next((tool for tool in tools if tool["name"] in last), tools[0])
+    arguments = ARGUMENTS.get(tool["name"]) or _example(tool["parameters"])
+    return {"name": tool["name"], "arguments": arguments}
 
 
 def _example(schema):

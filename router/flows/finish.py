@@ -1,4 +1,4 @@
-"""What follows any flow: typed output, checked citations, and the team's recommendation."""
+"""What follows any flow: required tools, checked citations, typed output, a recommendation."""
 
 from contextlib import suppress
 
@@ -48,6 +48,7 @@ def finished(flow: Flow) -> Flow:
             if all(report.whole for report in job.delegations):
                 raise Shortfall("The model's answer was empty.")
             return answer
+        answer = await job.insist_on_tools(answer)
         try:
             if job.member.persona.citations:
                 _check_citations(job, answer)

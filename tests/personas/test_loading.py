@@ -24,6 +24,7 @@ def fault(team):
         ({"ann": "contxt: task"}, "ann.md:3", "Did you mean `context`?"),
         ({"bob": "name: Ann"}, "bob.md:3", "taken by ann.md"),
         ({"ann": "analysts:\n  - bob\n  - bbo"}, "ann.md:5", "Unknown analyst `bbo`"),
+        ({"ann": "must_use: [calculator]"}, "ann.md:3", "not among its `tools`"),
         ({"ann": "tools: [calculater]"}, "ann.md:3", "Did you mean `calculator`?"),
         ({"ann": "analysts: [lead]"}, ".md:", "cycle"),
         ({"ann": "analysts: [ann]"}, "ann.md:3", "cycle: ann -> ann"),

@@ -20,7 +20,8 @@ class Crash(BaseException):
 
 
 def busy_team(tmp_path):
-    desk(tmp_path / "inner", lead="summary: false", ann="tools: [count_lines]")
+    uses = "tools: [count_lines]\nmust_use: [count_lines]"
+    desk(tmp_path / "inner", lead="summary: false", ann=uses)
     return write_team(tmp_path / "t", boss="analysts: [inner, cy]", cy="")
 
 
@@ -28,10 +29,15 @@ def busy_model():
     def first(lines, then):
         return lambda request: then(request) if outputs(request) else lines
 
+    def once_reminded(request):
+        if outputs(request):
+            return f"{outputs(request)[0]} lines."
+        return call("count_lines") if "count_lines" in seen(request) else "A few lines."
+
     return cast(
         boss=first([delegate("inner"), delegate("cy")], seen),
         lead=first(delegate("ann"), seen),
-        ann=first(call("count_lines"), lambda request: f"{outputs(request)[0]} lines."),
+        ann=once_reminded,
         cy=lambda request: "From Cy.",
     )
 
@@ -75,8 +81,8 @@ def _crash_and_recover(team, last_commit, monkeypatch):
     assert (case.status, result.status, result.case_id) == ("interrupted", "completed", case.id)
     assert result.answer.count("3 lines.") == result.answer.count("From Cy.") == 1
     again = Counter(map(speaker, model.requests[requests:]))
-    assert _stored_calls(threads) + again == {"boss": 2, "lead": 1, "ann": 2, "cy": 1}
-    assert result.usage.model_calls == 6
+    assert _stored_calls(threads) + again == {"boss": 2, "lead": 1, "ann": 3, "cy": 1}
+    assert result.usage.model_calls == 7
     if any(made.output for made in _calls(threads, "ann")):
         assert len(runs) == tool_runs == 1
     return True

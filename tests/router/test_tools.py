@@ -42,6 +42,19 @@ def test_a_signature_and_docstring_make_the_tool(load, tmp_path):
     assert outputs(model.requests[1]) == ['{"each":10,"year":2027}']
 
 
+def test_an_answer_that_lacks_a_required_tools_result_is_not_whole(load, tmp_path):
+    team = write_team(tmp_path / "t", solo="tools: [calculator]\nmust_use: [calculator]")
+    lines = ["About 40.", call("calculator"), "Still 40."]
+    router = load(team, cast(solo=lines))
+    result = router.analyze(text="6 * 7")
+    assert (result.status, result.answer, lines) == ("incomplete", "Still 40.", [])
+    assert "without a result from calculator" in result.problems[0]
+
+    lines += [call("calculator", expression="6 * 7"), lambda request: outputs(request)[-1]]
+    result = router.resume(result.case_id)
+    assert (result.status, result.answer) == ("completed", "42")
+
+
 def test_sync_tools_run_together_each_with_its_own_arguments(load, tmp_path):
     everyone = threading.Barrier(12, timeout=30)
 

@@ -1,4 +1,4 @@
-"""The searcher's flow: its model derives the terms, and code searches, so that none is skipped."""
+"""Models derive the terms and write the report. Code sees that neither step is skipped."""
 
 from typing import Literal
 
@@ -19,3 +19,9 @@ async def search(job: Job) -> str:
     if not searches.terms:
         raise Declined("There is nothing to search for.")
     return await job.use("web_search", **searches.model_dump())
+
+
+async def report(job: Job) -> str:
+    if not any(earlier.analyst == "searcher" for earlier in job.reports):
+        raise Declined("Nothing was searched for.")
+    return (await job.ask()).text

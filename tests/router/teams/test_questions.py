@@ -76,9 +76,14 @@ def test_a_database_is_questioned_by_analysts_with_separate_histories(play, flee
 @pytest.mark.parametrize("draft", ["SELECT colour FROM trips", "DELETE FROM trips"])
 def test_a_bad_draft_is_caught_by_the_database(play, fleet, draft):
     before = fleet.read_bytes()
-    scripts = SQL | {"junior": lambda request: f"`{draft}`", "lead": lambda request: "None ran."}
+    scripts = SQL | {
+        "junior": lambda request: f"`{draft}`" if len(outputs(request)) > 1 else junior(request),
+        "lead": lambda request: "None ran.",
+    }
     router, _ = play("sql", scripts, settings={"database": str(fleet)})
-    assert router.analyze(goal="Tidy up.").delegations[1].answer.startswith("Error:")
+    result = router.analyze(goal="Tidy up.")
+    assert result.delegations[1].answer.startswith("Error:")
+    assert result.status == "incomplete" and "run_query" in result.problems[0]
     assert fleet.read_bytes() == before
 
 

@@ -84,6 +84,11 @@ def test_a_link_that_no_search_returned_is_flagged(team, brave):
     assert "made.example" in result.flags[0] and "web.example" not in result.flags[0]
 
 
+def test_research_with_no_report_file_is_incomplete(team, brave):
+    result = accepted(team(reporter=lambda request: "Pumps are good.")[0])
+    assert result.status == "incomplete" and "write_report" in result.problems[0]
+
+
 def test_a_later_case_lists_and_deletes_the_plan_without_searching(team, brave):
     def tidy(request):
         match outputs(request):
@@ -95,7 +100,7 @@ def test_a_later_case_lists_and_deletes_the_plan_without_searching(team, brave):
                 return listed
 
     accepted(team()[0])
-    router, _ = team(planner=tidy, reporter=lambda request: call("decline", reason="No research."))
+    router, _ = team(planner=tidy)
     result = router.analyze(text="Delete my plan.")
     assert (result.status, result.answer) == ("completed", "No stored plan was found.")
     assert brave.call_count == 1
