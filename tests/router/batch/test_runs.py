@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import threading
 
 import pytest
@@ -88,10 +89,12 @@ def test_a_fault_in_one_case_stops_no_other_and_quotes_nothing(team, tmp_path, o
 def test_a_model_that_fails_case_after_case_stops_the_batch(
     team, tmp_path, out, code, failing, stopped, unfinished
 ):
-    failing = {f"number {number}." for number in failing}
+    failing, places = set(failing), {}
 
     def cue(request):
-        is_down = any(words in seen(request) for words in failing)
+        """Files are read ahead on several threads, so cases are counted as they arrive."""
+        letter = re.search(r"number (\d+)", seen(request))[1]
+        is_down = places.setdefault(letter, len(places) + 1) in failing
         return ServiceError("No quota is left.", code=code) if is_down else play(request)
 
     router, folder = Router.load(team, model=ScriptedModel(cue)), inbox(tmp_path / "in", 30)
