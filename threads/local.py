@@ -23,7 +23,7 @@ from threads.records import (
     now,
 )
 from threads.service import ModelFacts, RunOrder
-from threads.store import rows, schema
+from threads.store import rows
 from threads.store.database import Database, Work
 from threads.store.leases import Lease
 from threads.store.transaction import Transaction
@@ -127,15 +127,11 @@ class LocalThreads:
         return [step for step in steps if run_id in (None, step.run_id)]
 
     async def spent(self) -> Usage:
-        def work(tx: Transaction) -> Usage:
-            runs = (row for id in self._ids(tx) for row in tx.find(schema.runs, thread_id=id))
-            return sum((rows.to_run(row).usage for row in runs), Usage())
-
-        return await self.lease.database.read(work)
+        return await self.lease.database.read(lambda tx: rows.spent(tx, self.case_id))
 
     async def delete(self) -> None:
         def work(tx: Transaction) -> None:
-            for thread_id in self._ids(tx):
+            for thread_id in rows.thread_ids(tx, self.case_id):
                 rows.delete_thread(tx, thread_id)
 
         await self.lease.write(work)
@@ -151,9 +147,6 @@ class LocalThreads:
         if past:
             self._taken_up[run.id] = past
         return run
-
-    def _ids(self, tx: Transaction) -> list[str]:
-        return [row["id"] for row in tx.find(schema.threads, case_id=self.case_id)]
 
     def _id(self, prefix: str, key: str) -> str:
         return new_id(prefix, f"{prefix}/{self.case_id}/{key}")

@@ -23,6 +23,7 @@ from threads.errors import ConflictError, InputError
 from threads.providers.models import Models
 from threads.records import now
 from threads.service import Service
+from threads.store import rows
 from threads.store.database import Database
 from threads.store.leases import Lease, is_held
 from threads.store.transaction import Transaction
@@ -155,7 +156,10 @@ class Cases:
 
         def work(tx: Transaction) -> tuple[Case, Journal, bool]:
             record = store.find(tx, case)
-            held = record.status == "running" and is_held(self._database, tx, record.id)
+            running = record.status == "running"
+            if running and not record.setup.assistants_url:  # Its total is stored when it stops.
+                record = record.but(usage=rows.spent(tx, record.id))
+            held = running and is_held(self._database, tx, record.id)
             return record, Journal.load(tx, record.id, Lease(self._database)), held
 
         return await self._database.read(work)

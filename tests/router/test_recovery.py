@@ -115,6 +115,7 @@ def test_the_same_command_finishes_a_case_that_was_killed(model_server, tmp_path
     assert first.returncode == (130 if blow == signal.SIGINT else -9)
 
     (case,) = Cases().list()
+    assert Cases().get(case.id).usage.model_calls == stage - 1
     again = command if stage != 2 else ("resume", case.id, "--json")
     result = json.loads(model_server.start(*again).communicate()[0])
 

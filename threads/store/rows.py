@@ -4,7 +4,18 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import select
 
 from threads.errors import NotFoundError
-from threads.records import ACTIVE, Assistant, Message, Run, RunStatus, Step, Text, Thread, now
+from threads.records import (
+    ACTIVE,
+    Assistant,
+    Message,
+    Run,
+    RunStatus,
+    Step,
+    Text,
+    Thread,
+    Usage,
+    now,
+)
 from threads.store import blobs, schema
 from threads.store.transaction import Row, Transaction
 
@@ -29,6 +40,10 @@ def team_assistants(tx: Transaction, team: str) -> list[Assistant]:
 def add_thread(tx: Transaction, thread: Thread) -> bool:
     row = {"id": thread.id, "case_id": thread.case_id, "body": thread.model_dump_json()}
     return tx.insert(schema.threads, row)
+
+
+def thread_ids(tx: Transaction, case_id: str) -> list[str]:
+    return [row["id"] for row in tx.find(schema.threads, case_id=case_id)]
 
 
 def lock_thread(tx: Transaction, thread_id: str) -> None:
@@ -107,6 +122,11 @@ def _state(run: Run) -> Row:
 
 def to_run(row: Row) -> Run:
     return Run.model_validate(from_json(row["body"]) | from_json(row["state"]))
+
+
+def spent(tx: Transaction, case_id: str) -> Usage:
+    runs = (row for id in thread_ids(tx, case_id) for row in tx.find(schema.runs, thread_id=id))
+    return sum((to_run(row).usage for row in runs), Usage())
 
 
 def lock_run(tx: Transaction, run_id: str) -> Run:
