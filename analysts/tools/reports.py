@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import itertools
 import re
-import secrets
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import tool
 from analysts.tools.links import unknown_links
 from analysts.tools.output import clip
+from threads.drafts import draft_of
 from threads.errors import InputError
 
 MAX_REPORT = 500_000
@@ -91,7 +91,7 @@ def _create(path: Path, content: bytes) -> bool:
 def _replace(path: Path, content: bytes, ours: Collection[str]) -> bool:
     if path.is_symlink() or not path.is_file() or _digest(path.read_bytes()) not in ours:
         return False
-    draft = path.with_name(f".report-{secrets.token_hex(8)}")
-    draft.write_bytes(content)
-    draft.replace(path)
+    with draft_of(path) as draft:
+        draft.write_bytes(content)
+        draft.replace(path)
     return True

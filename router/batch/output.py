@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from router.batch.rows import Cell, Layout, Row
+from threads.drafts import draft_of
 from threads.errors import InputError
-from threads.records import new_id
 
 LONGEST_CELL = 32_767
 """Excel's limit."""
@@ -45,14 +45,10 @@ def write_rows(path: Path, rows: Iterable[Row], layout: Layout) -> None:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[Path]:
-    """Hidden, so that one left by a killed process is never taken for input."""
-    draft = path.resolve().with_name(f".{new_id('routedesk')}")
     try:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with draft_of(path.resolve()) as draft:
+            draft.parent.mkdir(parents=True, exist_ok=True)
             yield draft
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another "

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from analysts.documents.embeddings import MODEL
 from router.examples.ridge import Ridge
+from threads.drafts import draft_of
 from threads.folders import cache_folder
 
 _KEPT_MODELS = 64
@@ -38,9 +38,9 @@ def _key(content: object) -> str:
 
 def _store(model: Ridge, path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        np.savez(draft, **model._asdict())
+    with draft_of(path) as draft:
+        with draft.open("wb") as file:
+            np.savez(file, **model._asdict())
         draft.replace(path)
     stored = sorted(path.parent.glob("*.npz"), key=lambda each: each.stat().st_mtime)
     for old in stored[:-_KEPT_MODELS]:
