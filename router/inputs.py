@@ -47,6 +47,13 @@ def clean_message(text: str, what: str) -> str:
     return encodable(text).strip()
 
 
+def clean_reason(text: str, *, needed: bool) -> str:
+    """Why a person decided as they did. A no and a correction need one."""
+    if needed and not text.strip():
+        raise InputError("Give a reason. It goes on the record.")
+    return clean_message(text, "reason") if text.strip() else ""
+
+
 def new_request(
     goal: str | None, history: Sequence[Mapping[str, str]], shape: Shape | None
 ) -> Brief:

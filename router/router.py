@@ -23,7 +23,7 @@ from router.cases.outcome import result_of
 from router.cases.records import Report, Setup
 from router.cases.store import HeldCase
 from router.driver import Driver
-from router.inputs import Input, clean_message, new_case, new_request, read_inputs
+from router.inputs import Input, clean_message, clean_reason, new_case, new_request, read_inputs
 from router.kit import Kit
 from router.results import Result
 from router.staffing import Staffing, with_mcp_tools
@@ -191,8 +191,10 @@ class Router:
             if (asked.type == "approval") != (approve is not None):
                 need = "to be approved or refused" if approve is None else "an answer in words"
                 raise InputError(f"The question `{asked.text}` needs {need}.")
-            if answer or approve is None:
+            if approve is None:
                 answer = clean_message(answer, "answer")
+            else:
+                answer = clean_reason(answer, needed=not approve)
             await self._reopen(held)
             await held.journal.put(asked.but(answer=answer, approved=approve, by=by, at=now()))
             return await driver.drive(held)

@@ -16,7 +16,7 @@ from router.cases.records import Case, Reviewed, Rules
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
 from router.export import CaseFile, Format, render
-from router.inputs import clean_message
+from router.inputs import clean_message, clean_reason
 from router.results import Decision, Result, SignOff
 from threads.connection import open_service
 from threads.errors import ConflictError, InputError
@@ -93,8 +93,7 @@ class Cases:
         revision: int | None = None,
     ) -> Result:
         """Decide a case. With `revision`, only if nobody has changed it since that was read."""
-        if reason or decision == "rejected":
-            reason = clean_message(reason, "reason")
+        reason = clean_reason(reason, needed=decision == "rejected")
         signed = SignOff(decision=decision, by=clean_message(by, "name"), at=now(), reason=reason)
         async with store.hold(self._database, store.existing(case, revision)) as held:
             if earlier := _reviewable(held).sign_off:
@@ -112,7 +111,7 @@ class Cases:
         revision: int | None = None,
     ) -> Result:
         """Replace values by field name, keeping the originals. The case needs a new sign-off."""
-        by, reason = clean_message(by, "name"), clean_message(reason, "reason")
+        by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
         corrections = [
             Correction(
                 field=field.strip(), value=clean_message(value, "value"), by=by, reason=reason

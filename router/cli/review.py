@@ -42,8 +42,6 @@ def review(
         raise click.UsageError("Give --approve or --reject, not both.")
     if not all("=" in each for each in correct):
         raise click.UsageError("Write --correct FIELD=VALUE.")
-    if (reject or correct) and not reason.strip():
-        raise click.UsageError("Give a --reason. It goes on the record.")
     archive, by = Cases(given["database"]), by or getpass.getuser()
     result = archive.get(case)
     if result.questions and not correct and (approve or reject):

@@ -129,6 +129,8 @@ def test_a_call_waits_for_approval_while_other_work_is_kept(load, tmp_path, appr
     assert later.resume(waiting.case_id) == waiting
     with pytest.raises(InputError, match="approved or refused"):
         later.answer(waiting.case_id, "yes")
+    with pytest.raises(InputError, match="Give a reason"):
+        later.answer(waiting.case_id, " ", approve=False)
     result = later.answer(waiting.case_id, "Too much.", approve=approve, by="Reviewer")
     assert (result.status, result.usage.model_calls, paid) == ("completed", 5, [5] * approve)
     assert ("Paid." if approve else "Too much.") in result.answer

@@ -73,12 +73,11 @@ def _read(uploads: Sequence[UploadFile]) -> list[Document]:
 
 
 async def _sign_off(visit: Visit) -> str:
-    reason = visit.text("reason").strip()
     result = await visit.cases.sign_off_async(
         visit.path["case"],
-        _decision(visit, reason),
+        _decision(visit),
         by=_name(visit),
-        reason=reason,
+        reason=visit.text("reason"),
         revision=_revision(visit),
     )
     return f"/cases/{result.case_id}"
@@ -97,7 +96,7 @@ async def _correct(visit: Visit) -> str:
 
 async def _answer(visit: Visit) -> str:
     by, answer, question = _name(visit), visit.text("answer").strip(), visit.text("question")
-    approve = _decision(visit, answer) == "approved" if "decision" in visit.typed else None
+    approve = _decision(visit) == "approved" if "decision" in visit.typed else None
     return await _go_on(
         visit, Router.answer_async, answer, approve=approve, question=question, by=by
     )
@@ -129,12 +128,10 @@ def _name(visit: Visit) -> str:
     return visit.session.name
 
 
-def _decision(visit: Visit, reason: str) -> Decision:
+def _decision(visit: Visit) -> Decision:
     decision = _DECISIONS.get(visit.text("decision"))
     if decision is None:
         raise InputError("Choose whether to approve or to reject.")
-    if decision == "rejected" and not reason:
-        raise InputError("Give a reason for saying no. It goes on the record.")
     return decision
 
 
