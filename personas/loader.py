@@ -7,9 +7,10 @@ from pathlib import Path
 
 from personas import front_matter
 from personas.errors import PersonaError, choices
-from personas.findings import Declarations, reference_faults
+from personas.findings import Declarations
 from personas.front_matter import FrontMatter
 from personas.persona import as_name, parse
+from personas.references import reference_faults
 from personas.team import BUNDLED, Member, Team, bundled_teams
 from threads.errors import InputError
 
@@ -181,7 +182,7 @@ class _Loader:
 
     def _declare(self, team: Team) -> Iterator[str]:
         """Pool the team's fields, figures and checks. Personas may share an identical one."""
-        pooled: dict[str, dict[str, object]] = {"fields": {}, "figures": {}, "checks": {}}
+        pooled: dict[str, dict[str, object]] = {key: {} for key in Declarations.model_fields}
         origin: dict[tuple[str, str], FrontMatter] = {}
         for member in team.members.values():
             matter = member.matter

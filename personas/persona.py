@@ -9,7 +9,8 @@ from pydantic_core import ErrorDetails
 
 from personas import front_matter
 from personas.errors import PersonaError, choices
-from personas.findings import CheckSpec, FieldSpec, FigureSpec
+from personas.fields import FieldSpec
+from personas.findings import CheckSpec, FigureSpec, KindSpec
 from personas.front_matter import FrontMatter
 from personas.mcp import McpServer
 from threads.records import Value
@@ -80,6 +81,7 @@ class Keys(Value):
     output: str | None = None
 
     citations: bool = False
+    records: dict[str, KindSpec] = Field(default_factory=dict)
     fields: dict[str, FieldSpec] = Field(default_factory=dict)
     figures: dict[str, FigureSpec] = Field(default_factory=dict)
     checks: dict[str, CheckSpec] = Field(default_factory=dict)
@@ -107,6 +109,7 @@ def parse(path: Path) -> tuple[Persona, FrontMatter]:
 
 _NESTED: dict[object, type[Value]] = {
     "mcp": McpServer,
+    "records": KindSpec,
     "fields": FieldSpec,
     "figures": FigureSpec,
     "checks": CheckSpec,

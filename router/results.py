@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from analysts.casework import Question
-from analysts.findings import Check, Figure, Finding
+from analysts.findings import Check, Figure, Finding, Record
 from threads.records import Usage, Value
 
 Status = Literal["completed", "needs_review", "incomplete", "failed", "running"]
@@ -83,6 +83,10 @@ class Result(Value):
     main_thread_id: str
     choice: Choice | None = None
     delegations: list[Delegation]
+    records: list[Record] = Field(default_factory=list)
+    """In page order. Pages of no known kind are there as `other`."""
+    people: list[str] = Field(default_factory=list)
+    """Whom the records are about."""
     findings: list[Finding]
     figures: list[Figure]
     checks: list[Check]

@@ -28,7 +28,9 @@ class Page(Value):
     scanned: bool = False
     """The page is a picture. Its text, if any, came from OCR."""
     spans: tuple[Span, ...] = Field(default=(), repr=False)
-    """Where the text lies. Kept only after OCR, which is too slow to repeat."""
+    """Where each word lies, on a page that has an image."""
+    unsure: tuple[tuple[int, int], ...] = Field(default=(), repr=False)
+    """The start and end of each word that OCR read with low confidence."""
 
 
 class Document(Value):

@@ -2,7 +2,7 @@
 
 from analysts.findings.assessment import assess, contradictions, describe, grounds
 from analysts.findings.extraction import Ask, extract, reserved_tokens
-from analysts.findings.records import Assessment, Check, Correction, Figure, Finding
+from analysts.findings.model import Assessment, Check, Correction, Figure, Finding, Place, Record
 
 __all__ = [
     "Ask",
@@ -11,6 +11,8 @@ __all__ = [
     "Correction",
     "Figure",
     "Finding",
+    "Place",
+    "Record",
     "assess",
     "contradictions",
     "describe",

@@ -7,8 +7,7 @@ from itertools import combinations, groupby
 
 from analysts.findings.corrections import correct
 from analysts.findings.evaluator import AbsentError, Computed, UnknownError, evaluate, fold
-from analysts.findings.names import same_name
-from analysts.findings.records import (
+from analysts.findings.model import (
     Assessment,
     Check,
     Correction,
@@ -17,8 +16,10 @@ from analysts.findings.records import (
     from_text,
     to_text,
 )
+from analysts.findings.names import same_name
 from personas import formulas
-from personas.findings import CheckSpec, Declarations, FieldSpec, FigureSpec, ValueType
+from personas.fields import FieldSpec, ValueType
+from personas.findings import CheckSpec, Declarations, FigureSpec
 
 _NOT_SOUGHT = "No analyst has looked for it."
 _MOST_SHOWN = 12

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from analysts.findings.model import Correction, Finding, to_text
 from analysts.findings.notation import read_value
-from analysts.findings.records import Correction, Finding, to_text
 from personas.errors import suggest
-from personas.findings import FieldSpec, ValueType
+from personas.fields import FieldSpec, ValueType
 from threads.errors import InputError
 
 _EXAMPLES: dict[ValueType, str] = {

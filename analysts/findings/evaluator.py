@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, localcontext
 from typing import Any
 
+from analysts.findings.model import Scalar
 from analysts.findings.names import same_name
-from analysts.findings.records import Scalar
 from personas import formulas
 
 Computed = Scalar | tuple[Scalar, ...]

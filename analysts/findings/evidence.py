@@ -11,7 +11,7 @@ from analysts.documents.model import Document
 from analysts.findings.labels import CELL, Labels
 from analysts.findings.names import is_name_word
 from analysts.findings.notation import Mention, Style, mentions, plain
-from personas.findings import FieldSpec
+from personas.fields import FieldSpec
 
 Span = tuple[int, int]
 

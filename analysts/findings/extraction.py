@@ -8,10 +8,10 @@ from pydantic import JsonValue, ValidationError
 from analysts.documents.model import Document
 from analysts.findings import prompts
 from analysts.findings.evidence import Evidence, sheets
-from analysts.findings.records import Finding
+from analysts.findings.model import Finding
 from analysts.findings.schema import answer_schema, sources
 from analysts.findings.verification import REPEATED, Citation, verify
-from personas.findings import FieldSpec
+from personas.fields import FieldSpec
 from threads.providers.tokens import estimate_tokens
 from threads.records import JsonObject
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from analysts.findings.notation import Style, mentions, plain
-from personas.findings import FieldSpec
+from personas.fields import FieldSpec
 
 CELL = re.compile(r"[^\s|](?:[^\s|]| (?=[^\s|]))*")
 BOX_NUMBER = re.compile(r"\d{1,2}[a-z]?\.(?: [A-Z]|\s\s|$)|[a-z]\. [A-Z]")

@@ -8,8 +8,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Self
 
-from analysts.findings.records import Scalar
-from personas.findings import ValueType
+from analysts.findings.model import Scalar
+from personas.fields import ValueType
 
 
 @dataclass(frozen=True, slots=True)

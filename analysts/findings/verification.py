@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pydantic import ConfigDict
 
 from analysts.findings.evidence import Evidence, Span
+from analysts.findings.model import Finding, to_text
 from analysts.findings.notation import Mention, read_value
-from analysts.findings.records import Finding, to_text
-from personas.findings import FieldSpec
+from personas.fields import FieldSpec
 from threads.records import Value
 
 REPEATED = "This value on the page is already in the list."

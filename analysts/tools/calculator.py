@@ -1,7 +1,7 @@
 """The `calculator` tool: the evaluator of figures, for an analyst's own arithmetic."""
 
 from analysts.findings.evaluator import UnknownError, evaluate
-from analysts.findings.records import to_text
+from analysts.findings.model import to_text
 from analysts.tools.context import ToolError
 from analysts.tools.declaration import tool
 from personas.formulas import FormulaError, parse, result_type

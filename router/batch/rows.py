@@ -6,7 +6,7 @@ from decimal import Decimal
 from pydantic import JsonValue
 
 from analysts.findings import Check, Finding
-from personas.findings import KINDS
+from personas.fields import KINDS
 from personas.formulas import NUMBER
 from personas.team import Team
 from personas.versions import teams_in

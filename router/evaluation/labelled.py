@@ -11,7 +11,8 @@ from analysts.documents.tables import Table, read_table
 from analysts.findings import Correction, Finding, assess
 from analysts.findings.evaluator import fold
 from personas.errors import choices
-from personas.findings import Declarations, FieldSpec
+from personas.fields import FieldSpec
+from personas.findings import Declarations
 from personas.persona import as_name
 from personas.team import Member
 from threads.errors import InputError

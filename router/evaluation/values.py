@@ -6,9 +6,9 @@ from typing import Literal
 
 from analysts.findings import Finding
 from analysts.findings.evaluator import fold
+from analysts.findings.model import from_text
 from analysts.findings.names import same_name
-from analysts.findings.records import from_text
-from personas.findings import FieldSpec
+from personas.fields import FieldSpec
 from threads.records import Value
 
 Outcome = Literal["right", "unverified", "not_found", "wrong_but_passed"]

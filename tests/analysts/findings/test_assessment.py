@@ -14,7 +14,8 @@ from analysts.findings import (
 )
 from analysts.tools.calculator import calculator
 from analysts.tools.context import ToolError
-from personas.findings import Declarations, reference_faults
+from personas.findings import Declarations
+from personas.references import reference_faults
 from threads.errors import InputError
 
 TEAM = Declarations(

@@ -7,7 +7,8 @@ import pytest
 
 from analysts.documents import read_paths
 from analysts.findings import Correction, assess, contradictions, extract
-from personas.findings import Declarations, reference_faults
+from personas.findings import Declarations
+from personas.references import reference_faults
 from tests.analysts.findings.citing import TEAMS, declarations, front_matters
 from tests.shared_data import shared
 

@@ -1,4 +1,4 @@
-"""Findings, figures, checks and corrections, as they are stored and shown.
+"""Findings, records, figures, checks and corrections, as they are stored and shown.
 
 A value is kept as plain text (`27791.00`, `2026-03-04`, `true`), so JSON never rounds it.
 """
@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from personas.findings import KINDS, ValueType
+from personas.fields import KINDS, ValueType
 from personas.formulas import NUMBER
 from threads.records import Value, now
 
@@ -55,6 +55,8 @@ class Correction(Value):
     by: str
     at: int = Field(default_factory=now)
     reason: str = ""
+    record: str | None = None
+    """The `key` of the record that it was made on, whose number may change afterwards."""
 
 
 class Finding(Value):
@@ -73,6 +75,11 @@ class Finding(Value):
     """Its position in a list field, from 1. `assess` sets it."""
     spot: str | None = None
     """Tells equal values on one page apart, so that none is counted twice."""
+    box: tuple[float, float, float, float] | None = None
+    """Its left, top, right and bottom, in fractions of the page's image."""
+    read_by: Literal["code", "model"] | None = None
+    confirmed_by: tuple[str, ...] = ()
+    """The checks of its record that it takes part in, and that hold."""
     correction: Correction | None = None
     originals: tuple["Finding", ...] = ()
     """What the correction replaced."""
@@ -97,8 +104,50 @@ class Finding(Value):
         return "not found" if self.value is None else _show(self.value, self.type)
 
 
+class Place(Value):
+    """One page of one file."""
+
+    document: str
+    page: int
+
+
+Row = dict[str, Finding]
+"""One row of a table, with a finding for each column."""
+
+
+class Record(Value):
+    """What was read from one document of a known kind, or from one account or claim in it."""
+
+    kind: str
+    key: str
+    """Its kind and where it starts, which never changes."""
+    name: str = ""
+    """What a correction calls it, such as `pay_stub[2]`. `assess` sets it."""
+    places: tuple[Place, ...]
+    """All its pages, which may be in several files."""
+    copies: tuple[Place, ...] = ()
+    """Pages that say the same again, and so count once."""
+    values: dict[str, Finding] = Field(default_factory=dict)
+    tables: dict[str, tuple[Row, ...]] = Field(default_factory=dict)
+    doubts: dict[str, str] = Field(default_factory=dict)
+    """By table, why its rows may not be all that there are."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def document(self) -> str | None:
+        """The file in which it starts. One that a person added has none."""
+        return self.places[0].document if self.places else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pages(self) -> list[int]:
+        return [place.page for place in self.places if place.document == self.document]
+
+
 class Figure(Value):
     name: str
+    whose: str | None = None
+    """The person or record that it is for, unless it is for the whole case."""
     formula: str
     type: ValueType = "number"
     value: str | None = None
@@ -106,6 +155,8 @@ class Figure(Value):
     """Why there is no value."""
     inputs: dict[str, str] = Field(default_factory=dict)
     """Each field and figure in the formula, as displayed."""
+    assumptions: tuple[str, ...] = ()
+    """Each absent value behind it for which the persona gave a stand-in."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -115,6 +166,8 @@ class Figure(Value):
 
 class Check(Value):
     name: str
+    whose: str | None = None
+    """The person, record or row that it is for, unless it is for the whole case."""
     rule: str
     reason: str
     status: Literal["passed", "failed", "unknown"]
@@ -130,6 +183,8 @@ class Check(Value):
 
 
 class Assessment(Value):
+    records: tuple[Record, ...] = ()
+    people: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     figures: tuple[Figure, ...] = ()
     checks: tuple[Check, ...] = ()
