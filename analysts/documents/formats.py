@@ -29,6 +29,7 @@ _SIGNATURES = {
     "image/tiff": rb"II[*+]\0|MM\0[*+]",
     "image/webp": rb"RIFF....WEBP",
     "image/avif": rb"....ftypavif",
+    "image/heic": rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)",
     "image/bmp": rb"BM....\0\0\0\0",
     _ZIP: rb"PK\x03\x04",
     _OLE: rb"\xd0\xcf\x11\xe0",
