@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from analysts.documents.model import Box, Span
+from analysts.documents.text import clean
 
 Rect = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels of the page's image."""
@@ -70,10 +71,10 @@ def holds(rect: Rect, x: float, y: float) -> bool:
     return rect[0] <= x <= rect[2] and rect[1] <= y <= rect[3]
 
 
-def lay_out(words: Iterable[Word], page: tuple[int, int] | None) -> tuple[str, tuple[Span, ...]]:
-    """The text and, given the page's size, where each word lies. Sideways text comes last."""
+def lay_out(words: Iterable[Word], page: tuple[int, int]) -> tuple[str, tuple[Span, ...]]:
+    """The text of a page of this size, and where each word lies. Sideways text comes last."""
     by_angle: dict[float, list[Word]] = defaultdict(list)
-    for word in words:
+    for word in _cleaned(words):
         by_angle[word.angle].append(word)
     parts: list[str] = []
     spans, length = [], 0
@@ -82,9 +83,17 @@ def lay_out(words: Iterable[Word], page: tuple[int, int] | None) -> tuple[str, t
             text = word.text.strip()
             parts.append(space + text if parts else space.lstrip("\n") + text)
             length += len(parts[-1])
-            if page:
-                spans.append((length - len(text), length, *_fractions(word.rect, page)))
+            spans.append((length - len(text), length, *_fractions(word.rect, page)))
     return "".join(parts), tuple(spans)
+
+
+def _cleaned(words: Iterable[Word]) -> Iterator[Word]:
+    """Cleaning the finished text instead would shift the offsets of its words."""
+    for word in words:
+        if word.text.isprintable():
+            yield word
+        elif (text := clean(word.text.replace("\ufeff", ""))).strip():
+            yield word._replace(text=text)
 
 
 def _fractions(rect: Rect, page: tuple[int, int]) -> Rect:

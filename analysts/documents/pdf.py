@@ -16,7 +16,7 @@ from analysts.documents.glyphs import SYMBOL, UNMAPPED, Canvas, Run, read_runs
 from analysts.documents.layout import Rect, Word, holds, lay_out
 from analysts.documents.model import Extracted, Page, Span, UnreadableError
 from analysts.documents.pictures import SHOWN_SIDE
-from analysts.documents.text import clean, left_out
+from analysts.documents.text import invisible_characters, left_out
 from analysts.documents.ticks import BOXES, Ink, with_ticks
 
 # pdfium may be used by one thread at a time, even for different documents.
@@ -72,8 +72,7 @@ def render_page(data: bytes, number: int) -> Image.Image:
 def placed_text(data: bytes, number: int) -> tuple[str, tuple[Span, ...]]:
     with _opened(data) as document:
         sheet = _sheet(document, number)
-    text, spans = lay_out(sheet.words, sheet.size)
-    return clean(text), spans
+    return lay_out(sheet.words, sheet.size)
 
 
 @contextmanager
@@ -110,6 +109,7 @@ def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[Page, list[st
         return Page(number=number, text="", unread="The page is corrupt. Export it again."), []
     words, unread = sheet.words, None
     warnings = list(left_out(f"Page {number}", sheet.hidden))
+    warnings += invisible_characters(Page(number=number, text="".join(w.text for w in words)))
     if sheet.picture:
         found, unread = ocr.read_words(sheet.picture, sheet.size)
         words = _merged(words, found)
@@ -117,7 +117,7 @@ def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[Page, list[st
         warnings.append(f"Page {number}: a picture on it was not read. {unread}")
         unread = None
     by_ocr = words != sheet.words
-    text, spans = lay_out(words, sheet.size if by_ocr else None)
+    text, spans = lay_out(words, sheet.size)
     scanned = sheet.scanned or sheet.essential or by_ocr
     return Page(number=number, text=text, unread=unread, scanned=scanned, spans=spans), warnings
 

@@ -278,6 +278,36 @@ def test_an_amount_stays_under_its_own_heading(rows):
         assert all(head.index(name) > len(line) for name in headings[column + 1 :])
 
 
+def remapped(draw, table):
+    """A page in a font whose glyphs claim to be other characters."""
+    pdfmetrics.registerFont(TTFont("Vera", "Vera.ttf"))
+
+    def remap(writer):
+        claimed = {code: table.get(chr(code), chr(code)) for code in range(32, 127)}
+        pairs = "".join(f"<{c:02X}> <{t.encode('utf-16-be').hex()}>\n" for c, t in claimed.items())
+        cmap = DecodedStreamObject()
+        cmap.set_data(f"begincmap 95 beginbfchar\n{pairs}endbfchar endcmap".encode())
+        for font in writer.pages[0]["/Resources"]["/Font"].values():
+            font.get_object()[NameObject("/ToUnicode")] = writer._add_object(cmap)
+
+    return edited(pdf(lambda c: (c.setFont("Vera", 12), draw(c)), size=(300, 100)), remap)
+
+
+def test_each_word_of_a_text_page_has_its_box_even_after_characters_that_are_dropped():
+    table = {"~": "\ufeff", "^": "\U000e0041"}
+    document = read(remapped(lambda c: c.drawString(20, 60, "~Net ^^ p^ay 5,600.00"), table))
+    (page,) = document.pages
+    assert [page.text[start:end] for start, end, *_ in page.spans] == ["Net", "pay", "5,600.00"]
+    assert page.spans[0][2] == pytest.approx(20 / 300, abs=0.01)
+    assert document.warnings == ('Page 1: hidden text was left out: "AA A"',)
+
+
+def test_a_quote_is_located_on_a_page_that_was_stored_without_boxes():
+    document = read(pdf(income))
+    stored = document.but(pages=(document.pages[0].but(spans=()),))
+    assert locate(stored, 1, "5,600.00") == locate(document, 1, "5,600.00") != []
+
+
 def test_a_blank_page_keeps_its_number_and_is_neither_scanned_nor_unread():
     pages = read(pdf(income, lambda canvas: None, income)).pages
     assert [(page.number, page.text, page.scanned, page.unread) for page in pages] == [
@@ -303,16 +333,7 @@ def stamped_scan(canvas):
 
 
 def garbled():
-    pdfmetrics.registerFont(TTFont("Vera", "Vera.ttf"))
-
-    def unmap(writer):
-        pairs = "".join(f"<{code:02X}> <E{code + 256:03X}>\n" for code in range(33, 127))
-        table = DecodedStreamObject()
-        table.set_data(f"begincmap 94 beginbfchar\n{pairs}endbfchar endcmap".encode())
-        for font in writer.pages[0]["/Resources"]["/Font"].values():
-            font.get_object()[NameObject("/ToUnicode")] = writer._add_object(table)
-
-    return edited(pdf(lambda c: (c.setFont("Vera", 12), small_income(c)), size=(300, 100)), unmap)
+    return remapped(small_income, {chr(code): chr(0xE100 + code) for code in range(33, 127)})
 
 
 WITHOUT_A_TEXT_LAYER = {
