@@ -31,6 +31,8 @@ class FigureSpec(Spec):
     description: str = ""
     each: str | None = None
     """Makes one for each `person`, or for each record of a kind."""
+    when: Formula | None = None
+    """Limits whom it is made for."""
 
     @model_validator(mode="before")
     @classmethod
@@ -46,6 +48,8 @@ class CheckSpec(Spec):
     """The requirement in plain words, to be read beside `passed`, `failed` or `unknown`."""
     each: str | None = None
     """Makes one for each `person`, each record of a kind, or each row of `kind.table`."""
+    when: Formula | None = None
+    """Limits whom it applies to."""
 
     @model_validator(mode="before")
     @classmethod
