@@ -18,11 +18,11 @@ from analysts.toolbox import Toolbox
 from analysts.tools.context import State
 from analysts.tools.declaration import Tool
 from personas.team import Member
+from threads.attempts import span
 from threads.errors import ConflictError
 from threads.events import Delta, Retry, RunEvent
 from threads.records import Draft, Metadata, Profile, Run, RunOptions, ToolCall, digest, new_id
 from threads.service import ModelFacts, RunOrder
-from threads.tracing import span
 
 T = TypeVar("T")
 

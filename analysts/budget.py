@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, fields
 
 from threads.errors import BudgetError, InputError, ServiceError
-from threads.meter import Meter
 from threads.records import Usage
+from threads.service import Meter
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from typing import ClassVar, Self, TypeVar
 
 from threads.records import Value
 from threads.store import schema
-from threads.store.database import Work
-from threads.store.leases import Lease
-from threads.store.transaction import Row, Transaction
+from threads.store.database import Lease, Work
+from threads.store.rows import Row, Transaction
 
 
 class Entry(Value):

@@ -8,9 +8,9 @@ from itertools import count
 from analysts import prompts
 from analysts.casework import Shortfall
 from analysts.toolbox import Toolbox
+from threads.attempts import retried
 from threads.events import Listener
 from threads.records import Draft, Message, Run, ToolCall
-from threads.retry import retried
 from threads.service import RunOrder
 
 CORRECTIONS = 3

@@ -14,8 +14,7 @@ from analysts.findings import Assessment, Finding, assess, describe, extract, re
 from analysts.journal import Entry
 from analysts.output import Shape
 from analysts.together import together
-from threads.providers.base import Request, Turn
-from threads.providers.tokens import estimate_tokens, request_tokens
+from threads.providers.models import Request, Turn, estimate_tokens, request_tokens
 from threads.records import Draft, JsonObject
 
 DIGEST_TOKENS = 2_000

@@ -13,10 +13,10 @@ from analysts.journal import Entry
 from analysts.together import together
 from analysts.tools.context import Pause, ToolContext, ToolError
 from analysts.tools.declaration import Tool
+from threads.attempts import span
 from threads.errors import OUT_OF_TIME, StoreError, whereabouts
 from threads.records import ToolCall, digest, encodable
 from threads.secrets import redact, secrets_in
-from threads.tracing import span
 
 LONGEST_OUTPUT = 400_000
 """In characters. The Assistants API takes 512 kB of outputs in one submission."""

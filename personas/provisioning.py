@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Literal
 
 from personas.team import Member, Team
-from threads.records import Assistant, Profile, Value, digest, new_id
+from threads.records import TEAM_KEY, Assistant, Profile, Value, digest, new_id
 from threads.service import Service
-from threads.store.rows import TEAM_KEY
 
 
 class Change(Value):

@@ -20,10 +20,9 @@ from router.cases.records import Case, FollowUp, Report
 from router.cases.store import HeldCase
 from router.job import Job, Staff
 from router.results import Result
-from threads.meter import Meter
+from threads.attempts import span
 from threads.records import Draft, Usage
-from threads.service import Service
-from threads.tracing import span
+from threads.service import Meter, Service
 
 
 @dataclass(frozen=True)

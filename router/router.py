@@ -30,10 +30,9 @@ from router.staffing import Staffing, with_mcp_tools
 from router.streaming import watch
 from threads.connection import open_service
 from threads.errors import ConflictError, InputError
-from threads.meter import Meter
-from threads.providers.base import Provider
-from threads.providers.models import Models
+from threads.providers.models import Models, Provider
 from threads.records import now
+from threads.service import Meter
 from threads.store.database import Database
 
 

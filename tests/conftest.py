@@ -5,7 +5,7 @@ import pytest
 from tenacity import wait_none
 
 from tests.model_server import ModelServer
-from threads import retry
+from threads import attempts
 
 SETTINGS = (
     "MODEL",
@@ -26,7 +26,7 @@ def isolated(monkeypatch, tmp_path):
     for name in SETTINGS:
         monkeypatch.delenv(f"ROUTEDESK_{name}", raising=False)
     monkeypatch.setenv("ROUTEDESK_DATABASE", str(tmp_path / "default" / "routedesk.db"))
-    monkeypatch.setattr(retry, "backoff", wait_none())
+    monkeypatch.setattr(attempts, "backoff", wait_none())
 
 
 @pytest.fixture

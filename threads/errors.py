@@ -1,11 +1,14 @@
 """The one tree of errors. Each message says what happened, where, and what to do next."""
 
 import importlib.util
+import logging
 import traceback
 from pathlib import PurePath
 from typing import Literal
 
 OUT_OF_TIME = "The case ran out of time. Raise --max-seconds to let it go on."
+
+log = logging.getLogger("routedesk")
 
 
 class RoutedeskError(Exception):
@@ -73,3 +76,10 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs the `{extra}` extra. "
             f'Run `pip install ".[{extra}]"` in your copy of routedesk.'
         )
+
+
+def describe(error: BaseException) -> str:
+    """One line for the log. An unforeseen error's own message may quote a client or a key."""
+    if isinstance(error, StoreError):
+        return str(error)
+    return whereabouts(error)

@@ -19,7 +19,7 @@ class Delta:
 class Retry:
     """An attempt failed. Any text that it streamed is void; the next attempt has new ids.
 
-    An engine that is given a `Speech` tells of none: there, the text that was sent stands.
+    An engine that is given a `SentText` tells of none: there, the text that was sent stands.
     """
 
     cause: str

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from threads import lifecycle
-from threads.engine import Engine, take_up
+from threads.engine import lifecycle
+from threads.engine.engine import Engine
+from threads.engine.lifecycle import History
 from threads.errors import ConflictError
 from threads.events import Listener
-from threads.history import History
-from threads.meter import Meter
 from threads.providers.models import Models
 from threads.records import (
     Assistant,
@@ -22,11 +21,10 @@ from threads.records import (
     new_id,
     now,
 )
-from threads.service import ModelFacts, RunOrder
+from threads.service import Meter, ModelFacts, RunOrder
 from threads.store import rows
-from threads.store.database import Database, Work
-from threads.store.leases import Lease
-from threads.store.transaction import Transaction
+from threads.store.database import Database, Lease, Work
+from threads.store.rows import Transaction
 
 
 @dataclass(frozen=True)
@@ -141,7 +139,7 @@ class LocalThreads:
 
         def and_take_up(tx: Transaction) -> tuple[Run, History | None]:
             run = work(tx)
-            return take_up(tx, run) if run.status == "queued" else (run, None)
+            return lifecycle.take_up(tx, run) if run.status == "queued" else (run, None)
 
         run, past = await self.lease.write(and_take_up)
         if past:

@@ -26,6 +26,8 @@ RunStatus = Literal[
     "expired",
 ]
 ACTIVE: frozenset[RunStatus] = frozenset({"queued", "in_progress", "requires_action", "cancelling"})
+TEAM_KEY = "routedesk_team"
+"""The metadata key that marks an assistant as made from one of our personas."""
 
 
 def new_id(prefix: str, key: str | None = None) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from threads.errors import ServiceError
 from threads.events import Listener
-from threads.meter import Meter
 from threads.records import (
     Assistant,
     Draft,
@@ -22,7 +22,18 @@ from threads.records import (
     ToolCall,
     Usage,
 )
-from threads.store.leases import Lease
+from threads.store.database import Lease
+
+
+class Meter(Protocol):
+    async def admit(self, model: str, tokens: int) -> None:
+        """Wait until an attempt of about this size may start. A `BudgetError` fails the run."""
+
+    def spend(self, model: str, usage: Usage) -> None:
+        """An attempt was answered."""
+
+    def falter(self, model: str, error: ServiceError) -> None:
+        """An attempt failed."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from analysts import prompts
 from analysts.documents.model import Document, Page
 from analysts.documents.views import page_image
-from threads.providers.tokens import IMAGE_TOKENS, estimate_tokens
+from threads.providers.models import IMAGE_TOKENS, estimate_tokens
 from threads.records import Draft, Image, Part, Text
 
 MOST_IN_DIGEST = 30

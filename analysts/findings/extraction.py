@@ -12,7 +12,7 @@ from analysts.findings.model import Finding
 from analysts.findings.schema import answer_schema, sources
 from analysts.findings.verification import REPEATED, Citation, verify
 from personas.fields import FieldSpec
-from threads.providers.tokens import estimate_tokens
+from threads.providers.models import estimate_tokens
 from threads.records import JsonObject
 
 Ask = Callable[[str, JsonObject], Awaitable[str]]

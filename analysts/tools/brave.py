@@ -16,9 +16,9 @@ from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import tool
 from analysts.tools.links import record_links
 from analysts.tools.output import MAX_OUTPUT, clip
+from threads.attempts import LONGEST_WAIT
 from threads.errors import InputError, ServiceError
 from threads.records import Value
-from threads.retry import LONGEST_WAIT
 
 _URL = "https://api.search.brave.com/res/v1/web/search"
 _FRESHNESS = {"day": "pd", "week": "pw", "month": "pm", "year": "py"}

@@ -7,9 +7,9 @@ from typing import TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from threads.attempts import LONGEST_WAIT, retried
 from threads.errors import ServiceError
-from threads.faults import retry_after
-from threads.retry import LONGEST_WAIT, retried
+from threads.providers.openai.faults import retry_after
 
 Reply = TypeVar("Reply", bound=BaseModel)
 

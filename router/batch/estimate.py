@@ -13,8 +13,7 @@ from router.batch.sources import Source
 from router.blocking import blocking
 from router.router import Router
 from threads.errors import InputError
-from threads.providers.base import Request
-from threads.providers.tokens import estimate_tokens, request_tokens
+from threads.providers.models import Request, estimate_tokens, request_tokens
 from threads.records import Profile, RunOptions, Usage
 
 SAMPLE = 100

@@ -7,9 +7,9 @@ from typing import Literal, Protocol, TypeVar
 from pydantic import BaseModel, Field
 
 from router.batch.limits import Amount, Limits
-from threads.store.batch_schema import ledgers
 from threads.store.database import Database
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
+from threads.store.schema import ledgers
 
 T = TypeVar("T")
 Stop = Literal["cap", "interrupted", "unanswered"]

@@ -13,8 +13,8 @@ from threads.errors import InputError
 from threads.records import Value
 from threads.store.database import Database
 from threads.store.postgres import Postgres
+from threads.store.rows import Transaction
 from threads.store.schema import leases
-from threads.store.transaction import Transaction
 
 APPLICATION = "routedesk"
 VERSION = "1"

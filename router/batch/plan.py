@@ -19,7 +19,7 @@ from router.router import Router
 from threads.errors import InputError
 from threads.records import Usage, digest
 from threads.store import rows, schema
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 T = TypeVar("T")
 PAGE = 200

@@ -21,10 +21,9 @@ from router.batch.sources import Parcel
 from router.batch.work import Outcome, stored_case
 from threads.errors import ConflictError, InputError, StoreError
 from threads.records import digest, new_id, now
-from threads.store.batch_schema import batches, ledgers, parcels
-from threads.store.database import PATIENCE_SECONDS
-from threads.store.leases import Lease
-from threads.store.transaction import Transaction
+from threads.store.database import PATIENCE_SECONDS, Lease
+from threads.store.rows import Transaction
+from threads.store.schema import batches, ledgers, parcels
 
 T = TypeVar("T")
 POLL_SECONDS = 0.2
@@ -187,8 +186,10 @@ class _Run:
             try:
                 return await asyncio.to_thread(call)
             except DBAPIError as error:
-                is_passing = isinstance(error.orig, Exception) and backend.is_passing(error.orig)
-                if not is_passing or time.monotonic() > deadline:
+                is_transient = isinstance(error.orig, Exception) and backend.is_transient(
+                    error.orig
+                )
+                if not is_transient or time.monotonic() > deadline:
                     cause = str(error.orig).partition("\n")[0]
                     raise StoreError(f"Cannot use the queue in {backend.where}: {cause}.") from None
             await asyncio.sleep(POLL_SECONDS)

@@ -17,7 +17,7 @@ from router.cases.records import Case
 from router.results import Delegation, Recommendation, Result
 from threads.records import Usage, Value
 from threads.store import schema
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 Cell = str | int | float | Decimal | None
 UNFINISHED = "The batch stopped before this case was finished. Run it again to go on."

@@ -10,11 +10,10 @@ from router.cases.records import Case
 from router.cases.store import CaseBusyError
 from router.results import Result
 from router.router import Router
-from threads.errors import LeaseLostError, RoutedeskError, StoreError
+from threads.errors import LeaseLostError, RoutedeskError, StoreError, describe
 from threads.records import Value
-from threads.runner import describe
 from threads.store import schema
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 RowStatus = Literal["completed", "needs_review", "incomplete", "failed", "unfinished"]
 FELL_SHORT = ("incomplete", "failed")

@@ -23,15 +23,12 @@ from router.batch.sources import Parcel
 from router.batch.work import Outcome, Task, work_on
 from router.kit import Kit
 from router.router import Router
-from threads.errors import InputError, RoutedeskError, StoreError
+from threads.errors import InputError, RoutedeskError, StoreError, describe
 from threads.providers.models import Models
 from threads.records import digest, now
-from threads.runner import describe
-from threads.store.batch_schema import batches, parcels
-from threads.store.database import Database
-from threads.store.leases import Lease
-from threads.store.schema import leases
-from threads.store.transaction import Transaction
+from threads.store.database import Database, Lease
+from threads.store.rows import Transaction
+from threads.store.schema import batches, leases, parcels
 
 PATROL_SECONDS = 0.5
 SWEEP_SECONDS = 3600

@@ -24,9 +24,8 @@ from threads.providers.models import Models
 from threads.records import now
 from threads.service import Service
 from threads.store import rows
-from threads.store.database import Database
-from threads.store.leases import Lease, is_held
-from threads.store.transaction import Transaction
+from threads.store.database import Database, Lease, is_held
+from threads.store.rows import Transaction
 
 
 class Cases:

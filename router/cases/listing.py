@@ -10,10 +10,9 @@ from sqlalchemy import ColumnElement, func, or_, select
 
 from router.results import Decision, Recommendation, SignOff, Status
 from threads.records import Value, encodable
-from threads.store.database import Database
-from threads.store.leases import is_held
+from threads.store.database import Database, is_held
+from threads.store.rows import Row, Transaction
 from threads.store.schema import cases
-from threads.store.transaction import Row, Transaction
 
 PAGE_SIZE = 25
 

@@ -12,10 +12,9 @@ from router.cases.outcome import result_of
 from router.cases.records import Case, Reviewed
 from router.results import Result
 from threads.errors import ConflictError, InputError, NotFoundError
-from threads.store import blobs, schema
-from threads.store.database import Database
-from threads.store.leases import Lease
-from threads.store.transaction import Row, Transaction
+from threads.store import schema
+from threads.store.database import Database, Lease
+from threads.store.rows import Row, Transaction, get_blob, put_blobs
 
 SHORTEST_PREFIX = 4
 
@@ -179,7 +178,7 @@ def _add_documents(tx: Transaction, case_id: str, documents: Sequence[Document])
     """The file and each page's text are blobs, which the case's messages then share."""
     for document in documents:
         texts = (page.text.encode() for page in document.pages)
-        data, *digests = blobs.put(tx, case_id, document.data, *texts)
+        data, *digests = put_blobs(tx, case_id, document.data, *texts)
         pages = tuple(page.but(text=d) for page, d in zip(document.pages, digests, strict=True))
         body = to_json({"data": data, "document": document.but(pages=pages)}).decode()
         tx.insert(schema.documents, {"case_id": case_id, "body": body})
@@ -191,7 +190,7 @@ def load_documents(tx: Transaction, case_id: str, name: str | None = None) -> li
         stored = from_json(row["body"])
         if name in (None, stored["document"]["name"]):
             bare = Document.model_validate(stored["document"])
-            pages = (p.but(text=blobs.get(tx, case_id, p.text).decode()) for p in bare.pages)
-            data = blobs.get(tx, case_id, stored["data"])
+            pages = (p.but(text=get_blob(tx, case_id, p.text).decode()) for p in bare.pages)
+            data = get_blob(tx, case_id, stored["data"])
             documents.append(bare.but(pages=tuple(pages), data=data))
     return documents

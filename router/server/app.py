@@ -17,8 +17,8 @@ from router.server.names import ModelNames
 from router.server.routes import assistants, files, runs, stores, threads
 from router.server.tools import Tools
 from threads.errors import InputError
+from threads.hosting.runner import Runner
 from threads.providers.models import Models
-from threads.runner import Runner
 from threads.store.database import Database
 
 RUN_SECONDS = 600

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from router.server.file_bodies import ResourcesBody
 from router.server.parsing import Body, Id, Metadata, Piece, Schema
-from threads.files import Supply
+from threads.hosting.records import Supply
 from threads.records import (
     Assistant,
     Attachment,

@@ -14,10 +14,10 @@ from router.server.library import Library
 from router.server.parsing import Id, Piece, parse, parse_json
 from router.server.refusals import RequestError
 from router.server.views import Json
-from threads.files import EntryStatus
-from threads.runner import Runner
+from threads.hosting.records import EntryStatus
+from threads.hosting.runner import Runner
+from threads.hosting.stored import Paging
 from threads.store.database import Database, Work
-from threads.store.shelves import Paging
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from router.server.parsing import Body, Id, Key, Metadata, Piece, ShortText
-from threads.edits import MAX_CODE_FILES
-from threads.files import Attributes, Chunking, Entry, Supply, VectorStore
+from threads.hosting.edits import MAX_CODE_FILES
+from threads.hosting.files import MAX_STORE_FILES
+from threads.hosting.records import Attributes, Chunking, Entry, Supply, VectorStore
 from threads.records import Resources, new_id
-from threads.store.files import MAX_STORE_FILES
 
 AttributesBody = Annotated[dict[Key, ShortText | bool | int | float], Field(max_length=16)]
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}

@@ -1,7 +1,7 @@
 """Files, vector stores and batches as the Assistants API shows them."""
 
 from router.server.views import Json, head
-from threads.files import Attributes, Batch, Entry, File, Tally, VectorStore
+from threads.hosting.records import Attributes, Batch, Entry, File, Tally, VectorStore
 from threads.records import Passage
 
 

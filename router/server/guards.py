@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from router.server.refusals import RequestError, refusal
-from threads.runner import describe, log
+from threads.errors import describe, log
 
 
 @dataclass(frozen=True)

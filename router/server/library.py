@@ -7,14 +7,13 @@ from contextlib import suppress
 from analysts.documents import Document, Page, read_bytes
 from analysts.documents.formats import media_type, reading
 from analysts.documents.search import MAX_CHARACTERS, Hit, shared_index
-from threads.errors import InputError
-from threads.files import Chunking, Entry, File
+from threads.errors import InputError, describe, log
+from threads.hosting import files, stored
+from threads.hosting.records import Chunking, Entry, File
+from threads.hosting.runner import PATROL_SECONDS
 from threads.records import Passage, new_id, now
-from threads.runner import PATROL_SECONDS, describe, log
-from threads.store import files, shelves
-from threads.store.database import Database
-from threads.store.leases import Lease
-from threads.store.transaction import Transaction
+from threads.store.database import Database, Lease
+from threads.store.rows import Transaction
 
 CHARACTERS_A_TOKEN = 4
 MAX_NAME = 512
@@ -61,7 +60,7 @@ class Library:
 
     async def documents(self, file_id: str) -> list[Document]:
         file, data = await self._database.read(
-            lambda tx: (shelves.files.get(tx, file_id), files.content(tx, file_id))
+            lambda tx: (stored.files.get(tx, file_id), files.content(tx, file_id))
         )
         return await asyncio.to_thread(read_bytes, file.name, data)
 
@@ -78,7 +77,7 @@ class Library:
         def load(tx: Transaction) -> dict[Chunking, list[Document]]:
             groups: dict[Chunking, list[Document]] = {}
             for entry in {entry.id: entry for entry in entries}.values():
-                for file in shelves.files.find(tx, id=entry.id):
+                for file in stored.files.find(tx, id=entry.id):
                     names[file.id] = file.name
                     pages = (Page(number=1, text=files.text(tx, file.id) or ""),)
                     document = Document(name=file.id, sha256="", pages=pages)

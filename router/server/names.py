@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from threads.providers.base import Provider
-from threads.providers.models import Models
+from threads.providers.models import Models, Provider
 
 _RETIRED = re.compile(r"(ft:)?(gpt-3\.5|gpt-35|gpt-4|chatgpt-4|gpt-5(-|:|$)|o[134](-|:|$))")
 _SMALL = re.compile(r"mini|nano|gpt-3")

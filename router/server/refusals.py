@@ -3,8 +3,7 @@
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from threads.errors import InputError, NotFoundError, ServiceError, StoreError
-from threads.runner import describe, log
+from threads.errors import InputError, NotFoundError, ServiceError, StoreError, describe, log
 
 
 class RequestError(InputError):

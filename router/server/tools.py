@@ -13,8 +13,9 @@ from analysts.tools.sandbox import file_text, run_python
 from router.server import prompts
 from router.server.library import Library
 from threads.errors import InputError
-from threads.files import Entry, File
-from threads.providers.tokens import estimate_tokens
+from threads.hosting import files, stored
+from threads.hosting.records import Entry, File
+from threads.providers.models import estimate_tokens
 from threads.records import (
     HostedTool,
     Passage,
@@ -25,9 +26,8 @@ from threads.records import (
     ToolSpec,
     ToolUse,
 )
-from threads.store import files, shelves
 from threads.store.database import Database
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 DEFAULT_RESULTS = 20
 MAX_SEARCH_TOKENS = 16_000
@@ -43,7 +43,7 @@ class _Holdings:
     store_ids: list[str]
 
     def entries(self, tx: Transaction) -> list[Entry]:
-        return [entry for id in self.store_ids for entry in shelves.entries.find(tx, store_id=id)]
+        return [entry for id in self.store_ids for entry in stored.entries.find(tx, store_id=id)]
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Tools:
         def names(tx: Transaction) -> tuple[list[str], list[str]]:
             held = _holdings(tx, run)
             newest = held.entries(tx)[-_NAMES_SHOWN:]
-            searched = [file.name for e in newest for file in shelves.files.find(tx, id=e.id)]
+            searched = [file.name for e in newest for file in stored.files.find(tx, id=e.id)]
             return searched, list(_by_name(held.code_files))
 
         searched, opened = await self.database.read(names)
@@ -115,13 +115,13 @@ class Tools:
 
 def _holdings(tx: Transaction, run: Run) -> _Holdings:
     both = [
-        r or Resources() for r in (run.resources, shelves.threads.get(tx, run.thread_id).resources)
+        r or Resources() for r in (run.resources, stored.threads.get(tx, run.thread_id).resources)
     ]
     file_ids = dict.fromkeys(id for resources in both for id in resources.file_ids or ())
     store_ids = dict.fromkeys(id for resources in both for id in resources.store_ids or ())
     return _Holdings(
-        [file for id in file_ids for file in shelves.files.find(tx, id=id)],
-        [id for id in store_ids if shelves.stores.find(tx, id=id)],
+        [file for id in file_ids for file in stored.files.find(tx, id=id)],
+        [id for id in store_ids if stored.stores.find(tx, id=id)],
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from threads.hosting.stored import Page
 from threads.records import (
     ACTIVE,
     Assistant,
@@ -21,7 +22,6 @@ from threads.records import (
     ToolUse,
     Usage,
 )
-from threads.store.shelves import Page
 
 Json = dict[str, Any]
 R = TypeVar("R", bound=Record)

@@ -13,7 +13,7 @@ from analysts.documents.parts import Layout
 from router import Router
 from tests.teams import POEM, asked_of, cast, delegate, desk, seen, speaker, write_team
 from threads import ServiceError
-from threads.providers.tokens import request_tokens
+from threads.providers.models import request_tokens
 
 
 def group(tmp_path, keys=""):

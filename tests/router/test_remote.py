@@ -27,8 +27,7 @@ from threads.errors import OUT_OF_TIME, ConflictError, InputError, ServiceError
 from threads.records import Draft, Image, Profile
 from threads.remote import RemoteService, bodies
 from threads.service import RunOrder
-from threads.store.database import Database
-from threads.store.leases import Lease
+from threads.store.database import Database, Lease
 from threads.testing import call
 
 pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning")

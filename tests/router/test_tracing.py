@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from router import Router
 from tests.teams import cast, delegate, desk
-from threads import tracing
+from threads import attempts
 from threads.errors import ServiceError
 from threads.testing import call
 
@@ -26,7 +26,7 @@ def spans(monkeypatch):
     exporter, provider = InMemorySpanExporter(), TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
-    monkeypatch.setattr(tracing, "_tracer", provider.get_tracer("routedesk"))
+    monkeypatch.setattr(attempts, "_tracer", provider.get_tracer("routedesk"))
     return exporter.get_finished_spans
 
 
@@ -68,5 +68,5 @@ def test_no_span_or_log_line_holds_any_text(tmp_path, spans, caplog):
 
 
 def test_nothing_is_recorded_unless_a_provider_is_set():
-    with tracing.span("chat", "model", {}) as span:
+    with attempts.span("chat", "model", {}) as span:
         assert not span.is_recording()

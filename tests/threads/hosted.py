@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from threads.errors import ServiceError
-from threads.providers.base import Request, Turn
+from threads.providers.models import Request, Turn
 from threads.records import Profile, RunOptions, Text, ToolSpec
 
 URL = "https://models.test/v1"

@@ -14,8 +14,8 @@ from tests.threads.hosted import (
     sse,
 )
 from threads.errors import InputError
-from threads.providers.base import Turn
-from threads.providers.chat import ChatProvider
+from threads.providers.models import Turn
+from threads.providers.openai.chat import ChatProvider
 from threads.records import Image, Native, OutputFormat, ToolCall, Usage
 
 FORCED = {"tool_choice": "required", "forced_tool": "kelly", "max_completion_tokens": 50}

@@ -13,8 +13,8 @@ import pytest
 from pydantic import BaseModel, Field
 
 from threads.errors import InputError, ServiceError
-from threads.providers.base import Reply, Request, Turn
 from threads.providers.embedded import EmbeddedProvider
+from threads.providers.models import Reply, Request, Turn
 from threads.records import Image, OutputFormat, Profile, RunOptions, Text, ToolCall, ToolSpec
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -28,8 +28,8 @@ from tests.threads.hosted import (
     sse,
 )
 from threads.errors import ServiceError
-from threads.providers.chat import ChatProvider
-from threads.providers.responses import ResponsesProvider
+from threads.providers.openai.chat import ChatProvider
+from threads.providers.openai.responses import ResponsesProvider
 
 
 @pytest.fixture(params=["chat", "responses"])

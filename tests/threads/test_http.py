@@ -14,10 +14,10 @@ import pytest
 from scripts.bench.loopback import SENTENCE, loopback
 from tests.threads.hosted import TOOLS, ask, failure, request, settings  # noqa: F401
 from threads.errors import InputError
-from threads.http import MAX_IN_FLIGHT, Endpoint
-from threads.providers.base import Turn
-from threads.providers.chat import ChatProvider
-from threads.providers.responses import ResponsesProvider
+from threads.providers.models import Turn
+from threads.providers.openai.chat import ChatProvider
+from threads.providers.openai.endpoint import MAX_IN_FLIGHT, Endpoint
+from threads.providers.openai.responses import ResponsesProvider
 from threads.records import ToolSpec
 
 

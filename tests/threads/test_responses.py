@@ -14,8 +14,8 @@ from tests.threads.hosted import (
     sse,
 )
 from threads.errors import InputError
-from threads.providers.base import Turn
-from threads.providers.responses import ResponsesProvider
+from threads.providers.models import Turn
+from threads.providers.openai.responses import ResponsesProvider
 from threads.records import Image, Native, OutputFormat, Text, ToolCall, Usage
 
 THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}

@@ -4,9 +4,9 @@ import threading
 import pytest
 
 from threads.errors import InputError, StoreError
-from threads.store import blobs, schema
-from threads.store.database import Database
-from threads.store.leases import Lease, is_held
+from threads.store import schema
+from threads.store.database import Database, Lease, is_held
+from threads.store.rows import get_blob, put_blobs
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -20,8 +20,8 @@ def place(name):
 
 async def test_bytes_and_text_come_back_as_they_went_in(address):
     database, data, name = Database(address), bytes(range(256)), "100% 'é' \\ :x %(y)s 🙂"
-    (digest,) = await database.write(lambda tx: blobs.put(tx, name, data))
-    assert await Database(address).read(lambda tx: blobs.get(tx, name, digest)) == data
+    (digest,) = await database.write(lambda tx: put_blobs(tx, name, data))
+    assert await Database(address).read(lambda tx: get_blob(tx, name, digest)) == data
     assert await database.read(lambda tx: tx.find(schema.blobs, case_id="a\0b")) == []
 
 

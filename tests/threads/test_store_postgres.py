@@ -12,8 +12,7 @@ from tests.router.batch.batches import until
 from tests.router.batch.cluster import cluster
 from threads.errors import InputError, LeaseLostError
 from threads.store import schema
-from threads.store.database import Database
-from threads.store.leases import Lease, is_held
+from threads.store.database import Database, Lease, is_held
 
 HOLDER = """
 import asyncio, sys

@@ -13,8 +13,8 @@ from threads.remote.tally import Tally
 from threads.remote.thread import Contents, RemoteThread
 from threads.service import RunOrder
 from threads.store import rows, schema
-from threads.store.leases import Lease
-from threads.store.transaction import Transaction
+from threads.store.database import Lease
+from threads.store.rows import Transaction
 
 _REMOTE_ID = "remote_thread_id"
 _OPENED = "opened"

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 from tenacity import RetryCallState
 
-from threads import retry
+from threads import attempts
 from threads.errors import OUT_OF_TIME, BudgetError, ServiceError
 from threads.events import Delta, Listener, Retry
-from threads.faults import RERUN_PHRASES
-from threads.providers.base import Request
-from threads.providers.tokens import estimate_tokens, request_tokens
+from threads.providers.models import Request, estimate_tokens, request_tokens
+from threads.providers.openai.faults import RERUN_PHRASES
 from threads.records import ACTIVE, Failure, Message, Run, digest
 from threads.remote import bodies, replies
 from threads.remote.bodies import MARK, Body
@@ -168,9 +167,9 @@ class Running:
 
     async def _back_off(self, failure: Failure) -> None:
         if self._watched:
-            state = RetryCallState(retry.retrying(), None, (), {})
+            state = RetryCallState(attempts.retrying(), None, (), {})
             state.attempt_number = 1 + len((await self.thread.contents()).runs)
-            wait = retry.backoff(state)
+            wait = attempts.backoff(state)
             if self._listener:
                 self._listener(Retry(failure.message, wait))
             await asyncio.sleep(wait)

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from threads.attempts import retrying
 from threads.errors import ConflictError, InputError, RoutedeskError, ServiceError
-from threads.faults import complaint_in, service_error, service_errors
-from threads.http import OPENAI_URL, Endpoint
+from threads.providers.openai.endpoint import OPENAI_URL, Endpoint
+from threads.providers.openai.faults import complaint_in, service_error, service_errors
 from threads.remote.replies import Listed, Page
-from threads.retry import retrying
 
 if TYPE_CHECKING:
     from httpx2 import Response

@@ -4,18 +4,16 @@ import re
 
 from tenacity import stop_after_attempt
 
+from threads.attempts import retrying
 from threads.errors import InputError, ServiceError
-from threads.meter import Meter
-from threads.records import Assistant
+from threads.records import TEAM_KEY, Assistant
 from threads.remote import bodies, replies
 from threads.remote.bodies import MARK
 from threads.remote.case import RemoteThreads
 from threads.remote.server import Server, persist
 from threads.remote.tally import Tally
-from threads.retry import retrying
-from threads.service import ModelFacts
-from threads.store.leases import Lease
-from threads.store.rows import TEAM_KEY
+from threads.service import Meter, ModelFacts
+from threads.store.database import Lease
 
 WINDOW = 8192
 """The API does not tell a model's context window, nor whether it sees."""

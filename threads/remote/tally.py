@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from threads.errors import ServiceError
-from threads.meter import Meter
 from threads.records import Run, Step, Usage
+from threads.service import Meter
 
 
 @dataclass

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from threads.errors import ServiceError
-from threads.providers.tokens import estimate_tokens
+from threads.providers.models import estimate_tokens
 from threads.records import ACTIVE, Draft, Message, Run, Step, ToolCall, digest
 from threads.remote import bodies, prompts, replies
 from threads.remote.bodies import MARK

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from sqlalchemy import Engine
 
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 
 class Backend(Protocol):
@@ -27,7 +27,7 @@ class Backend(Protocol):
     def lock_schema(self, tx: Transaction) -> None:
         """Keep other processes from migrating until this transaction ends."""
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         """Whether a transaction that failed so is worth trying again on a new connection."""
 
     def scrub(self, tx: Transaction) -> None:

@@ -1,8 +1,9 @@
-"""Runs transactions off the event loop, for callers on any thread and any loop."""
+"""Runs transactions off the event loop, and leases the sole right to write to a case or a run."""
 
 import asyncio
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +15,14 @@ from typing import Any, TypeVar, cast
 from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
-from threads.errors import InputError, StoreError, require_extra
+from threads.errors import InputError, LeaseLostError, StoreError, require_extra
 from threads.folders import data_folder
-from threads.store import batch_schema  # noqa: F401  Its tables are made with the rest.
+from threads.records import new_id
 from threads.store.backend import Backend
 from threads.store.migrations import migrate
+from threads.store.rows import Transaction
+from threads.store.schema import leases
 from threads.store.sqlite import SQLite
-from threads.store.transaction import Transaction
 
 T = TypeVar("T")
 Work = Callable[[Transaction], T]
@@ -158,10 +160,10 @@ class Database:
             try:
                 return self._attempt(begin, work)
             except Exception as error:
-                if not self._is_passing(error):
+                if not self._is_transient(error):
                     raise
             result: T = Retrying(
-                retry=retry_if_exception(self._is_passing),
+                retry=retry_if_exception(self._is_transient),
                 wait=wait_random_exponential(0.05, 2),
                 stop=stop_after_delay(PATIENCE_SECONDS),
                 reraise=True,
@@ -185,9 +187,9 @@ class Database:
             raise
         return result
 
-    def _is_passing(self, error: BaseException) -> bool:
+    def _is_transient(self, error: BaseException) -> bool:
         cause = getattr(error, "orig", error)
-        return isinstance(cause, Exception) and self.backend.is_passing(cause)
+        return isinstance(cause, Exception) and self.backend.is_transient(cause)
 
     def _tx(self) -> Transaction:
         """The calling thread's own connection."""
@@ -220,3 +222,82 @@ def _backend(address: str) -> Backend:
     if address in ("", ":memory:"):
         raise InputError("The database must be a file, as threads are durable. Give it a path.")
     return SQLite(Path(address))
+
+
+class Lease:
+    """Its token fences off a holder that was given up for dead and then woke."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._name: str | None = None
+        self._token = new_id("lease")
+        self._is_dropped = False
+        self._behind: list[Write] = []
+
+    def take(self, tx: Transaction, name: str) -> bool:
+        """Take the lease on `name`, unless a living process has it."""
+        backend = self.database.backend
+        mine = {"process": backend.announce(), "token": self._token}
+        while not tx.insert(leases, {"name": name, **mine}):
+            for held in tx.find(leases, name=name, lock=True):
+                if held["token"] != self._token and backend.is_alive(tx, held["process"]):
+                    return False
+                tx.delete(leases, name=name)
+        self._name, self._is_dropped = name, False
+        return True
+
+    def drop(self, tx: Transaction) -> None:
+        if self._name is not None:
+            tx.delete(leases, name=self._name, token=self._token)
+            self._is_dropped = True
+
+    async def release(self) -> None:
+        """While this process lives, no other can take what it holds, so an outage only delays."""
+        try:
+            await self.database.write(self.drop)
+        except StoreError:
+            threading.Thread(target=self._release_later, daemon=True).start()
+
+    def _release_later(self) -> None:
+        while True:
+            time.sleep(1)
+            with suppress(StoreError):
+                return asyncio.run(self.database.write(self.drop))
+
+    async def write(self, work: Work[T]) -> T:
+        """Commit `work`, provided that the lease is still ours."""
+        if not self.database.backend.leases_lapse:
+            return await self.database.write(self._after_those_behind(work))
+        tried: list[T] = []
+
+        def fenced(tx: Transaction) -> T:
+            if tx.find(leases, name=self._name, token=self._token, lock=True):
+                tried.append(work(tx))
+            elif not (tried and self._is_dropped):  # Else it dropped it, in a commit unconfirmed.
+                raise LeaseLostError(f"Another process has taken over {self._name}.")
+            return tried[-1]
+
+        return await self.database.write(fenced)
+
+    async def write_behind(self, work: Work[object]) -> None:
+        """Commit `work` before any later write, which fails if it did. It may not wait for that."""
+        if self.database.keeps_order and not self.database.backend.leases_lapse:
+            self._behind.append(self.database.queue(self._after_those_behind(work)))
+        else:
+            await self.write(work)
+
+    def _after_those_behind(self, work: Work[T]) -> Work[T]:
+        self._behind[:] = [each for each in self._behind if each.error or not each.done.is_set()]
+        if not (earlier := tuple(self._behind)):
+            return work
+
+        def checked(tx: Transaction) -> T:
+            if error := next((each.error for each in earlier if each.error), None):
+                raise error
+            return work(tx)
+
+        return checked
+
+
+def is_held(database: Database, tx: Transaction, name: str) -> bool:
+    return any(database.backend.is_alive(tx, row["process"]) for row in tx.find(leases, name=name))

@@ -6,7 +6,7 @@ from sqlalchemy import inspect
 
 from threads.errors import InputError
 from threads.store import schema
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 MIGRATIONS: tuple[Callable[[Transaction], None], ...] = ()
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""

@@ -5,7 +5,6 @@ connection, so a killed process is known at once. And it writes a heartbeat, whi
 paused or cut off. Only the server's clock is used.
 """
 
-import logging
 import math
 import os
 import threading
@@ -20,9 +19,9 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.types.string import StrDumperUnknown
 from sqlalchemy import URL, NullPool, create_engine
 
-from threads.errors import InputError
+from threads.errors import InputError, log
 from threads.records import new_id
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 LEASE_SECONDS = 20.0
 BEATS_A_LEASE = 10
@@ -34,7 +33,7 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 # Lost connections, deadlocks, a transaction ended for idling, no free connection, and shutdowns.
-_PASSING_STATES = ("08", "40", "25P03", "53300", "57P")
+_TRANSIENT_STATES = ("08", "40", "25P03", "53300", "57P")
 
 _NOW = "extract(epoch FROM clock_timestamp())"
 # Recovery from a crash keeps the postmaster, but resets the statistics.
@@ -57,8 +56,6 @@ _BURY = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     JOIN lapsed ON application_name = 'routedesk ' || lapsed.id
     WHERE usename = current_user AND xact_start IS NOT NULL"""
-
-log = logging.getLogger("routedesk")
 
 
 class Postgres:
@@ -120,10 +117,10 @@ class Postgres:
     def lock_schema(self, tx: Transaction) -> None:
         tx.cursor.execute(f"SELECT pg_advisory_xact_lock({_LOCK_CLASS})")
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         """A server that has never answered is a wrong setting, which waiting will not cure."""
         if state := getattr(error, "sqlstate", None):
-            return bool(state.startswith(_PASSING_STATES))
+            return bool(state.startswith(_TRANSIENT_STATES))
         return self._was_reached and isinstance(error, psycopg.OperationalError)
 
     def scrub(self, tx: Transaction) -> None:

@@ -1,13 +1,30 @@
-"""Assistants, threads, messages, runs and steps, to rows and back."""
+"""The few statements that the store needs, and with them records to rows and back."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from importlib import import_module
+from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import select
+from sqlalchemy import (
+    ClauseElement,
+    ColumnElement,
+    Connection,
+    Executable,
+    Table,
+    bindparam,
+    select,
+)
 
 from threads.errors import NotFoundError
 from threads.records import (
     ACTIVE,
+    TEAM_KEY,
     Assistant,
+    Image,
     Message,
+    Part,
     Run,
     RunStatus,
     Step,
@@ -16,14 +33,95 @@ from threads.records import (
     Usage,
     now,
 )
-from threads.store import blobs, schema
-from threads.store.transaction import Row, Transaction
+from threads.store import schema
 
-TEAM_KEY = "routedesk_team"
-"""The metadata key that marks an assistant as made from one of our personas."""
+Row = Mapping[str, Any]
+
 SHARED_FROM = 256
 """A case's text of this many characters or more is stored once, as a blob."""
 _RUN_SETUP = {"profile", "options", "metadata", "resources"}
+_compiled: dict[Hashable, str] = {}
+
+
+class Transaction:
+    """Work inside one open transaction. Keyword filters test columns for equality."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.cursor = connection.connection.cursor()
+        self.dialect = connection.dialect.name
+
+    def find(self, table: Table, *, lock: bool = False, **where: object) -> list[Row]:
+        """Matching rows, oldest first. `lock` holds them against other writers until the end."""
+
+        def build() -> ClauseElement:
+            query = table.select().where(*_equal(table, where)).order_by(*table.primary_key)
+            return query.with_for_update() if lock else query
+
+        self.cursor.execute(self._sql(("find", table, lock, *where), build), _filters(where))
+        names = table.columns.keys()
+        return [dict(zip(names, row, strict=True)) for row in self.cursor.fetchall()]
+
+    def insert(self, table: Table, *rows: Row) -> bool:
+        """Add the rows that are not there yet, and say whether any was new."""
+        if not rows:
+            return False
+
+        def build() -> ClauseElement:
+            insert = import_module(f"sqlalchemy.dialects.{self.dialect}").insert
+            statement: ClauseElement = insert(table).inline().on_conflict_do_nothing()
+            return statement
+
+        self.cursor.executemany(self._sql(("insert", table, *rows[0]), build, rows[0]), rows)
+        return self.cursor.rowcount > 0
+
+    def update(self, table: Table, where: Row, /, **values: object) -> bool:
+        def build() -> ClauseElement:
+            return table.update().where(*_equal(table, where))
+
+        sql = self._sql(("update", table, tuple(where), *values), build, values)
+        self.cursor.execute(sql, values | _filters(where))
+        return self.cursor.rowcount > 0
+
+    def delete(self, table: Table, **where: object) -> bool:
+        def build() -> ClauseElement:
+            return table.delete().where(*_equal(table, where))
+
+        self.cursor.execute(self._sql(("delete", table, *where), build), _filters(where))
+        return self.cursor.rowcount > 0
+
+    def query(self, statement: Executable) -> list[Row]:
+        """Run anything richer through SQLAlchemy."""
+        result = self.connection.execute(statement)
+        return [dict(row) for row in result.mappings()] if result.returns_rows else []
+
+    def _sql(
+        self, shape: Hashable, build: Callable[[], ClauseElement], columns: Iterable[str] = ()
+    ) -> str:
+        key = (self.dialect, shape)
+        if key not in _compiled:
+            _compiled[key] = str(build().compile(self.connection, column_keys=list(columns)))
+        return _compiled[key]
+
+
+def _equal(table: Table, names: Iterable[str]) -> list[ColumnElement[bool]]:
+    return [table.c[name] == bindparam(f"is_{name}") for name in names]
+
+
+def _filters(where: Row) -> dict[str, object]:
+    return {f"is_{name}": value for name, value in where.items()}
+
+
+def put_blobs(tx: Transaction, case_id: str, *contents: bytes) -> list[str]:
+    """Files and long texts are kept once a case, however many threads hold them."""
+    digests = [hashlib.sha256(data).hexdigest() for data in contents]
+    pairs = zip(digests, contents, strict=True)
+    tx.insert(schema.blobs, *({"case_id": case_id, "digest": d, "data": data} for d, data in pairs))
+    return digests
+
+
+def get_blob(tx: Transaction, case_id: str, digest: str) -> bytes:
+    return bytes(tx.find(schema.blobs, case_id=case_id, digest=digest)[0]["data"])
 
 
 def save_assistant(tx: Transaction, assistant: Assistant) -> None:
@@ -67,7 +165,7 @@ def _message_row(tx: Transaction, message: Message, case_id: str | None) -> Row:
     if case_id and "shared" in message.metadata:
         values = [p.text if isinstance(p, Text) else p.url for p in message.content]
         long = {i: value.encode() for i, value in enumerate(values) if len(value) >= SHARED_FROM}
-        digests = dict(zip(long, blobs.put(tx, case_id, *long.values()), strict=True))
+        digests = dict(zip(long, put_blobs(tx, case_id, *long.values()), strict=True))
         message = _with_parts(message, dict.fromkeys(long, ""))
     return {
         "id": message.id,
@@ -85,7 +183,7 @@ def to_message(tx: Transaction, row: Row) -> Message:
         return message
     digests = from_json(row["blobs"]).items()
     return _with_parts(
-        message, {int(i): blobs.get(tx, row["case_id"], digest).decode() for i, digest in digests}
+        message, {int(i): get_blob(tx, row["case_id"], digest).decode() for i, digest in digests}
     )
 
 
@@ -99,6 +197,16 @@ def _with_parts(message: Message, values: dict[int, str]) -> Message:
 
 def messages(tx: Transaction, **where: str) -> list[Message]:
     return [to_message(tx, row) for row in tx.find(schema.messages, lock=False, **where)]
+
+
+def inline(tx: Transaction, part: Part) -> Part:
+    """A part as a model takes it: an uploaded picture goes as a `data:` URL."""
+    if not (isinstance(part, Image) and part.file_id):
+        return part
+    for file in tx.find(schema.files, id=part.file_id):
+        data = base64.b64encode(tx.find(schema.file_contents, id=part.file_id)[0]["data"]).decode()
+        return part.but(url=f"data:{from_json(file['body'])['media_type']};base64,{data}")
+    return Text(text="[An image that has been deleted.]")
 
 
 def add_run(tx: Transaction, run: Run) -> None:

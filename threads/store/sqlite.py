@@ -9,7 +9,7 @@ from sqlalchemy import NullPool, create_engine
 
 from threads.errors import InputError
 from threads.records import new_id
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 BUSY_SECONDS = 10
 
@@ -79,7 +79,7 @@ class SQLite:
     def lock_schema(self, tx: Transaction) -> None:
         """`BEGIN IMMEDIATE` has already locked the whole file."""
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
     def scrub(self, tx: Transaction) -> None:

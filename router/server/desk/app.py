@@ -18,9 +18,8 @@ from router.server.desk.sessions import Sessions
 from router.server.desk.teams import Teams
 from router.server.desk.visit import Visit, redirect
 from router.server.refusals import RequestError
-from threads.errors import InputError, NotFoundError, ServiceError
+from threads.errors import InputError, NotFoundError, ServiceError, describe, log
 from threads.providers.models import Models
-from threads.runner import describe, log
 from threads.store.database import Database
 
 Handler = Callable[[Visit], Awaitable[Response]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from analysts.events import Event, Watcher
 from router.results import Result
-from threads.runner import describe, log
+from threads.errors import describe, log
 
 _TAIL = 400
 

@@ -4,8 +4,7 @@ from router.server import views
 from router.server.bodies import AssistantChange, NewAssistant
 from router.server.calls import Call, Query, Routes
 from router.server.views import Json
-from threads import edits
-from threads.store import shelves
+from threads.hosting import edits, stored
 
 routes = Routes()
 
@@ -13,7 +12,7 @@ routes = Routes()
 @routes.on("GET", "/assistants")
 async def list_assistants(call: Call) -> Json:
     paging = call.query(Query).paging
-    page = await call.read(lambda tx: shelves.assistants.page(tx, paging))
+    page = await call.read(lambda tx: stored.assistants.page(tx, paging))
     return views.listing(page, views.assistant)
 
 
@@ -27,7 +26,7 @@ async def create_assistant(call: Call) -> Json:
 
 @routes.on("GET", "/assistants/{id}")
 async def get_assistant(call: Call, id: str) -> Json:
-    return views.assistant(await call.read(lambda tx: shelves.assistants.get(tx, id)))
+    return views.assistant(await call.read(lambda tx: stored.assistants.get(tx, id)))
 
 
 @routes.on("POST", "/assistants/{id}")
@@ -39,6 +38,6 @@ async def change_assistant(call: Call, id: str) -> Json:
 
 @routes.on("DELETE", "/assistants/{id}")
 async def delete_assistant(call: Call, id: str) -> Json:
-    await call.read(lambda tx: shelves.assistants.get(tx, id))
-    await call.write(lambda tx: shelves.assistants.remove(tx, id))
+    await call.read(lambda tx: stored.assistants.get(tx, id))
+    await call.write(lambda tx: stored.assistants.remove(tx, id))
     return views.deleted("assistant.deleted", id)

@@ -10,7 +10,7 @@ from router.server.file_bodies import Upload
 from router.server.parsing import Id, parse
 from router.server.refusals import RequestError
 from router.server.views import Json
-from threads.store import files, shelves
+from threads.hosting import files, stored
 
 _DOWNLOAD = {"content-disposition": "attachment", "x-content-type-options": "nosniff"}
 
@@ -26,7 +26,7 @@ class FileQuery(Query):
 async def list_files(call: Call) -> Json:
     query = call.query(FileQuery)
     only = {"purpose": query.purpose}
-    page = await call.read(lambda tx: shelves.files.page(tx, query.paging, only))
+    page = await call.read(lambda tx: stored.files.page(tx, query.paging, only))
     return views.listing(page, file_views.file)
 
 
@@ -44,12 +44,12 @@ async def upload_file(call: Call) -> Json:
 
 @routes.on("GET", "/files/{id}")
 async def get_file(call: Call, id: str) -> Json:
-    return file_views.file(await call.read(lambda tx: shelves.files.get(tx, id)))
+    return file_views.file(await call.read(lambda tx: stored.files.get(tx, id)))
 
 
 @routes.on("DELETE", "/files/{id}")
 async def delete_file(call: Call, id: str) -> Json:
-    await call.read(lambda tx: shelves.files.get(tx, id))
+    await call.read(lambda tx: stored.files.get(tx, id))
     await call.write(lambda tx: files.delete(tx, id))
     return views.deleted("file", id)
 

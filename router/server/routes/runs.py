@@ -8,9 +8,8 @@ from router.server.calls import Call, Query, Routes
 from router.server.run_bodies import NewRun, NewThreadAndRun, Submission
 from router.server.stream import Stream
 from router.server.views import Json
-from threads import edits
-from threads.store import files, shelves
-from threads.store.transaction import Transaction
+from threads.hosting import edits, files, stored
+from threads.store.rows import Transaction
 
 HOLD_SECONDS = 1.0
 """How long a poll helper's request waits for the run to stop, which saves it asking again."""
@@ -21,7 +20,7 @@ routes = Routes()
 @routes.on("POST", "/threads/runs")
 async def create_thread_and_run(call: Call) -> Json | Response:
     body = await call.body(NewThreadAndRun)
-    assistant = await call.read(lambda tx: shelves.assistants.get(tx, body.assistant_id))
+    assistant = await call.read(lambda tx: stored.assistants.get(tx, body.assistant_id))
     thread, messages = body.thread.records()
     run = body.run(thread.id, assistant, call.api.run_seconds)
 
@@ -38,7 +37,7 @@ async def create_thread_and_run(call: Call) -> Json | Response:
 @routes.on("POST", "/threads/{thread_id}/runs")
 async def create_run(call: Call, thread_id: str) -> Json | Response:
     body = await call.body(NewRun)
-    assistant = await call.read(lambda tx: shelves.assistants.get(tx, body.assistant_id))
+    assistant = await call.read(lambda tx: stored.assistants.get(tx, body.assistant_id))
     run = body.run(thread_id, assistant, call.api.run_seconds)
     messages = [message.message(thread_id) for message in body.additional_messages]
     stream = _stream(call, body.stream)
@@ -49,7 +48,7 @@ async def create_run(call: Call, thread_id: str) -> Json | Response:
 @routes.on("GET", "/threads/{thread_id}/runs")
 async def list_runs(call: Call, thread_id: str) -> Json:
     paging = call.query(Query).paging
-    page = await call.read(lambda tx: shelves.runs.page(tx, paging, thread_id=thread_id))
+    page = await call.read(lambda tx: stored.runs.page(tx, paging, thread_id=thread_id))
     return views.listing(page, views.run)
 
 
@@ -57,13 +56,13 @@ async def list_runs(call: Call, thread_id: str) -> Json:
 async def get_run(call: Call, thread_id: str, id: str) -> Json:
     if "x-stainless-poll-helper" in call.request.headers:
         await call.api.runner.wait(id, HOLD_SECONDS)
-    return views.run(await call.read(lambda tx: shelves.runs.get(tx, id, thread_id=thread_id)))
+    return views.run(await call.read(lambda tx: stored.runs.get(tx, id, thread_id=thread_id)))
 
 
 @routes.on("POST", "/threads/{thread_id}/runs/{id}")
 async def change_run(call: Call, thread_id: str, id: str) -> Json:
     change = (await call.body(Labels)).labelled
-    changed = await call.write(lambda tx: edits.change(tx, shelves.runs, thread_id, id, change))
+    changed = await call.write(lambda tx: edits.change(tx, stored.runs, thread_id, id, change))
     return views.run(changed)
 
 
@@ -83,13 +82,13 @@ async def submit_tool_outputs(call: Call, thread_id: str, id: str) -> Json | Res
 @routes.on("GET", "/threads/{thread_id}/runs/{run_id}/steps")
 async def list_steps(call: Call, **scope: str) -> Json:
     paging = call.query(Query).paging
-    page = await call.read(lambda tx: shelves.steps.page(tx, paging, None, **scope))
+    page = await call.read(lambda tx: stored.steps.page(tx, paging, None, **scope))
     return views.listing(page, lambda step: views.step(step, call.wants_content))
 
 
 @routes.on("GET", "/threads/{thread_id}/runs/{run_id}/steps/{id}")
 async def get_step(call: Call, thread_id: str, run_id: str, id: str) -> Json:
-    step = await call.read(lambda tx: shelves.steps.get(tx, id, thread_id=thread_id, run_id=run_id))
+    step = await call.read(lambda tx: stored.steps.get(tx, id, thread_id=thread_id, run_id=run_id))
     return views.step(step, call.wants_content)
 
 

@@ -4,10 +4,10 @@ from router.server import file_views, views
 from router.server.calls import Call, Query, Routes
 from router.server.file_bodies import EntryChange, NewBatch, NewEntry, NewStore, Search, StoreChange
 from router.server.views import Json
-from threads.files import Batch, Entry, VectorStore
+from threads.hosting import files, stored
+from threads.hosting.records import Batch, Entry, VectorStore
 from threads.records import new_id
-from threads.store import files, shelves
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 routes = Routes()
 
@@ -16,7 +16,7 @@ routes = Routes()
 async def list_stores(call: Call) -> Json:
     paging = call.query(Query).paging
     return await call.read(
-        lambda tx: views.listing(shelves.stores.page(tx, paging), lambda store: _store(tx, store))
+        lambda tx: views.listing(stored.stores.page(tx, paging), lambda store: _store(tx, store))
     )
 
 
@@ -29,18 +29,18 @@ async def create_store(call: Call) -> Json:
 
 @routes.on("GET", "/vector_stores/{id}")
 async def get_store(call: Call, id: str) -> Json:
-    return await call.read(lambda tx: _store(tx, shelves.stores.get(tx, id)))
+    return await call.read(lambda tx: _store(tx, stored.stores.get(tx, id)))
 
 
 @routes.on("POST", "/vector_stores/{id}")
 async def change_store(call: Call, id: str) -> Json:
     body = await call.body(StoreChange)
-    return await call.write(lambda tx: _store(tx, shelves.stores.change(tx, id, body.applied)))
+    return await call.write(lambda tx: _store(tx, stored.stores.change(tx, id, body.applied)))
 
 
 @routes.on("DELETE", "/vector_stores/{id}")
 async def delete_store(call: Call, id: str) -> Json:
-    await call.read(lambda tx: shelves.stores.get(tx, id))
+    await call.read(lambda tx: stored.stores.get(tx, id))
     await call.write(lambda tx: files.delete_store(tx, id))
     return views.deleted("vector_store.deleted", id)
 
@@ -64,7 +64,7 @@ async def list_entries(call: Call, store_id: str, batch_id: str | None = None) -
     query = call.query(Query)
     only = {"status": query.filter, "batch_id": batch_id}
     page = await call.read(
-        lambda tx: shelves.entries.page(tx, query.paging, only, store_id=store_id)
+        lambda tx: stored.entries.page(tx, query.paging, only, store_id=store_id)
     )
     return views.listing(page, file_views.entry)
 
@@ -78,7 +78,7 @@ async def create_entry(call: Call, store_id: str) -> Json:
 
 @routes.on("GET", "/vector_stores/{store_id}/files/{id}")
 async def get_entry(call: Call, store_id: str, id: str) -> Json:
-    entry = await call.read(lambda tx: shelves.entries.get(tx, id, store_id=store_id))
+    entry = await call.read(lambda tx: stored.entries.get(tx, id, store_id=store_id))
     return file_views.entry(entry)
 
 
@@ -89,14 +89,14 @@ async def change_entry(call: Call, store_id: str, id: str) -> Json:
     def change(entry: Entry) -> Entry:
         return entry.but(attributes=body.attributes or {}) if body.given("attributes") else entry
 
-    changed = await call.write(lambda tx: shelves.entries.change(tx, id, change, store_id=store_id))
+    changed = await call.write(lambda tx: stored.entries.change(tx, id, change, store_id=store_id))
     return file_views.entry(changed)
 
 
 @routes.on("DELETE", "/vector_stores/{store_id}/files/{id}")
 async def delete_entry(call: Call, store_id: str, id: str) -> Json:
     await get_entry(call, store_id, id)
-    await call.write(lambda tx: shelves.entries.remove(tx, id, store_id=store_id))
+    await call.write(lambda tx: stored.entries.remove(tx, id, store_id=store_id))
     return views.deleted("vector_store.file.deleted", id)
 
 
@@ -118,7 +118,7 @@ async def create_batch(call: Call, store_id: str) -> Json:
 
 @routes.on("GET", "/vector_stores/{store_id}/file_batches/{id}")
 async def get_batch(call: Call, store_id: str, id: str) -> Json:
-    return await call.read(lambda tx: _batch(tx, shelves.batches.get(tx, id, store_id=store_id)))
+    return await call.read(lambda tx: _batch(tx, stored.batches.get(tx, id, store_id=store_id)))
 
 
 @routes.on("GET", "/vector_stores/{store_id}/file_batches/{id}/files")

@@ -4,8 +4,7 @@ from router.server import views
 from router.server.bodies import Labels, NewMessage, NewThread, Resourced
 from router.server.calls import Call, Query, Routes
 from router.server.views import Json
-from threads import edits
-from threads.store import shelves
+from threads.hosting import edits, stored
 
 routes = Routes()
 
@@ -20,7 +19,7 @@ async def create_thread(call: Call) -> Json:
 
 @routes.on("GET", "/threads/{id}")
 async def get_thread(call: Call, id: str) -> Json:
-    return views.thread(await call.read(lambda tx: shelves.threads.get(tx, id)))
+    return views.thread(await call.read(lambda tx: stored.threads.get(tx, id)))
 
 
 @routes.on("POST", "/threads/{id}")
@@ -32,7 +31,7 @@ async def change_thread(call: Call, id: str) -> Json:
 
 @routes.on("DELETE", "/threads/{id}")
 async def delete_thread(call: Call, id: str) -> Json:
-    await call.read(lambda tx: shelves.threads.get(tx, id))
+    await call.read(lambda tx: stored.threads.get(tx, id))
     await call.write(lambda tx: edits.delete_thread(tx, id))
     return views.deleted("thread.deleted", id)
 
@@ -42,7 +41,7 @@ async def list_messages(call: Call, thread_id: str) -> Json:
     query = call.query(Query)
     only = {"run_id": query.run_id}
     page = await call.read(
-        lambda tx: shelves.messages.page(tx, query.paging, only, thread_id=thread_id)
+        lambda tx: stored.messages.page(tx, query.paging, only, thread_id=thread_id)
     )
     return views.listing(page, views.message)
 
@@ -56,19 +55,19 @@ async def create_message(call: Call, thread_id: str) -> Json:
 
 @routes.on("GET", "/threads/{thread_id}/messages/{id}")
 async def get_message(call: Call, thread_id: str, id: str) -> Json:
-    message = await call.read(lambda tx: shelves.messages.get(tx, id, thread_id=thread_id))
+    message = await call.read(lambda tx: stored.messages.get(tx, id, thread_id=thread_id))
     return views.message(message)
 
 
 @routes.on("POST", "/threads/{thread_id}/messages/{id}")
 async def change_message(call: Call, thread_id: str, id: str) -> Json:
     change = (await call.body(Labels)).labelled
-    changed = await call.write(lambda tx: edits.change(tx, shelves.messages, thread_id, id, change))
+    changed = await call.write(lambda tx: edits.change(tx, stored.messages, thread_id, id, change))
     return views.message(changed)
 
 
 @routes.on("DELETE", "/threads/{thread_id}/messages/{id}")
 async def delete_message(call: Call, thread_id: str, id: str) -> Json:
-    await call.read(lambda tx: shelves.messages.get(tx, id, thread_id=thread_id))
+    await call.read(lambda tx: stored.messages.get(tx, id, thread_id=thread_id))
     await call.write(lambda tx: edits.delete_message(tx, thread_id, id))
     return views.deleted("thread.message.deleted", id)

@@ -12,7 +12,8 @@ from reportlab.pdfgen.canvas import Canvas
 
 from router.server.library import Library
 from tests.router.server.serving import LOOK, answers, until
-from threads.store import schema, shelves
+from threads.hosting import stored
+from threads.store import schema
 from threads.testing import ScriptedModel, call
 
 SEARCH, CODE = {"type": "file_search"}, {"type": "code_interpreter"}
@@ -109,7 +110,7 @@ def test_files_and_stores_expire(serve):
 
     def age(tx):
         tx.update(schema.files, {"id": file.id}, expires_at=1)
-        shelves.stores.change(tx, store.id, lambda found: found.but(last_active_at=1))
+        stored.stores.change(tx, store.id, lambda found: found.but(last_active_at=1))
 
     asyncio.run(api.database.write(age))
     until(lambda: not api.sdk.files.list().data)

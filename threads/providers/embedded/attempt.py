@@ -10,9 +10,9 @@ from contextlib import aclosing
 from itertools import groupby
 
 from threads.errors import ServiceError
-from threads.providers.base import Reply, Request
 from threads.providers.embedded import choices, grammars, prompts
 from threads.providers.embedded.llama import Chat, Piece, Session
+from threads.providers.models import Reply, Request
 from threads.records import Image, JsonObject, OutputFormat, ToolCall, ToolSpec, Usage, new_id
 
 PROSE_CHARACTERS = 400

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from threads.providers.base import Request
+from threads.providers.models import Request
 from threads.records import ToolCall, ToolSpec
 
 DELEGATION = "run_analyst_"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from threads.errors import InputError, require_extra
-from threads.providers.base import Reply, Request
+from threads.providers.models import Reply, Request
 
 if TYPE_CHECKING:
     from threads.providers.embedded.llama import Llama

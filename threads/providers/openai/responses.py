@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from threads.errors import InputError
-from threads.faults import Complaint, ComplaintError
-from threads.http import Endpoint
-from threads.providers.base import Reply, Request, Turn
-from threads.providers.hosted import (
+from threads.providers.models import Reply, Request, Turn
+from threads.providers.openai.endpoint import Endpoint
+from threads.providers.openai.faults import Complaint, ComplaintError
+from threads.providers.openai.provider import (
     OPENAI_WINDOW,
     HostedProvider,
     Wire,

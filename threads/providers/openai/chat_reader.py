@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pydantic import ConfigDict
 from pydantic_core import from_json, to_json
 
-from threads.faults import ComplaintError
-from threads.providers.base import Reply
-from threads.providers.hosted import Wire
+from threads.providers.models import Reply
+from threads.providers.openai.faults import ComplaintError
+from threads.providers.openai.provider import Wire
 from threads.records import Native, ToolCall, Usage, Value
 
 _NOT_REPLAYED = {"role", "type", "annotations", "audio", "function_call", "index"}

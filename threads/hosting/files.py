@@ -1,16 +1,16 @@
 """Files, vector stores and batches in the store. Each function is one transaction's work."""
 
-import base64
 from collections.abc import Sequence
 from typing import get_args
 
 from sqlalchemy import func, select
 
 from threads.errors import ConflictError, InputError, NotFoundError
-from threads.files import Batch, Entry, EntryStatus, File, Supply, Tally, VectorStore
-from threads.records import Image, Part, Text, now
-from threads.store import schema, shelves
-from threads.store.transaction import Row, Transaction
+from threads.hosting import stored
+from threads.hosting.records import Batch, Entry, EntryStatus, File, Supply, Tally, VectorStore
+from threads.records import now
+from threads.store import schema
+from threads.store.rows import Row, Transaction
 
 MAX_STORE_FILES = 10_000
 _ENTRIES = schema.vector_store_files
@@ -33,21 +33,11 @@ def text(tx: Transaction, file_id: str) -> str | None:
     return next((bytes(r["data"]).decode() for r in tx.find(schema.file_texts, id=file_id)), None)
 
 
-def inline(tx: Transaction, part: Part) -> Part:
-    """A part as a model takes it: an uploaded picture goes as a `data:` URL."""
-    if not (isinstance(part, Image) and part.file_id):
-        return part
-    for file in shelves.files.find(tx, id=part.file_id):
-        encoded = base64.b64encode(content(tx, file.id)).decode()
-        return part.but(url=f"data:{file.media_type};base64,{encoded}")
-    return Text(text="[An image that has been deleted.]")
-
-
 def delete(tx: Transaction, file_id: str) -> None:
     """It leaves every vector store too."""
-    shelves.files.remove(tx, file_id)
-    for entry in shelves.entries.find(tx, id=file_id):
-        shelves.entries.remove(tx, file_id, store_id=entry.store_id)
+    stored.files.remove(tx, file_id)
+    for entry in stored.entries.find(tx, id=file_id):
+        stored.entries.remove(tx, file_id, store_id=entry.store_id)
     tx.delete(schema.file_contents, id=file_id)
     tx.delete(schema.file_texts, id=file_id)
 
@@ -64,19 +54,19 @@ def add_store(tx: Transaction, store: VectorStore, entries: Sequence[Entry] = ()
 
 def use_store(tx: Transaction, store_id: str) -> None:
     """Lock a store and put off its expiry, unless it is too late."""
-    if shelves.stores.get(tx, store_id, lock=True).is_expired:
+    if stored.stores.get(tx, store_id, lock=True).is_expired:
         raise ConflictError(f"Vector store {store_id} is expired.")
-    shelves.stores.change(tx, store_id, lambda store: store.but(last_active_at=now()))
+    stored.stores.change(tx, store_id, lambda store: store.but(last_active_at=now()))
 
 
 def searchable(tx: Transaction, store_id: str) -> list[Entry]:
     """The files that have been read, for a search that counts as a use of their store."""
     use_store(tx, store_id)
-    return shelves.entries.find(tx, store_id=store_id, status="completed")
+    return stored.entries.find(tx, store_id=store_id, status="completed")
 
 
 def delete_store(tx: Transaction, store_id: str) -> None:
-    shelves.stores.remove(tx, store_id)
+    stored.stores.remove(tx, store_id)
     tx.delete(_ENTRIES, store_id=store_id)
     tx.delete(schema.file_batches, store_id=store_id)
 
@@ -85,7 +75,7 @@ def enter(tx: Transaction, store_id: str, entries: Sequence[Entry]) -> None:
     """Put files in a store, to be read. One that is there already takes its new settings."""
     use_store(tx, store_id)
     for entry in entries:
-        shelves.files.get(tx, entry.id, lock=True)
+        stored.files.get(tx, entry.id, lock=True)
         if not tx.insert(_ENTRIES, {"id": entry.id, "store_id": store_id, **_columns(entry)}):
             _rewrite(tx, entry)
     if sum(tally(tx, store_id=store_id).counts.values()) > MAX_STORE_FILES:
@@ -97,9 +87,9 @@ def supply(tx: Transaction, asked: Supply) -> None:
     if asked.store:
         add_store(tx, asked.store, asked.entries)
     for file_id in asked.resources.file_ids or ():
-        shelves.files.get(tx, file_id)
+        stored.files.get(tx, file_id)
     for store_id in asked.resources.store_ids or ():
-        shelves.stores.get(tx, store_id)
+        stored.stores.get(tx, store_id)
 
 
 def add_batch(tx: Transaction, batch: Batch, entries: Sequence[Entry]) -> None:
@@ -110,13 +100,13 @@ def add_batch(tx: Transaction, batch: Batch, entries: Sequence[Entry]) -> None:
 
 def cancel_batch(tx: Transaction, store_id: str, batch_id: str) -> Batch:
     """Files that were read already stay, and a batch that had finished stays finished."""
-    batch = shelves.batches.get(tx, batch_id, store_id=store_id)
+    batch = stored.batches.get(tx, batch_id, store_id=store_id)
     where = {"store_id": store_id, "batch_id": batch_id, "status": "in_progress"}
-    if not (waiting := shelves.entries.find(tx, lock=True, **where)):
+    if not (waiting := stored.entries.find(tx, lock=True, **where)):
         return batch
     for entry in waiting:
         _rewrite(tx, entry.but(status="cancelled"))
-    return shelves.batches.change(tx, batch_id, lambda batch: batch.but(cancelled=True))
+    return stored.batches.change(tx, batch_id, lambda batch: batch.but(cancelled=True))
 
 
 def unread(tx: Transaction) -> list[str]:
@@ -127,12 +117,12 @@ def unread(tx: Transaction) -> list[str]:
 
 def settle(tx: Transaction, file_id: str, text: str, problem: str | None) -> None:
     """Keep what was read from a file, or why nothing was, for each store that waits for it."""
-    if not shelves.files.find(tx, lock=True, id=file_id):
+    if not stored.files.find(tx, lock=True, id=file_id):
         return
     data, status = text.encode(), "failed" if problem else "completed"
     if not problem:
         tx.insert(schema.file_texts, {"id": file_id, "data": data})
-    for entry in shelves.entries.find(tx, lock=True, id=file_id, status="in_progress"):
+    for entry in stored.entries.find(tx, lock=True, id=file_id, status="in_progress"):
         _rewrite(tx, entry.but(status=status, problem=problem, size=len(data)))
 
 

@@ -6,13 +6,14 @@ A case's threads are the case's alone: clients may read them, and nothing more.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from threads import lifecycle
+from threads.engine import lifecycle
 from threads.errors import ConflictError, InputError, NotFoundError
-from threads.files import Entry, Supply, VectorStore
+from threads.hosting import files, stored
+from threads.hosting.records import Entry, Supply, VectorStore
+from threads.hosting.stored import Collection, R
 from threads.records import Assistant, Image, Message, Resources, Thread, new_id
-from threads.store import files, rows, schema, shelves
-from threads.store.shelves import R, Shelf
-from threads.store.transaction import Transaction
+from threads.store import rows, schema
+from threads.store.rows import Transaction
 
 MAX_CODE_FILES = 20
 ATTACHED_DAYS = 7
@@ -27,14 +28,14 @@ def add_assistant(tx: Transaction, assistant: Assistant, supply: Supply) -> None
 def change_assistant(
     tx: Transaction, id: str, change: Callable[[Assistant], Assistant], supply: Supply
 ) -> Assistant:
-    changed = change(shelves.assistants.get(tx, id, lock=True))
+    changed = change(stored.assistants.get(tx, id, lock=True))
     add_assistant(tx, changed, supply)
     return changed
 
 
 def claim(tx: Transaction, thread_id: str) -> Thread:
     """Lock a thread that a client may change."""
-    thread = shelves.threads.get(tx, thread_id, lock=True)
+    thread = stored.threads.get(tx, thread_id, lock=True)
     if thread.case_id:
         raise ConflictError(
             f"Thread {thread_id} belongs to the case {thread.case_id}, so it can only be read."
@@ -48,7 +49,7 @@ def open_thread(
     files.supply(tx, supply)
     rows.add_thread(tx, thread)
     add_messages(tx, thread.id, messages)
-    return shelves.threads.get(tx, thread.id)
+    return stored.threads.get(tx, thread.id)
 
 
 def change_thread(
@@ -56,7 +57,7 @@ def change_thread(
 ) -> Thread:
     claim(tx, id)
     files.supply(tx, supply)
-    return shelves.threads.change(tx, id, change)
+    return stored.threads.change(tx, id, change)
 
 
 def post(tx: Transaction, message: Message) -> None:
@@ -66,16 +67,16 @@ def post(tx: Transaction, message: Message) -> None:
 
 
 def change(
-    tx: Transaction, shelf: Shelf[R], thread_id: str, id: str, change: Callable[[R], R]
+    tx: Transaction, collection: Collection[R], thread_id: str, id: str, change: Callable[[R], R]
 ) -> R:
     """Change one of a thread's messages or runs."""
     claim(tx, thread_id)
-    return shelf.change(tx, id, change, thread_id=thread_id)
+    return collection.change(tx, id, change, thread_id=thread_id)
 
 
 def delete_message(tx: Transaction, thread_id: str, id: str) -> None:
     claim(tx, thread_id)
-    shelves.messages.remove(tx, id, thread_id=thread_id)
+    stored.messages.remove(tx, id, thread_id=thread_id)
 
 
 def delete_thread(tx: Transaction, id: str) -> None:
@@ -99,19 +100,19 @@ def _take_files(tx: Transaction, message: Message) -> None:
     """Check a message's pictures, and give its attachments to the thread's tools."""
     for part in message.content:
         if isinstance(part, Image) and part.file_id:
-            file = shelves.files.get(tx, part.file_id)
+            file = stored.files.get(tx, part.file_id)
             if file.media_type not in PICTURES:
                 raise InputError(f"The file {file.id} is not a PNG, JPEG, GIF or WebP image.")
     if not message.attachments:
         return
-    resources = shelves.threads.get(tx, message.thread_id).resources or Resources()
+    resources = stored.threads.get(tx, message.thread_id).resources or Resources()
     for attachment in message.attachments:
-        shelves.files.get(tx, attachment.file_id)
+        stored.files.get(tx, attachment.file_id)
         if "code_interpreter" in attachment.tools:
             resources = _for_code(resources, attachment.file_id)
         if "file_search" in attachment.tools:
             resources = _for_search(tx, resources, attachment.file_id, message.id)
-    shelves.threads.change(tx, message.thread_id, lambda thread: thread.but(resources=resources))
+    stored.threads.change(tx, message.thread_id, lambda thread: thread.but(resources=resources))
 
 
 def _for_code(resources: Resources, file_id: str) -> Resources:
@@ -122,7 +123,7 @@ def _for_code(resources: Resources, file_id: str) -> Resources:
 
 
 def _for_search(tx: Transaction, resources: Resources, file_id: str, key: str) -> Resources:
-    found = (store for id in resources.store_ids or () for store in shelves.stores.find(tx, id=id))
+    found = (store for id in resources.store_ids or () for store in stored.stores.find(tx, id=id))
     fresh = VectorStore(id=new_id("vs", key), idle_days=ATTACHED_DAYS)
     store = next((store for store in found if not store.is_expired), fresh)
     files.add_store(tx, store, [Entry(id=file_id, store_id=store.id)])

@@ -12,10 +12,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from threads.faults import Complaint, ComplaintError, complaint_in, service_error, service_errors
-from threads.http import Endpoint
-from threads.providers.base import Reply, Request
-from threads.providers.tokens import estimate_tokens, request_tokens
+from threads.providers.models import Reply, Request, estimate_tokens, request_tokens
+from threads.providers.openai.endpoint import Endpoint
+from threads.providers.openai.faults import (
+    Complaint,
+    ComplaintError,
+    complaint_in,
+    service_error,
+    service_errors,
+)
 from threads.records import OutputFormat, Profile, ToolSpec
 
 if TYPE_CHECKING:

@@ -1,15 +1,17 @@
-"""How a run moves between its states, and the lock that it holds on its thread.
+"""How a run moves between its states, and what it reads of its thread for the next model call.
 
 Each function is one transaction's work. Clients of the Assistants API match on these messages.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from threads.errors import ConflictError
-from threads.records import ACTIVE, Message, Run, Step, now
+from threads.providers.models import Turn
+from threads.records import ACTIVE, Message, Part, Run, Step, Text, ToolUse, now
 from threads.store import rows, schema
-from threads.store.transaction import Transaction
+from threads.store.rows import Transaction
 
 
 def post(tx: Transaction, messages: list[Message], case_id: str | None = None) -> None:
@@ -119,3 +121,68 @@ def add(tx: Transaction, made: Sequence[Message | Step]) -> None:
             rows.add_messages(tx, [item])
         else:
             rows.add_step(tx, item)
+
+
+@dataclass(frozen=True)
+class History:
+    earlier: tuple[tuple[Turn, ...], ...]
+    """One group for each earlier message: the calls that led to it, then the message itself."""
+    own: tuple[Turn, ...]
+    """What the current run has done so far."""
+    uses: tuple[ToolUse, ...] = ()
+    """What hosted tools have done anywhere on the thread."""
+
+    @property
+    def own_uses(self) -> int:
+        calls = {call.id for turn in self.own for call in turn.calls}
+        return sum(use.call_id in calls for use in self.uses)
+
+
+def take_up(tx: Transaction, run: Run) -> tuple[Run, History]:
+    """Mark a run as in progress, and read what its next model call needs."""
+    begun = begin(tx, run)
+    return begun, _history(tx, begun)
+
+
+def _history(tx: Transaction, run: Run) -> History:
+    messages = {m.id: m for m in rows.messages(tx, thread_id=run.thread_id)}
+    by_run: dict[str, list[Step]] = {}
+    steps = rows.steps(tx, thread_id=run.thread_id)
+    for step in _replayable(steps, run.assistant_id):
+        by_run.setdefault(step.run_id, []).append(step)
+    own = tuple(_turns(by_run.pop(run.id, []), messages))
+    replayed = {run.id, *by_run}
+    earlier: list[tuple[Turn, ...]] = []
+    for message in messages.values():
+        if message.run_id not in replayed:
+            earlier.append((Turn(message.role, _parts(tx, message)),))
+        elif message.run_id in by_run:
+            earlier.append(tuple(_turns(by_run.pop(message.run_id), messages)))
+    return History(tuple(earlier), own, tuple(use for step in steps for use in step.uses))
+
+
+def _replayable(steps: Sequence[Step], assistant_id: str) -> list[Step]:
+    """This assistant's finished steps. A call that a later run took over stands only there."""
+    finished = [s for s in steps if s.assistant_id == assistant_id and s.status == "completed"]
+    latest = {call.id: step.id for step in finished for call in step.calls}
+    return [step for step in finished if all(latest[call.id] == step.id for call in step.calls)]
+
+
+def _turns(steps: Sequence[Step], messages: dict[str, Message]) -> Iterator[Turn]:
+    """A message and the calls after it came from one reply, so they make one turn."""
+    said = None
+    for step in steps:
+        if step.calls:
+            yield Turn("assistant", said.content if said else (), step.calls, step.native)
+            said = None
+        elif step.message_id in messages:
+            said = Turn("assistant", messages[step.message_id].content, native=step.native)
+    if said:
+        yield said
+
+
+def _parts(tx: Transaction, message: Message) -> tuple[Part, ...]:
+    """Not every server takes a list of parts, so text alone goes as one."""
+    if not all(isinstance(part, Text) for part in message.content):
+        return tuple(rows.inline(tx, part) for part in message.content)
+    return (Text(text=message.text),) if len(message.content) > 1 else message.content

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic_core import from_json
 
+from threads.attempts import LONGEST_WAIT
 from threads.errors import FailureCode, ServiceError
-from threads.http import Endpoint
-from threads.retry import LONGEST_WAIT
+from threads.providers.openai.endpoint import Endpoint
 from threads.secrets import redact
 
 if TYPE_CHECKING:

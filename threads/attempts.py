@@ -1,9 +1,15 @@
-"""The one retry policy, for models, Assistants servers and web tools."""
+"""Every attempt at a model, an Assistants server or a web tool: how it is retried and traced.
 
-import logging
-from collections.abc import Awaitable, Callable
+Spans go nowhere until a program sets a tracer provider. They carry names, ids and counts, never
+text: not even an exception's message, which may quote it.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
+from opentelemetry import trace
+from opentelemetry.trace import Span, SpanKind, StatusCode
 from tenacity import (
     AsyncRetrying,
     RetryCallState,
@@ -13,7 +19,7 @@ from tenacity import (
     wait_random,
 )
 
-from threads.errors import ServiceError
+from threads.errors import ServiceError, log
 
 T = TypeVar("T")
 
@@ -22,7 +28,6 @@ LONGEST_WAIT = 120.0
 """A server that asks for a longer wait than this, in seconds, is not tried again."""
 
 backoff = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
-log = logging.getLogger("routedesk")
 
 
 def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> AsyncRetrying:
@@ -75,3 +80,35 @@ _WORTH_RETRYING = retry_if_exception(
         and (error.retry_after or 0) <= LONGEST_WAIT
     )
 )
+
+
+_tracer = trace.get_tracer("routedesk")
+_UNTRACED = nullcontext(trace.INVALID_SPAN)
+
+
+def span(
+    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
+) -> AbstractContextManager[Span]:
+    """A span named as the GenAI conventions ask: the operation, then what it acts on."""
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        return _UNTRACED
+    return _traced(operation, subject, attributes, kind)
+
+
+@contextmanager
+def _traced(
+    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind
+) -> Iterator[Span]:
+    with _tracer.start_as_current_span(
+        f"{operation} {subject}",
+        kind=kind,
+        attributes={"gen_ai.operation.name": operation, **attributes},
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as current:
+        try:
+            yield current
+        except Exception as error:
+            current.set_attribute("error.type", type(error).__name__)
+            current.set_status(StatusCode.ERROR)
+            raise

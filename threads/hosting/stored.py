@@ -7,10 +7,10 @@ from typing import Generic, Literal, TypeVar
 from sqlalchemy import Table
 
 from threads.errors import NotFoundError
-from threads.files import Batch, Entry, File, VectorStore
+from threads.hosting.records import Batch, Entry, File, VectorStore
 from threads.records import Assistant, Record, Step, Thread, Value
 from threads.store import rows, schema
-from threads.store.transaction import Row, Transaction
+from threads.store.rows import Row, Transaction
 
 R = TypeVar("R", bound=Record)
 
@@ -29,7 +29,7 @@ class Page(Generic[R]):
 
 
 @dataclass(frozen=True)
-class Shelf(Generic[R]):
+class Collection(Generic[R]):
     """`scope` names the parent that a record must belong to, such as its `thread_id`."""
 
     kind: str
@@ -97,14 +97,14 @@ def _place(id: str, scope: Row) -> str:
     return "/".join([*scope.values(), id])
 
 
-def _plain(kind: str, table: Table, model: type[R]) -> Shelf[R]:
-    return Shelf(kind, table, lambda tx, row: model.model_validate_json(row["body"]))
+def _plain(kind: str, table: Table, model: type[R]) -> Collection[R]:
+    return Collection(kind, table, lambda tx, row: model.model_validate_json(row["body"]))
 
 
 assistants = _plain("assistant", schema.assistants, Assistant)
 threads = _plain("thread", schema.threads, Thread)
-messages = Shelf("message", schema.messages, rows.to_message)
-runs = Shelf("run", schema.runs, lambda tx, row: rows.to_run(row), rows.run_setup)
+messages = Collection("message", schema.messages, rows.to_message)
+runs = Collection("run", schema.runs, lambda tx, row: rows.to_run(row), rows.run_setup)
 steps = _plain("run step", schema.steps, Step)
 files = _plain("file", schema.files, File)
 stores = _plain("vector store", schema.vector_stores, VectorStore)

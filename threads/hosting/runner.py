@@ -5,29 +5,26 @@ process may do them; the driver then sees the change and halts.
 """
 
 import asyncio
-import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from threads import edits, lifecycle
-from threads.engine import Engine, ModelSource
-from threads.errors import NotFoundError, StoreError, whereabouts
+from threads.engine import lifecycle
+from threads.engine.engine import Engine, ModelSource
+from threads.engine.halt import Halt
+from threads.engine.hosted_tools import HostedTools
+from threads.engine.sent_text import SentText
+from threads.errors import NotFoundError, StoreError, describe, log
 from threads.events import RunEvent
-from threads.halt import Halt
-from threads.hosted_tools import HostedTools
+from threads.hosting import edits, stored
 from threads.records import ACTIVE, Failure, Run, Step, now
-from threads.speech import Speech
-from threads.store import rows, schema, shelves
-from threads.store.database import Database, Work
-from threads.store.leases import Lease, is_held
-from threads.store.transaction import Transaction
+from threads.store import rows, schema
+from threads.store.database import Database, Lease, Work, is_held
+from threads.store.rows import Transaction
 
 PATROL_SECONDS = 0.25
 FAULT = Failure(code="server_error", message="The run met a fault. The server's log names it.")
-
-log = logging.getLogger("routedesk")
 
 
 class Audience(Protocol):
@@ -74,7 +71,7 @@ class Runner:
 
         def work(tx: Transaction) -> tuple[Run, Step]:
             edits.claim(tx, thread_id)
-            run = shelves.runs.get(tx, run_id, lock=True, thread_id=thread_id)
+            run = stored.runs.get(tx, run_id, lock=True, thread_id=thread_id)
             if tried and run.status == "queued" and lease.take(tx, run_id):
                 return tried[-1]  # That attempt was committed, though the database did not say so.
             lifecycle.expire(tx, run)
@@ -93,7 +90,7 @@ class Runner:
 
         def work(tx: Transaction) -> Run:
             edits.claim(tx, thread_id)
-            run = shelves.runs.get(tx, run_id, lock=True, thread_id=thread_id)
+            run = stored.runs.get(tx, run_id, lock=True, thread_id=thread_id)
             if not (tried and run.status in ("cancelling", "cancelled")):
                 tried.append(lifecycle.cancel(tx, run))
             return tried[-1]
@@ -149,7 +146,7 @@ class Runner:
         lease = Lease(self._database)
 
         def work(tx: Transaction) -> Run | None:
-            for run in shelves.runs.find(tx, lock=True, id=run_id):
+            for run in stored.runs.find(tx, lock=True, id=run_id):
                 if run.status in ACTIVE - {"requires_action"} and lease.take(tx, run_id):
                     return run
             return None
@@ -171,8 +168,8 @@ class Runner:
         drive.task.add_done_callback(forget)
 
     async def _advance(self, run: Run, lease: Lease, halt: Halt, audience: Audience | None) -> None:
-        listener, speech = (audience.hear, Speech()) if audience else (None, None)
-        engine = Engine(lease.write, self._models, tools=self._tools, speech=speech, halt=halt)
+        listener, sent = (audience.hear, SentText()) if audience else (None, None)
+        engine = Engine(lease.write, self._models, tools=self._tools, sent=sent, halt=halt)
         try:
             with suppress(NotFoundError):  # Its thread was deleted.
                 try:
@@ -186,10 +183,3 @@ class Runner:
             log.error("Gave up the run %s for now: %s", run.id, describe(error))
         finally:
             await lease.release()
-
-
-def describe(error: BaseException) -> str:
-    """One line for the log. An unforeseen error's own message may quote a client or a key."""
-    if isinstance(error, StoreError):
-        return str(error)
-    return whereabouts(error)

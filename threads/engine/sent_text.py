@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from threads.errors import ServiceError
 from threads.events import Delta
-from threads.providers.base import Reply
+from threads.providers.models import Reply
 from threads.records import Message, Run, Step, now
 
 # Clients take "something went wrong" to mean that a new run may well succeed.
@@ -14,7 +14,7 @@ DIVERGED = (
 )
 
 
-class Speech:
+class SentText:
     """What was sent of one message. A new attempt must repeat it, and only the rest is sent."""
 
     def __init__(self) -> None:

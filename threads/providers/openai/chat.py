@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from typing import Self
 
 from threads.errors import InputError
-from threads.faults import Complaint
-from threads.http import OPENAI_URL, Endpoint
-from threads.providers.base import Request, Turn
-from threads.providers.chat_reader import ChatReader, is_json_object
-from threads.providers.hosted import (
+from threads.providers.models import Request, Turn
+from threads.providers.openai.chat_reader import ChatReader, is_json_object
+from threads.providers.openai.endpoint import OPENAI_URL, Endpoint
+from threads.providers.openai.faults import Complaint
+from threads.providers.openai.provider import (
     OPENAI_WINDOW,
     HostedProvider,
     Wire,

@@ -3,27 +3,26 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
 
 from opentelemetry.trace import SpanKind
 
-from threads import history, lifecycle
+from threads.attempts import retried, span
+from threads.engine import lifecycle
+from threads.engine.halt import Halt
+from threads.engine.hosted_tools import MAX_USES, HostedTools, citations
+from threads.engine.lifecycle import History
+from threads.engine.sent_text import SentText
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
-from threads.halt import Halt
-from threads.history import History
-from threads.hosted_tools import MAX_USES, HostedTools, citations
-from threads.meter import Meter
-from threads.providers.base import Provider, Reply, Request
+from threads.providers.models import Provider, Reply, Request, request_tokens, turn_tokens
 from threads.records import Failure, Image, Message, Profile, Run, Step, Usage, new_id, now
-from threads.retry import retried
-from threads.speech import Speech
+from threads.service import Meter
 from threads.store import rows
 from threads.store.database import Work
-from threads.store.transaction import Transaction
-from threads.tracing import span
+from threads.store.rows import Transaction
 
 Write = Callable[[Work[Any]], Awaitable[Any]]
 Made = list[Message | Step]
@@ -38,12 +37,6 @@ class _OutOfTokens(Exception):
     """The run's own `max_prompt_tokens` or `max_completion_tokens` is used up."""
 
 
-def take_up(tx: Transaction, run: Run) -> tuple[Run, History]:
-    """Mark a run as in progress, and read what its next model call needs."""
-    begun = lifecycle.begin(tx, run)
-    return begun, history.load(tx, begun)
-
-
 @dataclass(frozen=True)
 class Engine:
     write: Write
@@ -53,7 +46,7 @@ class Engine:
     deadline: float | None = None
     """On the event loop's clock."""
     tools: HostedTools | None = None
-    speech: Speech | None = None
+    sent: SentText | None = None
     """Given one, the listener hears no text twice, and a message that is cut short is kept."""
     halt: Halt | None = None
     """To be asked only once the stored run has been stopped."""
@@ -67,12 +60,12 @@ class Engine:
         """
         while True:
             if past is None:
-                run, past = await self.write(partial(take_up, run=run))
+                run, past = await self.write(partial(lifecycle.take_up, run=run))
             if listener:
                 listener(run)
             if run.status != "in_progress":
                 return run, None
-            call = _Call(run, listener, self.speech)
+            call = _Call(run, listener, self.sent)
             try:
                 async with self.halt.watch() if self.halt else nullcontext():
                     moved, made = await self._take_turn(call, past)
@@ -96,14 +89,14 @@ class Engine:
         def work(tx: Transaction) -> tuple[Run, Made]:
             stored = lifecycle.record(tx, moved, made)
             kept = made if stored.status == moved.status else []
-            if self.speech and not kept:
-                kept = self.speech.remains(stored)
+            if self.sent and not kept:
+                kept = self.sent.remains(stored)
                 lifecycle.add(tx, kept)
             return stored, kept
 
         stored, kept = await self.write(work)
-        if self.speech:
-            self.speech.clear()
+        if self.sent:
+            self.sent.clear()
         if listener:
             for record in (*kept, stored):
                 listener(record)
@@ -167,7 +160,7 @@ class Engine:
             raise
         if self.meter:
             self.meter.spend(provider.name, reply.usage)
-        return self.speech.finish(reply) if self.speech else reply
+        return self.sent.finish(reply) if self.sent else reply
 
 
 async def _generate(provider: Provider, request: Request, call: "_Call") -> Reply:
@@ -203,7 +196,7 @@ def _request(
     room = provider.context_window - min(provider.context_window // 16, 4096)
     allowed = (options.max_prompt_tokens or 10**12) - run.usage.input_tokens
     empty = Request(profile, (), options, stream=call.listener is not None)
-    request, tokens = history.fit(empty, past, min(room, allowed))
+    request, tokens = _fit(empty, past, min(room, allowed))
     if tokens > allowed:
         raise _OutOfTokens("max_prompt_tokens")
     if tokens > room:
@@ -223,13 +216,34 @@ def _request(
     return request, tokens
 
 
+def _fit(request: Request, history: History, room: int) -> tuple[Request, int]:
+    """Fill the request with history as its truncation setting allows, and count its tokens.
+
+    `auto` drops messages from the middle: the first and the newest matter most.
+    """
+    truncation = request.options.truncation
+    groups = list(history.earlier[-truncation:] if isinstance(truncation, int) else history.earlier)
+    sizes = [sum(map(turn_tokens, group)) for group in groups]
+    tokens = request_tokens(replace(request, turns=history.own)) + sum(sizes)
+    if truncation == "auto":
+        dropped = set()
+        for index in [*range(1, len(groups) - 1), 0][: max(len(groups) - 1, 0)]:
+            if tokens <= room:
+                break
+            tokens -= sizes[index]
+            dropped.add(index)
+        groups = [group for index, group in enumerate(groups) if index not in dropped]
+    turns = tuple(turn for group in groups for turn in group) + history.own
+    return replace(request, turns=turns), tokens
+
+
 @dataclass
 class _Call:
     """One model call of a run, across its attempts."""
 
     run: Run
     listener: Listener | None
-    speech: Speech | None
+    sent: SentText | None
     usage: Usage = field(default_factory=Usage)
     message_id: str = field(default_factory=lambda: new_id("msg"))
     step_id: str = field(default_factory=lambda: new_id("step"))
@@ -237,12 +251,12 @@ class _Call:
     def say(self, text: str) -> None:
         if self.listener and text:
             delta = Delta(text, self.message_id, self.step_id)
-            if news := self.speech.add(delta) if self.speech else delta:
+            if news := self.sent.add(delta) if self.sent else delta:
                 self.listener(news)
 
     def retry(self, error: ServiceError, wait: float) -> None:
-        if self.speech:
-            self.speech.rewind()
+        if self.sent:
+            self.sent.rewind()
             return
         self.message_id, self.step_id = new_id("msg"), new_id("step")
         if self.listener:

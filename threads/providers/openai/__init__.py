@@ -1,0 +1,1 @@
+"""Servers that speak OpenAI's protocols, Responses or Chat Completions, through its SDK."""
