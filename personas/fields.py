@@ -14,7 +14,6 @@ from pydantic import (
     model_validator,
 )
 
-from personas import formulas
 from personas.errors import suggest
 from personas.formulas import DATE, NUMBER, TEXT, TRUTH
 from threads.records import Value
@@ -110,10 +109,6 @@ class FieldSpec(Spec):
         if (is_bounded or self.signed) and KINDS[self.type] != NUMBER:
             raise ValueError("`min`, `max` and `signed` are for a number, money or a percent.")
         return self
-
-    @property
-    def kind(self) -> str:
-        return formulas.list_of(KINDS[self.type]) if self.many else KINDS[self.type]
 
     def out_of_range(self, value: object) -> str | None:
         """What is wrong with a value, if the field's range rules it out."""

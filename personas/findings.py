@@ -1,6 +1,5 @@
 """What a persona declares under `records`, `fields`, `figures` and `checks`."""
 
-import graphlib
 import re
 from typing import Annotated, Literal
 
@@ -97,8 +96,3 @@ class Declarations(Value):
     fields: dict[str, FieldSpec] = Field(default_factory=dict)
     figures: dict[str, FigureSpec] = Field(default_factory=dict)
     checks: dict[str, CheckSpec] = Field(default_factory=dict)
-
-    def figure_order(self) -> list[str]:
-        """Each figure after those that it uses. Raises `graphlib.CycleError`."""
-        uses = {name: formulas.names(spec.formula) for name, spec in self.figures.items()}
-        return [name for name in graphlib.TopologicalSorter(uses).static_order() if name in uses]

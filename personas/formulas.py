@@ -1,9 +1,8 @@
-"""The formula language: a small, bounded part of Python's expressions, parsed and typed here."""
+"""The formula language: a small, bounded part of Python's expressions."""
 
 import ast
 import re
 import warnings
-from collections.abc import Callable
 from functools import lru_cache
 
 from personas.errors import suggest
@@ -19,25 +18,38 @@ FUNCTIONS: dict[str, tuple[int, int, str]] = {
     "sum": (1, MAX_LENGTH, "sum(numbers or lists of them)"),
     "min": (1, MAX_LENGTH, "min(numbers or dates, or lists of them)"),
     "max": (1, MAX_LENGTH, "max(numbers or dates, or lists of them)"),
+    "avg": (1, MAX_LENGTH, "avg(numbers or lists of them)"),
     "count": (1, 1, "count(list)"),
+    "distinct": (1, 1, "distinct(list)"),
+    "any": (1, 1, "any(TEST for NAME in LIST)"),
+    "all": (1, 1, "all(TEST for NAME in LIST)"),
+    "latest": (1, 1, 'latest(records, by="field", on="date field")'),
     "abs": (1, 1, "abs(number or list of numbers)"),
     "round": (1, 2, "round(number, places)"),
     "payment": (3, 3, "payment(principal, yearly rate in percent, months)"),
     "date": (1, 1, 'date("2026-01-31")'),
+    "months": (2, 2, "months(earlier date, later date)"),
+    "year": (1, 1, "year(date)"),
     "present": (1, 1, "present(name)"),
     "first": (2, MAX_LENGTH, "first(values of one type)"),
     "same_name": (2, 2, "same_name(text, text)"),
+    "mentions": (2, 2, "mentions(text, name)"),
+    "unknown": (1, 1, 'unknown("why")'),
 }
 
+COMPREHENSION = ast.ListComp | ast.GeneratorExp
+MEMBERSHIP = ast.In | ast.NotIn
 _SYNTAX = (
     *(ast.Name, ast.Load, ast.Constant, ast.Call, ast.IfExp),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow),
     *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.And, ast.Or),
-    *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
+    *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
+    *(ast.Attribute, ast.List, ast.ListComp, ast.GeneratorExp, ast.comprehension, ast.Store),
+    ast.keyword,
 )
 _HINT = (
     "Use names, numbers without $, % or commas, + - * / **, comparisons such as == and <=, "
-    f"and, or, not, and the functions {', '.join(FUNCTIONS)}."
+    f"and, or, not, in, record.field, for NAME in LIST, and the functions {', '.join(FUNCTIONS)}."
 )
 
 
@@ -65,92 +77,71 @@ def parse(formula: str) -> ast.expr:
 def _vet(node: ast.AST, source: str, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise FormulaError(f"A formula may nest {MAX_DEPTH} operations deep. Split it up.")
-    if not isinstance(node, _SYNTAX):
-        raise FormulaError(f"`{source[:80]}` uses something that formulas lack. {_HINT}")
-    if isinstance(node, ast.Constant) and not isinstance(node.value, str | bool):
-        node.kind = ast.get_source_segment(source, node) or ""
-        if not re.fullmatch(r"[\d_.]+([eE][+-]?\d{1,2})?", node.kind):
-            raise FormulaError(f"`{node.kind}` is not a decimal number. {_HINT}")
-    if isinstance(node, ast.Call):
-        name = function_name(node)
-        if name not in FUNCTIONS:
-            raise FormulaError(f"There is no such function.{suggest(name, FUNCTIONS)} {_HINT}")
-        fewest, most, usage = FUNCTIONS[name]
-        if not fewest <= len(node.args) <= most:
-            raise FormulaError(f"Call {name} as {usage}.")
+    match node:
+        case _ if not isinstance(node, _SYNTAX):
+            raise FormulaError(f"`{source[:80]}` uses something that formulas lack. {_HINT}")
+        case ast.Constant() if not isinstance(node.value, str | bool):
+            node.kind = ast.get_source_segment(source, node) or ""
+            if not re.fullmatch(r"[\d_.]+([eE][+-]?\d{1,2})?", node.kind):
+                raise FormulaError(f"`{node.kind}` is not a decimal number. {_HINT}")
+        case ast.Call():
+            _vet_call(node)
+        case ast.comprehension() if node.is_async or not isinstance(node.target, ast.Name):
+            raise FormulaError("Write `for NAME in LIST`, with one name.")
+        case ast.Compare(ops=[_, _, *_]) if any(isinstance(op, MEMBERSHIP) for op in node.ops):
+            raise FormulaError("`in` cannot be chained with a comparison. Join them with `and`.")
+    # Each `for` nests inside the one before it.
+    depth += len(node.generators) if isinstance(node, COMPREHENSION) else 1
     for child in ast.iter_child_nodes(node):
-        _vet(child, source, depth + 1)
+        _vet(child, source, depth)
+
+
+def _vet_call(call: ast.Call) -> None:
+    name = function_name(call)
+    if name not in FUNCTIONS:
+        raise FormulaError(f"There is no such function.{suggest(name, FUNCTIONS)} {_HINT}")
+    fewest, most, usage = FUNCTIONS[name]
+    keys = [keyword.arg for keyword in call.keywords]
+    allowed = {"by", "on"} if name == "latest" else set()
+    if not fewest <= len(call.args) <= most or len(allowed.intersection(keys)) < len(keys):
+        raise FormulaError(f"Call {name} as {usage}.")
 
 
 def function_name(call: ast.Call) -> str:
     return call.func.id if isinstance(call.func, ast.Name) else ""
 
 
+def option(call: ast.Call, key: str) -> tuple[str, ...]:
+    """The names given as `key="name"` or `key=["name", "other"]`."""
+    given = next((keyword.value for keyword in call.keywords if keyword.arg == key), None)
+    parts = given.elts if isinstance(given, ast.List) else [given] if given else []
+    texts = [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]
+    if len(texts) < len(parts):
+        raise FormulaError(f'`{key}` takes the name of a field in quotes, as in {key}="name".')
+    return tuple(texts)
+
+
 def names(formula: str) -> tuple[str, ...]:
-    """The fields and figures that a formula uses, in the order written."""
-    nodes = list(ast.walk(parse(formula)))
-    called = {node.func for node in nodes if isinstance(node, ast.Call)}
-    used = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
-    return tuple(dict.fromkeys(node.id for node in sorted(used, key=lambda n: n.col_offset)))
+    """The fields, tables, kinds and figures that a formula uses, in the order written."""
+    return free_names(parse(formula))
 
 
-def list_of(kind: str) -> str:
-    return f"list of {kind}"
-
-
-def result_type(node: ast.expr, type_of: Callable[[str], str]) -> str:
-    """What an expression gives, or a `FormulaError` if its parts do not fit together."""
+@lru_cache(maxsize=8192)
+def free_names(node: ast.AST) -> tuple[str, ...]:
+    """The names in an expression, but for functions and those that its own `for` gives."""
     if isinstance(node, ast.Name):
-        return type_of(node.id)
-    if isinstance(node, ast.Constant):
-        return {str: TEXT, bool: TRUTH}.get(type(node.value), NUMBER)
-    parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
-    given = [result_type(part, type_of) for part in parts if isinstance(part, ast.expr)]
-    if result := _combined(node, given):
-        return result
-    usage = (
-        f" Call it as {FUNCTIONS[function_name(node)][2]}." if isinstance(node, ast.Call) else ""
-    )
-    raise FormulaError(f"`{ast.unparse(node)}` cannot work on: {', '.join(given)}.{usage}")
+        return (node.id,)
+    if isinstance(node, COMPREHENSION):
+        used = free_names(node.elt)
+        for loop in reversed(node.generators):
+            inner = (*used, *(name for test in loop.ifs for name in free_names(test)))
+            used = (*free_names(loop.iter), *(name for name in inner if name != variable(loop)))
+    else:
+        parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+        used = tuple(name for part in parts for name in free_names(part))
+    return tuple(dict.fromkeys(used))
 
 
-def _combined(node: ast.expr, given: list[str]) -> str | None:
-    shared = given[0] if len(set(given)) == 1 else None
-    match node:
-        case ast.Call():
-            return _returned(function_name(node), given, shared)
-        case ast.IfExp():
-            return given[1] if given[0] == TRUTH and given[1] == given[2] else None
-        case ast.BoolOp() | ast.UnaryOp(op=ast.Not()):
-            return TRUTH if shared == TRUTH else None
-        case ast.Compare(ops=ops):
-            ordered = any(not isinstance(op, ast.Eq | ast.NotEq) for op in ops)
-            fits = (NUMBER, DATE) if ordered else (NUMBER, DATE, TEXT, TRUTH)
-            return TRUTH if shared in fits else None
-        case ast.BinOp(op=ast.Sub()) if shared == DATE:
-            return NUMBER
-        case ast.BinOp(op=ast.Add() | ast.Sub()) if given == [DATE, NUMBER]:
-            return DATE
-    return NUMBER if shared == NUMBER else None
-
-
-def _returned(function: str, given: list[str], shared: str | None) -> str | None:
-    items = {kind.removeprefix(list_of("")) for kind in given}
-    match function:
-        case "present":
-            return TRUTH
-        case "first":
-            return shared
-        case "count":
-            return None if given[0] in items else NUMBER
-        case "sum":
-            return NUMBER if items == {NUMBER} else None
-        case "abs":
-            return shared if items == {NUMBER} else None
-        case "min" | "max":
-            return items.pop() if items in ({NUMBER}, {DATE}) else None
-        case "date":
-            return DATE if shared == TEXT else None
-        case "same_name":
-            return TRUTH if shared == TEXT else None
-    return NUMBER if shared == NUMBER else None
+def variable(loop: ast.comprehension) -> str:
+    assert isinstance(loop.target, ast.Name), "`parse` lets nothing else through"
+    return loop.target.id

@@ -181,14 +181,15 @@ class _Loader:
             )
 
     def _declare(self, team: Team) -> Iterator[str]:
-        """Pool the team's fields, figures and checks. Personas may share an identical one."""
+        """Pool what the team's personas declare. They may share an identical declaration."""
         pooled: dict[str, dict[str, object]] = {key: {} for key in Declarations.model_fields}
         origin: dict[tuple[str, str], FrontMatter] = {}
         for member in team.members.values():
             matter = member.matter
-            if member.analysts and member.persona.fields:
-                message = "A router sees only a digest. Declare `fields` on one of its analysts."
-                yield matter.fault(("fields",), message)
+            for key in ("records", "fields") if member.analysts else ():
+                if getattr(member.persona, key):
+                    cure = f"Declare `{key}` on one of its analysts."
+                    yield matter.fault((key,), f"A router sees only a digest. {cure}")
             for key, specs in pooled.items():
                 for name, spec in getattr(member.persona, key).items():
                     first = origin.setdefault((key, name), matter)
@@ -196,8 +197,8 @@ class _Loader:
                         message = f"{first.path.name} declares `{name}` differently."
                         yield matter.fault((key, name), message)
         team.declarations = Declarations.model_validate(pooled)
-        for key, name, message in reference_faults(team.declarations):
-            yield origin[key, name].fault((key, name), message)
+        for address, message in reference_faults(team.declarations):
+            yield origin[address[0], address[1]].fault(address, message)
 
 
 def matching_files(folder: Path, pattern: str) -> list[Path]:

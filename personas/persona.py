@@ -116,12 +116,19 @@ _NESTED: dict[object, type[Value]] = {
 }
 
 
+def _model_at(where: tuple[str | int, ...]) -> type[Value]:
+    """What the last key of this address should be a key of."""
+    if where[0] == "records" and len(where) > 3:
+        return FieldSpec if where[2] == "tables" else _NESTED[where[2]]
+    return Keys if len(where) == 1 else _NESTED[where[0]]
+
+
 def _explain(error: ErrorDetails) -> str:
     where = error["loc"]
     key = ".".join(part for part in where if isinstance(part, str))
     if error["type"] == "extra_forbidden":
-        model = Keys if len(where) == 1 else _NESTED[where[0]]
-        return f"Unknown key `{key}`. {choices(str(where[-1]), model.model_fields)}"
+        keys = ["from" if name == "sources" else name for name in _model_at(where).model_fields]
+        return f"Unknown key `{key}`. {choices(str(where[-1]), keys)}"
     if error["type"] == "string_type":
         return f"`{key}` takes text here. If it holds a colon or brackets, put it in quotes."
     message = error["msg"].removeprefix("Value error, ").replace("valid tuple", "list")

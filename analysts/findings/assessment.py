@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import combinations, groupby
 
 from analysts.findings.corrections import correct
-from analysts.findings.evaluator import AbsentError, Computed, UnknownError, evaluate, fold
+from analysts.findings.evaluator import AbsentError, Computed, UnknownError, evaluate
 from analysts.findings.model import (
     Assessment,
     Check,
@@ -16,10 +16,11 @@ from analysts.findings.model import (
     from_text,
     to_text,
 )
-from analysts.findings.names import same_name
+from analysts.findings.names import fold, same_name
 from personas import formulas
 from personas.fields import FieldSpec, ValueType
 from personas.findings import CheckSpec, Declarations, FigureSpec
+from personas.references import figure_order
 
 _NOT_SOUGHT = "No analyst has looked for it."
 _MOST_SHOWN = 12
@@ -45,7 +46,7 @@ def assess(
             found[name] = [each.but(item=item) for item, each in enumerate(found[name], 1)]
         sheet.enter(name, spec, found[name])
         flags += _doubts(name, spec, found[name])
-    figures = {n: sheet.figure(n, declarations.figures[n]) for n in declarations.figure_order()}
+    figures = {n: sheet.figure(n, declarations.figures[n]) for _, n in figure_order(declarations)}
     checks = tuple(sheet.check(name, spec) for name, spec in declarations.checks.items())
     return Assessment(
         findings=tuple(finding for group in found.values() for finding in group),

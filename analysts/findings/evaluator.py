@@ -2,170 +2,280 @@
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
-from datetime import date, timedelta
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, localcontext
 from typing import Any
 
-from analysts.findings.model import Scalar
-from analysts.findings.names import same_name
+from analysts.findings.functions import FUNCTIONS, OPERATORS, arithmetic, compared, latest
+from analysts.findings.names import has_words
+from analysts.findings.values import (
+    AbsentError,
+    Assumed,
+    Computed,
+    Known,
+    Outcome,
+    UnknownError,
+    gravest,
+)
 from personas import formulas
 
-Computed = Scalar | tuple[Scalar, ...]
+__all__ = ["AbsentError", "Computed", "Evaluator", "Known", "UnknownError", "evaluate"]
+
+MAX_STEPS = 5_000_000
 
 # The exponent's range is what bounds a power: 9 ** 9 ** 9 overflows at once.
 _ARITHMETIC = Context(prec=34, rounding=ROUND_HALF_UP, Emax=60, Emin=-60)
 
 
-class UnknownError(Exception):
-    """There is no value to be trusted. The message is the reason."""
-
-
-class AbsentError(UnknownError):
-    """The documents were searched and do not give the value. `present` and `first` see this."""
-
-
-Known = Mapping[str, Computed | UnknownError]
-
-
 def evaluate(formula: str, known: Known) -> Computed:
     """The value of a formula whose types fit together. Raises `UnknownError`."""
-    with localcontext(_ARITHMETIC):
-        return _value(formulas.parse(formula), known)
-
-
-def _value(node: ast.expr, known: Known) -> Computed:
-    try:
-        return _compute(node, known)
-    except ZeroDivisionError:
-        raise UnknownError(f"{ast.unparse(node)} divides by zero") from None
-    except (DecimalException, OverflowError, ValueError):
-        raise UnknownError(f"{ast.unparse(node)} is undefined or out of range") from None
-
-
-def _compute(node: ast.expr, known: Known) -> Computed:
-    match node:
-        case ast.Constant(value=str() | bool() as value):
-            return value
-        case ast.Constant(kind=str() as written):
-            return +Decimal(written)
-        case ast.Name(id=name):
-            found = known[name]
-            if isinstance(found, UnknownError):
-                raise type(found)(*found.args)
-            return found
-        case ast.IfExp():
-            return _value(node.body if _value(node.test, known) else node.orelse, known)
-        case ast.BoolOp():
-            return _decide(node.values, isinstance(node.op, ast.Or), known)
-        case ast.UnaryOp():
-            return _OPERATORS[type(node.op)](_value(node.operand, known))
-        case ast.BinOp():
-            return _arithmetic(node.op, *_values([node.left, node.right], known))
-        case ast.Compare():
-            sides = _values([node.left, *node.comparators], known)
-            sides = [fold(side) if isinstance(side, str) else side for side in sides]
-            pairs = zip(node.ops, sides, sides[1:], strict=False)
-            return all(_OPERATORS[type(op)](left, right) for op, left, right in pairs)
-        case ast.Call(func=ast.Name(id="present")):
-            return not isinstance(_attempt(node.args[0], known), AbsentError)
-        case ast.Call(func=ast.Name(id="first")):
-            tried = (_attempt(option, known) for option in node.args[:-1])
-            there = next((value for value in tried if not isinstance(value, AbsentError)), None)
-            return _value(node.args[-1], known) if there is None else there
-        case ast.Call(func=ast.Name(id=name)):
-            return _FUNCTIONS[name](*_values(node.args, known))
-    raise AssertionError(f"The parser let through {ast.dump(node)}")
-
-
-def fold(text: str) -> str:
-    """Text as it is compared: its letters and digits, whatever their case."""
-    return "".join(filter(str.isalnum, text.casefold()))
-
-
-def _attempt(node: ast.expr, known: Known) -> Computed | AbsentError:
-    try:
-        return _value(node, known)
-    except AbsentError as absent:
-        return absent
-
-
-def _values(nodes: list[ast.expr], known: Known) -> list[Computed]:
-    """Doubt outranks absence, so that `first` never passes over an unverified value."""
-    values = []
-    for value in [_attempt(node, known) for node in nodes]:
-        if isinstance(value, AbsentError):
-            raise value
-        values.append(value)
-    return values
-
-
-def _decide(nodes: list[ast.expr], decisive: bool, known: Known) -> bool:
-    """One true side settles an `or` and one false side an `and`, whatever else is unknown."""
-    unknown = []
-    for node in nodes:
-        try:
-            if _value(node, known) is decisive:
-                return decisive
-        except UnknownError as error:
-            unknown.append(error)
-    if unknown:
-        raise min(unknown, key=lambda error: isinstance(error, AbsentError))
-    return not decisive
-
-
-def _arithmetic(op: ast.operator, *sides: Any) -> Computed:
-    left, right = sides
-    if isinstance(right, date):
-        return Decimal((left - right).days)
-    result = _OPERATORS[type(op)](left, timedelta(int(right)) if isinstance(left, date) else right)
-    if isinstance(result, Decimal) and not result.is_finite():
-        raise ZeroDivisionError
+    result = Evaluator(known).run(formulas.parse(formula), {})
+    if isinstance(result, UnknownError):
+        raise type(result)(*result.args)
     return result
 
 
-def _over_items(reduce: Callable[[list[Any]], Any]) -> Callable[..., Computed]:
-    """Lets a function take lists and single values alike. A list is never empty."""
-    return lambda *given: reduce([x for v in given for x in (v if isinstance(v, tuple) else [v])])
+class _TooLongError(Exception):
+    pass
 
 
-def _round(number: Decimal, places: Decimal = Decimal(0)) -> Decimal:
-    return number.quantize(Decimal(1).scaleb(-places))
+class Evaluator:
+    """Runs one figure or check, for any number of records or rows, within `MAX_STEPS` in all.
+
+    An `UnknownError` travels as a value, because `or`, `any` and `first` can do without one.
+    """
+
+    def __init__(self, known: Known) -> None:
+        self.assumptions: dict[str, None] = {}
+        """The stand-ins that the last run rests on, in order."""
+        self._known = known
+        self._steps = 0
+        self._last: dict[tuple[ast.expr, object], tuple[list[object], Assumed]] = {}
+
+    def run(self, node: ast.expr, local: Known) -> Outcome:
+        """Names in `local` hide those that are known."""
+        self.assumptions = {}
+        try:
+            with localcontext(_ARITHMETIC):
+                return self._value(node, local)
+        except _TooLongError:
+            return UnknownError(f"the formula takes over {MAX_STEPS:,} steps on these documents")
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise _TooLongError
+
+    def _value(self, node: ast.expr, local: Known) -> Any:
+        self._spend(1)
+        try:
+            return _BY_SYNTAX[type(node)](self, node, local)
+        except ZeroDivisionError:
+            return UnknownError(f"{ast.unparse(node)} divides by zero")
+        except (DecimalException, OverflowError, ValueError):
+            return UnknownError(f"{ast.unparse(node)} is undefined or out of range")
+
+    def _read(self, found: Outcome | Assumed) -> Outcome:
+        if not isinstance(found, Assumed):
+            return found
+        self.assumptions.update(dict.fromkeys(found.assumptions))
+        return found.value
+
+    def _once(self, work: Callable[[Any, Known], Any], node: ast.expr, local: Known) -> Any:
+        """Inside a loop, what does not change from one turn to the next is worked out once."""
+        if not local:
+            return work(node, local)
+        given: list[object] = [local.get(name) for name in formulas.free_names(node)]
+        last = self._last.get((node, work))
+        if not last or not all(map(operator.is_, given, last[0])):
+            outer, self.assumptions = self.assumptions, {}
+            result = Assumed(work(node, local), tuple(self.assumptions))
+            last = self._last[node, work] = given, result
+            self.assumptions = outer
+        return self._read(last[1])
+
+    def _constant(self, node: ast.Constant, local: Known) -> Outcome:
+        return node.value if isinstance(node.value, str | bool) else +Decimal(node.kind or "")
+
+    def _name(self, node: ast.Name, local: Known) -> Outcome:
+        return self._read(local[node.id] if node.id in local else self._known[node.id])
+
+    def _attribute(self, node: ast.Attribute, local: Known) -> Outcome:
+        owner = self._value(node.value, local)
+        if isinstance(owner, tuple):
+            return _whole(tuple(self._across(owner, node.attr)))
+        return owner if isinstance(owner, UnknownError) else self._read(owner[node.attr])
+
+    def _conditional(self, node: ast.IfExp, local: Known) -> Any:
+        test = self._value(node.test, local)
+        if isinstance(test, UnknownError):
+            return test
+        return self._value(node.body if test else node.orelse, local)
+
+    def _logic(self, node: ast.BoolOp, local: Known) -> Outcome:
+        sides = (self._value(side, local) for side in node.values)
+        return _decide(sides, decisive=isinstance(node.op, ast.Or))
+
+    def _unary(self, node: ast.UnaryOp, local: Known) -> Outcome:
+        value = self._value(node.operand, local)
+        return value if isinstance(value, UnknownError) else OPERATORS[type(node.op)](value)
+
+    def _binary(self, node: ast.BinOp, local: Known) -> Outcome:
+        sides = self._value(node.left, local), self._value(node.right, local)
+        return gravest(sides) or arithmetic(node.op, *sides)
+
+    def _comparison(self, node: ast.Compare, local: Known) -> Outcome:
+        if isinstance(node.ops[0], formulas.MEMBERSHIP):
+            found = self._within(node.left, node.comparators[0], local)
+            is_negated = isinstance(found, bool) and isinstance(node.ops[0], ast.NotIn)
+            return not found if is_negated else found
+        sides = [self._value(side, local) for side in (node.left, *node.comparators)]
+        if error := gravest(sides):
+            return error
+        for op, left, right in zip(node.ops, sides, sides[1:], strict=False):
+            if not OPERATORS[type(op)](compared(left), compared(right)):
+                return False
+        return True
+
+    def _within(self, part: ast.expr, whole: ast.expr, local: Known) -> Outcome:
+        wanted, among = self._value(part, local), self._value(whole, local)
+        if isinstance(among, str):
+            return gravest([wanted]) or has_words(among, wanted)
+        if error := gravest([wanted]):
+            return gravest([error, among]) or error
+        keys, gap = self._once(self._index, whole, local)
+        return compared(wanted) in keys or gap or False
+
+    def _index(self, node: ast.expr, local: Known) -> tuple[set[object], UnknownError | None]:
+        items = self._listed(node, local)
+        return set(map(compared, items)), gravest([_whole(items)])
+
+    def _call(self, node: ast.Call, local: Known) -> Any:
+        return self._once(self._function, node, local)
+
+    def _function(self, node: ast.Call, local: Known) -> Outcome:
+        name = formulas.function_name(node)
+        if name == "first":
+            return self._first(node.args, local)
+        if name in ("any", "all"):
+            decisive = name == "any"
+            return _decide(self._items(node.args[0], local, harmless=not decisive), decisive)
+        given = [self._value(argument, local) for argument in node.args]
+        error = gravest(given)
+        if name == "present":
+            return False if isinstance(error, AbsentError) else error or True
+        if error:
+            return error
+        self._spend(sum(len(value) for value in given if isinstance(value, tuple)))
+        if name == "latest":
+            return latest(given[0], formulas.option(node, "by"), formulas.option(node, "on"))
+        return FUNCTIONS[name](*given)
+
+    def _first(self, options: list[ast.expr], local: Known) -> Any:
+        absent = None
+        for option in options:
+            value = self._value(option, local)
+            if not isinstance(value, AbsentError):
+                if absent and not formulas.free_names(option):
+                    self.assumptions[f"{absent}, so {_written(option)} is assumed"] = None
+                break
+            absent = absent or value
+        return value
+
+    def _list(self, node: ast.List, local: Known) -> Outcome:
+        items = self._listed(node, local)
+        return gravest(items) or items
+
+    def _comprehension(self, node: ast.expr, local: Known) -> Outcome:
+        return _whole(self._once(self._listed, node, local))
+
+    def _listed(self, node: ast.expr, local: Known) -> tuple[Any, ...]:
+        return tuple(self._items(node, local))
+
+    def _items(self, node: ast.expr, local: Known, harmless: bool | None = None) -> Iterator[Any]:
+        """A list's items, with an `UnknownError` wherever one or more of them are not known.
+
+        It does not matter whether an item that is `harmless` passes a filter.
+        """
+        match node:
+            case ast.ListComp() | ast.GeneratorExp():
+                for inner, doubt in self._turns(node.generators, local, None):
+                    value = doubt if inner is None else self._value(node.elt, inner)
+                    if not doubt:
+                        yield from self._flat(value)
+                    elif value is not harmless:
+                        yield gravest([doubt, value])
+            case ast.List():
+                for element in node.elts:
+                    yield from self._flat(self._value(element, local))
+            case ast.Attribute():
+                yield from self._across(self._items(node.value, local), node.attr)
+            case _:
+                yield from self._flat(self._value(node, local))
+
+    def _turns(
+        self, loops: Sequence[ast.comprehension], local: Known, doubt: UnknownError | None
+    ) -> Iterator[tuple[Known | None, UnknownError | None]]:
+        """Each turn's names, unless its item is unknown, and any doubt on whether it counts."""
+        if not loops:
+            yield local, doubt
+            return
+        loop, rest, name = loops[0], loops[1:], formulas.variable(loops[0])
+        for item in self._once(self._listed, loop.iter, local):
+            self._spend(1)
+            if isinstance(item, UnknownError):
+                yield None, gravest([doubt, item])
+                continue
+            inner = {**local, name: item}
+            kept = _decide((self._value(test, inner) for test in loop.ifs), decisive=False)
+            if kept is not False:
+                yield from self._turns(rest, inner, gravest([doubt, kept]))
+
+    def _across(self, owners: Iterable[Any], name: str) -> Iterator[Any]:
+        for owner in owners:
+            is_unknown = isinstance(owner, UnknownError)
+            yield from self._flat(owner if is_unknown else self._read(owner[name]))
+
+    def _flat(self, value: object) -> tuple[Any, ...]:
+        items = value if isinstance(value, tuple) else (value,)
+        self._spend(len(items))
+        return items
 
 
-def _payment(principal: Decimal, yearly_percent: Decimal, months: Decimal) -> Decimal:
-    """The level monthly payment that repays a loan, to the cent."""
-    if months <= 0:
-        raise ValueError
-    rate = yearly_percent / 1200
-    exact = principal * rate / (1 - (1 + rate) ** -months) if rate else principal / months
-    return _round(exact, Decimal(2))
+def _whole(items: tuple[Any, ...]) -> Outcome:
+    """A list with a gap is in doubt, not absent: no stand-in may replace the items that it has."""
+    error = gravest(items)
+    if isinstance(error, AbsentError) and not all(isinstance(x, AbsentError) for x in items):
+        return UnknownError(*error.args)
+    return error or items
 
 
-_OPERATORS: dict[type[ast.AST], Callable[..., Computed]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
-_FUNCTIONS: dict[str, Callable[..., Computed]] = {
-    "sum": _over_items(sum),
-    "min": _over_items(min),
-    "max": _over_items(max),
-    "count": lambda items: Decimal(len(items)),
-    "abs": lambda value: tuple(map(abs, value)) if isinstance(value, tuple) else abs(value),
-    "round": _round,
-    "payment": _payment,
-    "date": date.fromisoformat,
-    "same_name": same_name,
+def _decide(sides: Iterable[object], decisive: bool) -> bool | UnknownError:
+    """One true side settles an `or` and one false side an `and`, whatever else is unknown."""
+    unknown = None
+    for side in sides:
+        if side is decisive:
+            return decisive
+        if isinstance(side, UnknownError):
+            unknown = gravest([unknown, side])
+    return unknown or not decisive
+
+
+def _written(node: ast.expr) -> str:
+    return node.kind if isinstance(node, ast.Constant) and node.kind else ast.unparse(node)
+
+
+_BY_SYNTAX: dict[type[ast.expr], Callable[[Evaluator, Any, Known], Outcome]] = {
+    ast.Constant: Evaluator._constant,
+    ast.Name: Evaluator._name,
+    ast.Attribute: Evaluator._attribute,
+    ast.IfExp: Evaluator._conditional,
+    ast.BoolOp: Evaluator._logic,
+    ast.UnaryOp: Evaluator._unary,
+    ast.BinOp: Evaluator._binary,
+    ast.Compare: Evaluator._comparison,
+    ast.Call: Evaluator._call,
+    ast.List: Evaluator._list,
+    ast.ListComp: Evaluator._comprehension,
+    ast.GeneratorExp: Evaluator._comprehension,
 }

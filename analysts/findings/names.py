@@ -2,9 +2,19 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
 
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "md", "phd", "esq"})
 _GENERATIONS = frozenset({"jr", "sr", "ii", "iii", "iv"})
+_INDISTINCT = frozenset(
+    {"the", "of", "and", "inc", "incorporated", "llc", "llp", "lp", "pllc", "pc", "plc", "ltd"}
+    | {"limited", "co", "company", "corp", "corporation", "gmbh", "group", "holdings"}
+    | _TITLES
+    | _GENERATIONS
+)
+_BANK_FIELD = 15
+"""A payment's record has room for about this many characters of the payer's name."""
 
 
 def same_name(one: str, other: str) -> bool:
@@ -16,10 +26,93 @@ def is_name_word(word: str) -> bool:
     return word[:1].isupper() and word.casefold().strip(".") not in _TITLES
 
 
+def fold(text: str) -> str:
+    """Text as it is compared: its letters and digits, whatever their case."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def same_reference(one: str, other: str) -> bool:
+    """Whether two account or claim numbers agree, where one may show only its last digits."""
+    short, long = sorted((one, other), key=lambda text: len(_digits(text)))
+    is_masked = re.search(r"(?i)(?:[x*•#.…]|ending(?: in)?)[\s-]*\d{4,}$|^\d{4}$", short)
+    return fold(one) == fold(other) or bool(is_masked and _digits(long).endswith(_digits(short)))
+
+
+def has_words(text: str, words: str) -> bool:
+    """Whether the text holds these whole words in a row, whatever the case and punctuation."""
+    wanted = "".join(_tokens(words))
+    return any("".join(run) == wanted for run in _runs(_tokens(text), wanted))
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether a line, as a bank prints it, holds the words that set a party apart."""
+    line = _distinctive(text)
+    return any(_spells(line, party) or _abbreviates(line, party) for party in _spellings(name))
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+@lru_cache(maxsize=16_384)
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", _unaccented(text)))
+
+
+def _distinctive(text: str) -> tuple[str, ...]:
+    undotted = re.sub(r"(?<=\b\w)\.(?=\w\b)", "", text)  # L.L.C.
+    return tuple(word for word in _tokens(undotted) if word not in _INDISTINCT)
+
+
+@lru_cache(maxsize=1024)
+def _spellings(name: str) -> list[tuple[str, ...]]:
+    """The name's distinctive words, and each person's if it is a joint name."""
+    people = [_distinctive(" ".join(party)) for party in _parties(name)]
+    is_joint = all(len(person) > 1 for person in people)
+    return [words for words in (_distinctive(name), *(people if is_joint else ())) if words]
+
+
+def _runs(words: tuple[str, ...], whole: str) -> Iterator[tuple[str, ...]]:
+    """From each word on, the most words that, put together, are a start of `whole`."""
+    for start in range(len(words)):
+        end, at = start, 0
+        while end < len(words) and whole.startswith(words[end], at):
+            end, at = end + 1, at + len(words[end])
+        if end > start:
+            yield words[start:end]
+
+
+def _spells(line: tuple[str, ...], party: tuple[str, ...]) -> bool:
+    """The name in full, however it is spaced, or up to where a bank would cut it off."""
+    whole = "".join(party)
+    return any(
+        "".join(run) == whole or len(" ".join(run)) >= _BANK_FIELD for run in _runs(line, whole)
+    )
+
+
+def _abbreviates(line: tuple[str, ...], party: tuple[str, ...]) -> bool:
+    """Each word but an initial is there, in any order: one in full, and the rest perhaps cut."""
+    words = [word for word in party if len(word) > 1]
+    if len(words) < 2 or not any(word in line for word in words):
+        return False
+    return all(any(_shortens(short, word) for short in line) for word in words)
+
+
+def _shortens(short: str, word: str) -> bool:
+    """`med` for medical, and `ctr` for center."""
+    if len(short) < 3 or short[0] != word[0]:
+        return short == word
+    consonants = iter(re.sub("[aeiou]", "", word[1:]))
+    return word.startswith(short) or all(letter in consonants for letter in short[1:])
+
+
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
+
+
 def _parties(names: str) -> list[list[str]]:
-    letters = unicodedata.normalize("NFKD", names.casefold())
-    unaccented = "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
-    parties = [_words(party) for party in re.split(r"\band\b|[&;]", unaccented)]
+    parties = [_words(party) for party in re.split(r"\band\b|[&;]", _unaccented(names))]
     if len(parties) > 1 and len(parties[0]) == 1:
         parties[0] += parties[-1][-1:]  # Ann and Bo Lee
     return [party for party in parties if party]

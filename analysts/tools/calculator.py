@@ -1,10 +1,11 @@
 """The `calculator` tool: the evaluator of figures, for an analyst's own arithmetic."""
 
 from analysts.findings.evaluator import UnknownError, evaluate
-from analysts.findings.model import to_text
+from analysts.findings.model import Scalar, to_text
 from analysts.tools.context import ToolError
 from analysts.tools.declaration import tool
-from personas.formulas import FormulaError, parse, result_type
+from personas.formula_types import is_single, result_type
+from personas.formulas import FormulaError, names, parse
 
 
 @tool
@@ -16,13 +17,12 @@ def calculator(expression: str) -> str:
             payment(principal, yearly_percent, months) or date("2026-01-31").
     """
     try:
-        result_type(parse(expression), _refuse_name)
+        if used := names(expression):
+            raise ToolError(f"The calculator knows no `{used[0]}`. Write the number itself.")
+        if not is_single(result_type(parse(expression), {})):
+            raise ToolError("The calculator gives one value, not a list. Use sum, min or max.")
         result = evaluate(expression, {})
     except (FormulaError, UnknownError) as error:
         raise ToolError(str(error)) from None
-    assert not isinstance(result, tuple), "only a name can stand for a list"
+    assert isinstance(result, Scalar)
     return to_text(result)
-
-
-def _refuse_name(name: str) -> str:
-    raise FormulaError(f"The calculator knows no `{name}`. Write the number itself.")

@@ -9,7 +9,7 @@ from analysts.documents.formats import reading, with_unique_names
 from analysts.documents.limits import MAX_FILE_BYTES, check
 from analysts.documents.tables import Table, read_table
 from analysts.findings import Correction, Finding, assess
-from analysts.findings.evaluator import fold
+from analysts.findings.names import fold
 from personas.errors import choices
 from personas.fields import FieldSpec
 from personas.findings import Declarations

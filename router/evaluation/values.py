@@ -5,9 +5,8 @@ from itertools import zip_longest
 from typing import Literal
 
 from analysts.findings import Finding
-from analysts.findings.evaluator import fold
 from analysts.findings.model import from_text
-from analysts.findings.names import same_name
+from analysts.findings.names import fold, same_name
 from personas.fields import FieldSpec
 from threads.records import Value
 

@@ -164,7 +164,7 @@ def test_grounds_give_the_check_its_reason_and_its_values():
     ],
 )
 def test_a_faulty_declaration_is_explained(declared, message):
-    [(key, _, fault)] = reference_faults(Declarations(fields=TEAM.fields, **declared))
+    [((key, *_), fault)] = reference_faults(Declarations(fields=TEAM.fields, **declared))
     assert key in declared
     assert message in fault
 
