@@ -1,30 +1,19 @@
 """Gives a spreadsheet's column a type, from the way that all its cells are written."""
 
-import math
 import re
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from decimal import Decimal
 from typing import NamedTuple
+
+from analysts.findings.notation import BLANKS, Whole, plain, whole_date, whole_number
 
 Cell = str | int | float
 
-_BLANKS = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none"})
-_UNIT = re.compile(r"(?:[A-Z]{1,2})?\$|[€£¥₹%]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR)\b")
+_MARKS = ".,"
 # Leading zeros, a country code or more digits than a spreadsheet keeps mark an identifier.
-_IDENTIFIER = re.compile(r"0\d.*|\+[\d ]{8,}|\d{16,}")
-_NUMBERS = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d\d)*(?:[{groups}]\d{{3}})+)"
-        rf"(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE][+-]\d+)?",
-        re.ASCII,
-    )
-    for mark, groups in ((".", ",'’ "), (",", ".'’ "))
-}
-_DATES = (
-    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
-    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"),
-)
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_IDENTIFIER = re.compile(r"-?0\d.*|\+[\d ]{8,}|-?\d{16,}")
+# Two digits after dots or dashes, as in 1.2.10, are more often a version or a code than a year.
+_VERSION = re.compile(r"(?!\d\d\.\d\d\.)\d\d?[ .-]+\d\d?[ .-]+\d\d(?!\d)")
 
 
 class Typed(NamedTuple):
@@ -37,11 +26,18 @@ class Typed(NamedTuple):
 class Column:
     def __init__(self, cells: Collection[str]) -> None:
         self._cells = [cell for cell in dict.fromkeys(cells) if cell]
-        self._filled = [cell for cell in self._cells if cell.lower() not in _BLANKS]
-        self._units = {unit for cell in self._filled for unit in _UNIT.findall(cell)}
+        self._filled = [cell for cell in self._cells if cell.lower() not in BLANKS]
+        self._read = {cell: number for cell in self._filled if (number := _number(cell))}
+        self._units = {number.unit for number in self._read.values() if number.unit}
         self._numbers = {
-            mark: numbers for mark in _NUMBERS if (numbers := _numbers(self._filled, mark))
+            mark: {cell: _stored(number.by_mark[mark]) for cell, number in self._read.items()}
+            for mark in _MARKS
+            if self._filled and not self._unread(mark)
         }
+
+    def _unread(self, mark: str) -> list[str]:
+        read = self._read
+        return [cell for cell in self._filled if cell not in read or mark not in read[cell].by_mark]
 
     @property
     def decimal_mark(self) -> str | None:
@@ -51,7 +47,7 @@ class Column:
     def typed(self, decimal_mark: str | None) -> Typed:
         if self._numbers and len(self._units) <= 1:
             return self._as_numbers(self.decimal_mark or decimal_mark)
-        dates = [found for order in _DATES if (found := _dates(self._filled, order))]
+        dates = _dates(self._filled)
         if dates and all(found == dates[0] for found in dates):
             return Typed("TEXT", dates[0])
         return Typed("TEXT", {cell: cell for cell in self._cells}, self._why_text(bool(dates)))
@@ -76,56 +72,30 @@ class Column:
             return f"is text, since it mixes {' and '.join(sorted(self._units))}"
         if any(map(_IDENTIFIER.fullmatch, self._filled)):
             return None
-        for mark in _NUMBERS:
-            odd = [cell for cell in self._filled if _number(cell, mark) is None]
+        for mark in _MARKS:
+            odd = self._unread(mark)
             if odd and len(odd) * 2 <= len(self._filled):
                 return f"is text, since it holds {odd[0][:40]!r} among numbers: filter and CAST"
         return None
 
 
-def _numbers(cells: list[str], mark: str) -> dict[str, int | float] | None:
-    numbers = {}
+def _number(cell: str) -> Whole | None:
+    text = " ".join(plain(cell).split())
+    return None if "_" in cell or _IDENTIFIER.fullmatch(text) else whole_number(text, "number")
+
+
+def _stored(number: Decimal) -> int | float:
+    is_whole = number.as_tuple().exponent == 0 and abs(number) < 2**63
+    return int(number) if is_whole else float(number)
+
+
+def _dates(cells: list[str]) -> list[dict[str, str]]:
+    """The cells as SQLite's date functions need them, for each order in which all are dates."""
+    by_order: dict[str, dict[str, str]] = {"dmy": {}, "mdy": {}}
     for cell in cells:
-        if (number := _number(cell, mark)) is None:
-            return None
-        numbers[cell] = number
-    return numbers
-
-
-def _number(cell: str, mark: str) -> int | float | None:
-    if len(cell) > 40:
-        return None
-    text = " ".join(_UNIT.sub("", cell).replace("−", "-").split())
-    if negative := re.fullmatch(r"\((.+)\)|-(.+)|(.+)-", text):
-        text = next(filter(None, negative.groups())).strip()
-    if _IDENTIFIER.fullmatch(text) or not _NUMBERS[mark].fullmatch(text):
-        return None
-    plain = re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, ".")
-    number = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
-    if abs(number) >= (2**63 if isinstance(number, int) else math.inf):
-        return None
-    return -number if negative else number
-
-
-def _dates(cells: list[str], order: str) -> dict[str, str] | None:
-    """Each cell as SQLite's date functions need it, if all are dates in this order."""
-    dates = {}
-    for cell in cells:
-        if (date := _date(cell, order)) is None:
-            return None
-        dates[cell] = date
-    return dates
-
-
-def _date(cell: str, order: str) -> str | None:
-    # Two digits after dots or dashes, as in 1.2.10, are more often a version or a code.
-    if order.endswith("%y") and "%m" in order and not re.match(r"\d+/|\d\d\.\d\d\.", cell):
-        return None
-    words = re.sub(r"[\s,./-]+|(?<=\d)T(?=\d)", " ", cell)
-    for time in _TIMES:
-        try:
-            moment = datetime.strptime(words, order + time)
-        except ValueError:
-            continue
-        return moment.isoformat(" ") if time else moment.date().isoformat()
-    return None
+        if _VERSION.match(cell) or not (found := whole_date(plain(cell))):
+            return []
+        written, time = found
+        for order, day in written.by_order.items():
+            by_order[order][cell] = f"{day} {time}" if time else str(day)
+    return [dates for dates in by_order.values() if cells and len(dates) == len(cells)]
