@@ -124,12 +124,14 @@ def _value(where: str, wanted: str | Key, finding: Finding | None) -> Tally:
 
 
 def _rows(where: str, wanted: Sequence[Key], rows: Iterable[Mapping[str, Finding]]) -> Tally:
+    """A row is scored by its `amount`, or in a table with none by the key's first column."""
+    column = next(iter(wanted[0])) if wanted and "amount" not in wanted[0] else "amount"
     passed = [
         (_plain(amount), _verified(row.get("date")))
         for row in rows
-        if (amount := _verified(row.get("amount"))) is not None
+        if (amount := _verified(row.get(column))) is not None
     ]
-    keyed = [(_plain(row["amount"]), row.get("date")) for row in wanted]
+    keyed = [(_plain(row[column]), row.get("date")) for row in wanted]
     expected, got = (Counter(amount for amount, _ in side) for side in (keyed, passed))
     wrong, missed = got - expected, expected - got
     strays = Counter(row for row in passed if row[1]) - Counter(keyed)
