@@ -1,214 +1,156 @@
-"""Merges findings, then computes a team's figures and checks from those that can be trusted."""
+"""Corrects what was read, then computes a team's figures and checks from what can be trusted."""
 
-from collections.abc import Iterable, Iterator
-from datetime import date
-from decimal import Decimal
-from itertools import combinations, groupby
+from collections.abc import Iterable, Iterator, Sequence
 
+from analysts.findings import views
 from analysts.findings.corrections import correct
-from analysts.findings.evaluator import AbsentError, Computed, UnknownError, evaluate
-from analysts.findings.model import (
-    Assessment,
-    Check,
-    Correction,
-    Figure,
-    Finding,
-    from_text,
-    to_text,
-)
-from analysts.findings.names import fold, same_name
+from analysts.findings.flags import disagree, field_flags, record_flags
+from analysts.findings.ledger import NOT_SOUGHT, Ledger
+from analysts.findings.model import Assessment, Correction, Finding, Record, Row, few, from_text
+from analysts.findings.people import People, people_of
+from analysts.findings.values import AbsentError, Outcome, Subject, UnknownError
+from analysts.findings.worksheet import Worksheet
 from personas import formulas
-from personas.fields import FieldSpec, ValueType
-from personas.findings import CheckSpec, Declarations, FigureSpec
-from personas.references import figure_order
-
-_NOT_SOUGHT = "No analyst has looked for it."
-_MOST_SHOWN = 12
-_RESULT_TYPES: dict[type, ValueType] = {bool: "boolean", date: "date", str: "text"}
+from personas.fields import FieldSpec
+from personas.findings import CheckSpec, Declarations, FigureSpec, KindSpec
 
 
 def assess(
-    declarations: Declarations, findings: Iterable[Finding], corrections: Iterable[Correction] = ()
+    declarations: Declarations,
+    findings: Iterable[Finding],
+    corrections: Iterable[Correction] = (),
+    records: Iterable[Record] = (),
 ) -> Assessment:
-    """Takes findings as `extract` gave them, and all corrections so far, oldest first."""
-    fields = declarations.fields
-    given: dict[str, list[Finding]] = {}
-    for finding in findings:
-        given.setdefault(finding.field, []).append(finding)
-    found = {name: _merge(name, spec, given.get(name, [])) for name, spec in fields.items()}
-    for correction in corrections:
-        correct(found, fields, correction)
+    """Takes findings and records as they were read, and all corrections so far, oldest first."""
+    ledger = Ledger(declarations, findings, records)
+    ledger.merge()
+    flags = [_skipped(each) for each in corrections if not correct(ledger, each)]
+    ledger.records = [_rechecked(record, ledger) for record in ledger.records]
+    flags += record_flags(declarations, ledger.records)
 
-    sheet = _Worksheet()
-    flags: list[str] = []
-    for name, spec in fields.items():
-        if spec.many and found[name][0].status != "not_found":
-            found[name] = [each.but(item=item) for item, each in enumerate(found[name], 1)]
-        sheet.enter(name, spec, found[name])
-        flags += _doubts(name, spec, found[name])
-    figures = {n: sheet.figure(n, declarations.figures[n]) for _, n in figure_order(declarations)}
-    checks = tuple(sheet.check(name, spec) for name, spec in declarations.checks.items())
+    case, listed, used = Subject("", {}), [], _used(declarations)
+    for name, spec in declarations.fields.items():
+        found = views.findings(name, spec, ledger.records) if spec.sources else ledger.found[name]
+        if spec.many and found[0].status != "not_found":
+            found = [each.but(item=item) for item, each in enumerate(found, 1)]
+        listed += found
+        value = _view(name, spec, found, ledger) if spec.sources else _field(name, spec, found)
+        case[name] = value
+        if not isinstance(value, UnknownError):
+            shown = [each.display for each in found if each.is_trusted]
+            case.shown[name] = few(shown if spec.many else shown[:1]) or "none"
+        if not spec.sources or name in used:
+            flags += field_flags(name, spec, found)
+
+    people = people_of(declarations.records, ledger.records)
+    sheet = Worksheet(declarations, case, ledger.records, people)
+    checks = sheet.checks()
     return Assessment(
-        findings=tuple(finding for group in found.values() for finding in group),
-        figures=tuple(figures[name] for name in declarations.figures),
-        checks=checks,
+        declarations=declarations,
+        records=tuple(ledger.records),
+        people=tuple(people.records),
+        findings=tuple(listed),
+        figures=tuple(sheet.figures),
+        checks=tuple(checks),
         flags=(*flags, *(check.display for check in checks if check.status != "passed")),
     )
 
 
-def _merge(name: str, spec: FieldSpec, findings: list[Finding]) -> list[Finding]:
-    """What any part or analyst found, with each place in the documents counted once."""
-    cited = {
-        (each.document, each.page, each.spot or each.quote, each.value, each.status): each
-        for each in findings
-        if each.status != "not_found"
-    }
-    unsought = Finding(field=name, status="not_found", type=spec.type, why=_NOT_SOUGHT)
-    return list(cited.values()) or [max(findings, key=lambda f: bool(f.document), default=unsought)]
+def _skipped(correction: Correction) -> str:
+    return (
+        f"The correction of {correction.field} to `{correction.value}` by {correction.by} is not "
+        "applied, because what it changed is no longer in the file as it was read."
+    )
 
 
-def _trusted(findings: list[Finding]) -> list[Finding]:
-    return [each for each in findings if each.status != "unverified" and each.value is not None]
-
-
-def _disagree(spec: FieldSpec, findings: list[Finding]) -> bool:
-    values = {each.value or "" for each in _trusted(findings)}
-    if spec.many:
-        return False
-    if spec.type == "name":
-        return not all(same_name(*pair) for pair in combinations(values, 2))
-    return len({fold(v) if spec.type == "text" else from_text(v, spec.type) for v in values}) > 1
-
-
-def _doubts(name: str, spec: FieldSpec, findings: list[Finding]) -> Iterator[str]:
-    if _disagree(spec, findings):
-        sides = _few([f"{each.display} ({each.source})" for each in _trusted(findings)])
-        yield f"The documents disagree on {name}: {sides}."
+def _field(name: str, spec: FieldSpec, findings: Sequence[Finding]) -> Outcome:
+    values = tuple(from_text(each.value or "", spec.type) for each in findings if each.is_trusted)
     for each in findings:
-        if each.status == "unverified":
-            yield f"{each.name} is unverified ({each.display}). {each.why}"
-        elif each.status == "not_found" and each.document:
-            yield f"{name} may have been missed ({each.source}). {each.why}"
-    if repeated := _repeated(spec, findings):
-        yield f"{repeated} both give the same items of {name}, which may be counted twice."
+        # With no value at all, it stands for a part that went unread and could say otherwise.
+        if each.status == "unverified" and (spec.many or not values or each.value is None):
+            return UnknownError(f"{each.name} is unverified")
+    if disagree(spec, findings):
+        return UnknownError(f"the documents disagree on {name}")
+    if values:
+        return values if spec.many else values[0]
+    if findings[0].why == NOT_SOUGHT:
+        return UnknownError(f"no analyst has looked for {name}")
+    return AbsentError(f"{name} was not found")
 
 
-def _repeated(spec: FieldSpec, findings: list[Finding]) -> str | None:
-    """Two documents that hold the same list, as a claim form and its invoice do."""
-    lists: dict[str, list[str]] = {}
-    for each in _trusted(findings) if spec.many else []:
-        if each.document and each.type == "money":
-            lists.setdefault(each.document, []).append(each.display)
-    seen: dict[tuple[str, ...], str] = {}
-    for document, items in lists.items():
-        if (first := seen.setdefault(tuple(sorted(items)), document)) != document:
-            return f"{first} and {document}"
-    return None
+def _view(name: str, spec: FieldSpec, findings: Sequence[Finding], ledger: Ledger) -> Outcome:
+    sources = views.sources(spec, ledger.records)
+    for source in sources:
+        is_confirmed = (source.record.key, source.name, spec.only) in ledger.confirmed
+        if source.name in source.record.doubts and not is_confirmed:
+            return UnknownError(f"{source.address} may not have all its rows")
+    for slot in views.items(spec, ledger.records):
+        if slot.finding and slot.finding.status == "unverified":
+            return UnknownError(f"{slot.address} is unverified")
+    value = _field(name, spec, findings)
+    has_table = any(source.name in source.record.tables for source in sources)
+    if not spec.many or (isinstance(value, AbsentError) and not has_table):
+        return value
+    if gap := next(views.gaps(spec, ledger.team, ledger.records), None):
+        return UnknownError(f"{gap.address} was not found")
+    return () if isinstance(value, AbsentError) else value
 
 
-def _few(items: list[str]) -> str:
-    more = len(items) - _MOST_SHOWN
-    return "; ".join(items[:_MOST_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+def _rechecked(record: Record, ledger: Ledger) -> Record:
+    """A corrected record, without the doubts that its checks settle or the support that is lost."""
+    changed = {name for key, name in ledger.changed if key == record.key}
+    if not changed or record.removed:
+        return record
+    kind = ledger.team.records[record.kind]
+    alone = Declarations(records={record.kind: kind})
+    sheet = Worksheet(alone, Subject("", {}), [record], People())
+    holds = {check.name: check.status == "passed" for check in sheet.own_checks()}
+    uses = {name: _reached(kind.checks[name], kind) for name in holds}
 
-
-class _Worksheet:
-    """The value of each name so far, or the reason why it has none."""
-
-    def __init__(self) -> None:
-        self.known: dict[str, Computed | UnknownError] = {}
-        self.shown: dict[str, str] = {}
-
-    def enter(self, name: str, spec: FieldSpec, findings: list[Finding]) -> None:
-        trusted = _trusted(findings)
-        unverified = [each for each in findings if each.status == "unverified"]
-        values = tuple(from_text(each.value or "", spec.type) for each in trusted)
-        self.shown[name] = "unknown"
-        if unverified and (spec.many or not trusted):
-            self.known[name] = UnknownError(f"{unverified[0].name} is unverified")
-        elif _disagree(spec, findings):
-            self.known[name] = UnknownError(f"the documents disagree on {name}")
-        elif trusted:
-            self.known[name] = values if spec.many else values[0]
-            self.shown[name] = _few([each.display for each in trusted[: None if spec.many else 1]])
-        elif findings[0].why == _NOT_SOUGHT:
-            self.known[name] = UnknownError(f"no analyst has looked for {name}")
-        else:
-            self.known[name] = AbsentError(f"{name} was not found")
-            self.shown[name] = "not found"
-
-    def figure(self, name: str, spec: FigureSpec) -> Figure:
-        inputs = self._inputs(spec.formula)
-        figure = Figure(name=name, formula=spec.formula, type=spec.type, inputs=inputs)
-        self.known[name] = result = self._evaluate(spec.formula)
-        if isinstance(result, Decimal | date | bool | str):
-            figure = figure.but(
-                value=to_text(result), type=_RESULT_TYPES.get(type(result), spec.type)
-            )
-        else:
-            figure = figure.but(why=str(result))
-        self.shown[name] = figure.display
-        return figure
-
-    def check(self, name: str, spec: CheckSpec) -> Check:
-        result = self._evaluate(spec.rule)
-        why = str(result) if isinstance(result, UnknownError) else None
-        return Check(
-            name=name,
-            rule=spec.rule,
-            reason=spec.reason,
-            status="unknown" if why else "passed" if result else "failed",
-            why=why,
-            inputs=self._inputs(spec.rule),
+    def is_settled(table: str) -> bool:
+        checks = [name for name in holds if table in uses[name]]
+        cells = (cell for row in record.tables.get(table, ()) for cell in row.values())
+        return (
+            any(changed & uses[name] for name in checks)
+            and all(holds[name] for name in checks)
+            and all(cell.status != "unverified" for cell in cells)
         )
 
-    def _evaluate(self, formula: str) -> Computed | UnknownError:
-        try:
-            return evaluate(formula, self.known)
-        except UnknownError as error:
-            return error
+    def supported(row: Row) -> Row:
+        return {
+            name: cell.but(confirmed_by=tuple(filter(holds.get, cell.confirmed_by)))
+            for name, cell in row.items()
+        }
 
-    def _inputs(self, formula: str) -> dict[str, str]:
-        return {name: self.shown[name] for name in formulas.names(formula)}
-
-
-def describe(assessment: Assessment) -> str:
-    """The assessment in few tokens, for a model. It never repeats an unverified value."""
-    values, missing = [], []
-    for name, group in groupby(assessment.findings, lambda finding: finding.field):
-        found = list(group)
-        shown = [each.display for each in _trusted(found)]
-        shown = shown if found[0].item else list(dict.fromkeys(shown))
-        shown += ["unverified"] * any(each.status == "unverified" for each in found)
-        if shown:
-            values.append(f"{name}: {_few(shown) if found[0].item else ' against '.join(shown)}")
-        elif found[0].why != _NOT_SOUGHT:
-            missing.append(name)
-    checks = assessment.checks
-    sections = {
-        "Values": values,
-        "Figures": [f"{f.name}: {f.display}" for f in assessment.figures if f.value is not None],
-        "Failed checks": grounds(assessment),
-    }
-    lists = {
-        "Not found": missing,
-        "Checks that could not be made": [c.name for c in checks if c.status == "unknown"],
-        "Passed checks": [c.name for c in checks if c.status == "passed"],
-    }
-    lines = ["\n- ".join([f"{title}:", *rows]) for title, rows in sections.items() if rows]
-    lines += [f"{title}: {', '.join(names)}" for title, names in lists.items() if names]
-    return "\n".join(lines)
+    record = record.but(doubts={t: why for t, why in record.doubts.items() if not is_settled(t)})
+    if all(holds.values()):
+        return record
+    tables = {name: tuple(map(supported, rows)) for name, rows in record.tables.items()}
+    return record.but(values=supported(record.values), tables=tables)
 
 
-def grounds(assessment: Assessment) -> list[str]:
-    """The failed checks, each with its reason and the values behind it."""
-    return [check.display for check in assessment.checks if check.status == "failed"]
+def _names(spec: FigureSpec | CheckSpec) -> Iterator[str]:
+    yield from formulas.names(spec.formula if isinstance(spec, FigureSpec) else spec.rule)
+    yield from formulas.names(spec.when) if spec.when else ()
 
 
-def contradictions(recommendation: str, assessment: Assessment) -> list[str]:
-    """Where `approve` or `decline` is not borne out by the checks. `refer` always is."""
-    match recommendation.strip().casefold():
-        case "approve" if unmet := [c.name for c in assessment.checks if c.status != "passed"]:
-            return [f"Approval is recommended, but these checks did not pass: {', '.join(unmet)}."]
-        case "decline" if not grounds(assessment):
-            return ["A decline is recommended, but no check has failed."]
-    return []
+def _reached(spec: FigureSpec | CheckSpec, kind: KindSpec) -> set[str]:
+    """The names that a formula uses, itself or through its kind's figures."""
+    reached, waiting = set(), list(_names(spec))
+    while waiting:
+        if (name := waiting.pop()) not in reached:
+            reached.add(name)
+            waiting += _names(kind.figures[name]) if name in kind.figures else ()
+    return reached
+
+
+def _used(team: Declarations) -> set[str]:
+    """The team's names that its formulas use. A record's own names hide them."""
+    used: set[str] = set()
+    specs: list[FigureSpec | CheckSpec] = [*team.figures.values(), *team.checks.values()]
+    for spec in specs:
+        name, _, table = (spec.each or "").partition(".")
+        kind = team.records.get(name, KindSpec())
+        hidden = kind.tables[table] if table else (*kind.fields, *kind.tables, *kind.figures)
+        used |= set(_names(spec)).difference(hidden)
+    return used

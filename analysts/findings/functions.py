@@ -47,7 +47,7 @@ def latest(records: Sequence[Known], by: Sequence[str], on: Sequence[str]) -> Ou
         if doubts := [value for value in values if is_doubt(value)]:
             return doubts[0]
         key = tuple(None if isinstance(v, AbsentError) else compared(v) for v in values)
-        if isinstance(record, Subject) and key not in groups:
+        if isinstance(record, Subject) and not record.is_row and key not in groups:
             alike = (
                 k for k, group in groups.items() if all(_alike(record, group[0], n) for n in by)
             )

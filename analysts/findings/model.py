@@ -3,6 +3,7 @@
 A value is kept as plain text (`27791.00`, `2026-03-04`, `true`), so JSON never rounds it.
 """
 
+from collections.abc import Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Literal
@@ -10,10 +11,13 @@ from typing import Literal
 from pydantic import Field, computed_field
 
 from personas.fields import KINDS, ValueType
+from personas.findings import Declarations
 from personas.formulas import NUMBER
 from threads.records import Value, now
 
 Scalar = Decimal | date | bool | str
+
+MOST_SHOWN = 12
 
 
 def to_text(value: Scalar) -> str:
@@ -30,7 +34,7 @@ def from_text(text: str, type: ValueType) -> Scalar:
     return text == "true" if type == "boolean" else text
 
 
-def _show(text: str, type: ValueType, *, computed: bool = False) -> str:
+def show(text: str, type: ValueType, *, computed: bool = False) -> str:
     """Only computed numbers are rounded: a cited one keeps every digit that was printed."""
     value = from_text(text, type)
     if isinstance(value, bool):
@@ -46,8 +50,30 @@ def _show(text: str, type: ValueType, *, computed: bool = False) -> str:
         return f"{value:z,.{places}f}{'%' if type == 'percent' else ''}"
 
 
+def few(items: Sequence[str], separator: str = "; ") -> str:
+    more = len(items) - MOST_SHOWN
+    return separator.join([*items[:MOST_SHOWN], *[f"and {more:,} more"] * (more > 0)])
+
+
+class Edit(Value):
+    """One change that a correction comes to, with its place found and its values parsed."""
+
+    action: Literal["set", "add", "remove", "confirm"] = "set"
+    record: str | None = None
+    """The `key` of the record that is changed, unless a flat field is."""
+    name: str = ""
+    """The field or table, or the kind of a record that is added."""
+    item: int | None = None
+    was: str | None = None
+    """A digest of the row, by which it is found if its record is read again."""
+    values: tuple[str | None, ...] = ()
+    cells: dict[str, str | None] = Field(default_factory=dict)
+    only: Literal["in", "out"] | None = None
+    """The one direction of a table's amounts that the person spoke of."""
+
+
 class Correction(Value):
-    """A person's value for `field`, or for one item of a list, as in `charges[2]`."""
+    """A person's value for `field`: `total`, `charges[2]`, `pay_stub[2].gross_pay` and so on."""
 
     field: str
     value: str
@@ -57,6 +83,8 @@ class Correction(Value):
     reason: str = ""
     record: str | None = None
     """The `key` of the record that it was made on, whose number may change afterwards."""
+    edits: tuple[Edit, ...] | None = None
+    """What it meant when it was made. `pinned` sets this and `record`."""
 
 
 class Finding(Value):
@@ -90,6 +118,11 @@ class Finding(Value):
         return f"{self.field}[{self.item}]" if self.item else self.field
 
     @property
+    def is_trusted(self) -> bool:
+        """Whether it has a value that a formula may use."""
+        return self.status != "unverified" and self.value is not None
+
+    @property
     def source(self) -> str:
         """Its document and page, or who corrected it."""
         if self.correction:
@@ -101,7 +134,7 @@ class Finding(Value):
     def display(self) -> str:
         if self.status == "unverified":
             return self.value or "no value"
-        return "not found" if self.value is None else _show(self.value, self.type)
+        return "not found" if self.value is None else show(self.value, self.type)
 
 
 class Place(Value):
@@ -113,6 +146,11 @@ class Place(Value):
 
 Row = dict[str, Finding]
 """One row of a table, with a finding for each column."""
+
+
+def is_removed(row: Row) -> bool:
+    """A row that a person removed keeps its place, so that no other row's number changes."""
+    return all(cell.status == "corrected" and cell.value is None for cell in row.values())
 
 
 class Record(Value):
@@ -131,6 +169,13 @@ class Record(Value):
     tables: dict[str, tuple[Row, ...]] = Field(default_factory=dict)
     doubts: dict[str, str] = Field(default_factory=dict)
     """By table, why its rows may not be all that there are."""
+    removed: bool = False
+    """A person removed it. It keeps its number, and its values are among their `originals`."""
+
+    @property
+    def source(self) -> str:
+        """Where it starts."""
+        return f"{self.document}, page {self.pages[0]}" if self.places else "added by a person"
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -161,13 +206,15 @@ class Figure(Value):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def display(self) -> str:
-        return "unknown" if self.value is None else _show(self.value, self.type, computed=True)
+        return "unknown" if self.value is None else show(self.value, self.type, computed=True)
 
 
 class Check(Value):
     name: str
     whose: str | None = None
     """The person, record or row that it is for, unless it is for the whole case."""
+    where: str | None = None
+    """How to find that record or row in the documents."""
     rule: str
     reason: str
     status: Literal["passed", "failed", "unknown"]
@@ -178,11 +225,15 @@ class Check(Value):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def display(self) -> str:
+        whose = f" for {self.whose}" if self.whose else ""
+        whose += f" ({self.where})" if self.where else ""
         detail = self.why or "; ".join(f"{name} = {shown}" for name, shown in self.inputs.items())
-        return f"{self.name} {self.status}: {self.reason}" + (f" ({detail})" if detail else "")
+        verdict = f"{self.name} {self.status}{whose}: {self.reason}"
+        return f"{verdict} ({detail})" if detail else verdict
 
 
 class Assessment(Value):
+    declarations: Declarations = Field(default_factory=Declarations, repr=False)
     records: tuple[Record, ...] = ()
     people: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()

@@ -7,12 +7,12 @@ from functools import lru_cache
 
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "md", "phd", "esq"})
 _GENERATIONS = frozenset({"jr", "sr", "ii", "iii", "iv"})
-_INDISTINCT = frozenset(
-    {"the", "of", "and", "inc", "incorporated", "llc", "llp", "lp", "pllc", "pc", "plc", "ltd"}
-    | {"limited", "co", "company", "corp", "corporation", "gmbh", "group", "holdings"}
-    | _TITLES
-    | _GENERATIONS
+_COMPANIES = frozenset(
+    {"inc", "incorporated", "llc", "llp", "lp", "pllc", "pc", "plc", "ltd", "limited"}
+    | {"co", "company", "corp", "corporation", "gmbh", "group", "holdings"}
 )
+_INDISTINCT = _COMPANIES | _TITLES | _GENERATIONS | {"the", "of", "and"}
+_JOINT = re.compile(r"\band/or\b|\band\b|(?<=\s)or(?=\s)|[&;]", re.IGNORECASE)
 _BANK_FIELD = 15
 """A payment's record has room for about this many characters of the payer's name."""
 
@@ -24,6 +24,19 @@ def same_name(one: str, other: str) -> bool:
 
 def is_name_word(word: str) -> bool:
     return word[:1].isupper() and word.casefold().strip(".") not in _TITLES
+
+
+def named_in(name: str) -> list[str]:
+    """Each party of a joint name, as it is written: `Ann and Bo Lee` are Ann Lee and Bo Lee."""
+    if _COMPANIES.intersection(_tokens(name)[-1:]):
+        return [name]
+    held = re.sub(r"(?i)\W+(?:jt ?wros|jt ten|joint tenants)\b.*", "", name)
+    parts = [part.strip(" ,") for part in _JOINT.split(held) if _parties(part)]
+    full = [part for part in parts if len(_words(part.casefold())) > 1]
+    if not full:
+        return [name]
+    surname = full[-1].partition(",")[0].split()[-1]
+    return [part if part in full else f"{part} {surname}" for part in parts]
 
 
 def fold(text: str) -> str:
@@ -112,7 +125,7 @@ def _unaccented(text: str) -> str:
 
 
 def _parties(names: str) -> list[list[str]]:
-    parties = [_words(party) for party in re.split(r"\band\b|[&;]", _unaccented(names))]
+    parties = [_words(party) for party in _JOINT.split(_unaccented(names))]
     if len(parties) > 1 and len(parties[0]) == 1:
         parties[0] += parties[-1][-1:]  # Ann and Bo Lee
     return [party for party in parties if party]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from analysts.findings.model import Scalar
+from analysts.findings.model import Finding, Scalar, from_text
 from personas.fields import FieldSpec
 
 
@@ -14,6 +14,10 @@ class UnknownError(Exception):
 
 class AbsentError(UnknownError):
     """The documents were searched and do not give the value. `present` and `first` see this."""
+
+
+class OmittedError(AbsentError):
+    """Absent, as it may well be: an `optional` field, or a table."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +35,21 @@ Outcome: TypeAlias = Computed | UnknownError
 
 
 class Subject(dict[str, Outcome | Assumed]):
-    """A record or a person, with what messages call it and the fields that it was read for."""
+    """A record, a row, a person or the whole case, with what messages call it."""
 
-    def __init__(self, name: str, fields: Mapping[str, FieldSpec]) -> None:
+    def __init__(self, name: str, fields: Mapping[str, FieldSpec], is_row: bool = False) -> None:
         super().__init__()
-        self.name, self.fields = name, fields
+        self.name, self.fields, self.is_row = name, fields, is_row
+        self.shown: dict[str, str] = {}
+
+
+def outcome(finding: Finding | None, spec: FieldSpec, address: str) -> Outcome:
+    """One value of a record, as a formula sees it."""
+    if finding and finding.status == "unverified":
+        return UnknownError(f"{address} is unverified")
+    if finding and finding.value is not None:
+        return from_text(finding.value, spec.type)
+    return (OmittedError if spec.optional else AbsentError)(f"{address} was not found")
 
 
 def is_doubt(value: object) -> bool:
@@ -46,8 +60,9 @@ def gravest(values: Iterable[object]) -> UnknownError | None:
     """Doubt outranks absence, so that `first` never passes over an unverified value."""
     absent = None
     for value in values:
-        if isinstance(value, AbsentError):
-            absent = absent or value
-        elif isinstance(value, UnknownError):
-            return value
+        if isinstance(value, UnknownError):
+            if not isinstance(value, AbsentError):
+                return value
+            if not absent or (type(absent), type(value)) == (AbsentError, OmittedError):
+                absent = value
     return absent
