@@ -20,6 +20,7 @@ DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _ZIP = "application/zip"
 _OLE = "application/x-ole-storage"
+_XML_2003 = "application/vnd.ms-excel"
 
 _SIGNATURES = {
     PDF: rb"\s*(\xef\xbb\xbf)?%PDF-\d",
@@ -34,14 +35,20 @@ _SIGNATURES = {
     _ZIP: rb"PK\x03\x04",
     _OLE: rb"\xd0\xcf\x11\xe0",
     "text/rtf": rb"\{\\rtf",
-    "text/html": rb"(?i)(\xef\xbb\xbf)?\s*(<!doctype html|<html[\s>])",
 }
+# Many programs export a web page, or part of one, under the name of a spreadsheet.
+_PROLOGUE = r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*+"
+_WEB_PAGE = re.compile(rf"{_PROLOGUE}<(?:!doctype html|html[\s>])", re.I | re.S)
+_WEB_PART = re.compile(r"<(?:table|body|div|style|meta|p|h[1-6]|br)[\s>/]", re.I)
+_XML_BOOK = re.compile(rf"{_PROLOGUE}<(?:ss:)?Workbook\s", re.S)
+_OFFICE_SUFFIXES = (".xls", ".xlsx", ".doc", ".docx")
 _SUFFIXES = {
     ".pdf": PDF,
     ".docx": DOCX,
     ".xlsx": XLSX,
     ".csv": "text/csv",
     ".tsv": "text/csv",
+    ".xls": "text/csv",
     ".json": "application/json",
     ".html": "text/html",
     ".htm": "text/html",
@@ -65,6 +72,7 @@ _REFUSALS = {
     _ZIP: "it is an archive, but not a DOCX or XLSX file. Unpack it, or save it as PDF.",
     _OLE: "it is an encrypted or old-style Office file. "
     "Save it as DOCX, XLSX, EML or PDF, without a password.",
+    _XML_2003: "it is an Excel 2003 XML file. Save it as XLSX or CSV.",
     "text/rtf": "it is an RTF file. Save it as DOCX or PDF.",
 }
 
@@ -106,14 +114,33 @@ def media_type(name: str, data: bytes) -> str:
     head = data[:1024]
     kind = next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, head, re.S)), None)
     if kind == _ZIP:
-        members = limits.open_archive(data).namelist()
+        from analysts.documents.office import Package
+
+        members = Package(data).parts
         if any(member.startswith("word/document") for member in members):
             kind = DOCX
         elif "xl/workbook.xml" in members:
             kind = XLSX
+    kind = kind or _text_type(PurePath(name).suffix.lower(), data[:8192])
     if kind in _REFUSALS:
         raise UnreadableError(_REFUSALS[kind])
-    return kind or _SUFFIXES.get(PurePath(name).suffix.lower(), "text/plain")
+    return kind
+
+
+def _text_type(suffix: str, start: bytes) -> str:
+    # Tags are ASCII, so this shows them in UTF-16 too.
+    head = start.replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    if _XML_BOOK.match(head):
+        return _XML_2003
+    if suffix in _OFFICE_SUFFIXES and head.startswith("MIME-Version:"):
+        return "message/rfc822"
+    if (
+        _WEB_PAGE.match(head)
+        or (suffix in _OFFICE_SUFFIXES and _WEB_PART.search(head))
+        or (suffix != ".md" and re.match(r"<table[\s>]", head, re.I))
+    ):
+        return "text/html"
+    return _SUFFIXES.get(suffix, "text/plain")
 
 
 @contextmanager
@@ -127,14 +154,16 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(clean(f"Cannot read {name}: {error}")) from error
     except RecursionError as error:
         raise InputError(f"Cannot read {name}: it is nested too deeply. Save it as PDF.") from error
+    except MemoryError as error:
+        raise InputError(f"Cannot read {name}: there is too little memory. Split it.") from error
     except Exception as error:  # Parsers raise errors of every type on a damaged file.
-        cause = str(error)[:200].rstrip(".") or type(error).__name__
         raise InputError(
-            clean(f"Cannot read {name}: it is corrupt ({cause}). Save or export it again.")
+            clean(f"Cannot read {name}: it is corrupt or cut short. Save or export it again.")
         ) from error
 
 
 def _document(name: str, data: bytes, kind: str, found: Extracted) -> Document:
+    limits.check(len(found.pages), limits.MAX_PAGES, "pages")
     limits.check(sum(len(page.text) for page in found.pages), limits.MAX_CHARACTERS, "characters")
     pages = tuple(page.but(text=clean(page.text)) for page in found.pages)
     warnings = [*found.warnings, *(w for page in found.pages for w in invisible_characters(page))]

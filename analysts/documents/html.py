@@ -1,19 +1,27 @@
 """Web pages and the bodies of e-mails, as a browser would show them with scripts off."""
 
+import base64
+import mimetypes
 import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote_to_bytes
+from xml.etree.ElementTree import Comment, Element, TreeBuilder
 
-from bs4 import BeautifulSoup, Comment, Tag
-from bs4.dammit import EncodingDetector
-from bs4.element import NavigableString, PageElement
+from cssselect2 import ElementWrapper
+from lxml import etree
 
+from analysts.documents import limits
+from analysts.documents.asides import Asides, is_logo, small
+from analysts.documents.grid import Merge, as_text, spread_headings
 from analysts.documents.model import Extracted, Page
 from analysts.documents.styles import Look, Styles
-from analysts.documents.tables import as_text
-from analysts.documents.text import decode, left_out
+from analysts.documents.text import decode
 from analysts.documents.ticks import TICKED, TYPED_BOXES, UNTICKED
 
+_CHARSET = re.compile(rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_DATA = re.compile(r"\s*data:([^;,]*)([^,]*),(.*)", re.I | re.S)
 _NOT_TEXT = {"head", "script", "style", "title"}
-_NOT_SHOWN = {"template", "datalist", "noembed", "noframes", "iframe", "desc", "metadata"}
 _BLOCK = re.compile(
     "p|div|h[1-6]|[uod]l|li|d[td]|table|caption|pre|blockquote|section|article|aside|nav|main|"
     "header|footer|address|form|fieldset|legend|figure|figcaption|details|summary|center|hr"
@@ -21,17 +29,44 @@ _BLOCK = re.compile(
 # Stand-ins that outlive the collapsing of white space: a block's edge, and a space in <pre>.
 _EDGE, _KEPT_SPACE = "\x01", "\x02"
 
+_Node = ElementWrapper | str
+
 
 def read_html(data: bytes) -> Extracted:
-    declared = EncodingDetector.find_declared_encoding(data, is_html=True)
-    return read_markup(decode(data, declared))
+    declared = _CHARSET.search(data, 0, 4096)
+    return read_markup(decode(data, declared and declared[1].decode()))
 
 
 def read_markup(markup: str) -> Extracted:
-    page = BeautifulSoup(markup + "<br>", "lxml")  # With a tag, bs4 never takes it for a URL.
-    reader = _Reader(Styles(page))
-    text = _tidy(reader.text(page, Look())).replace(_KEPT_SPACE, " ").translate(TYPED_BOXES)
-    return Extracted((Page(number=1, text=text),), left_out("Page 1", reader.hidden))
+    page = _parse(markup)
+    sheets = [(each.text or "", each.get("media", "")) for each in page.iter("style")]
+    styling = sum(len(re.sub(r"url\([^()]*\)", "", sheet)) for sheet, _ in sheets)
+    limits.check(styling, limits.MAX_STYLE_CHARACTERS, "characters of style sheets")
+    reader = _Reader(Styles(sheets))
+    roots = reader.nodes(page, (ElementWrapper.from_html_root(e) for e in page if e.tag != Comment))
+    text = _tidy("".join([reader.text(node, Look()) for node in roots]))
+    text = reader.asides.with_cents(text).replace(_KEPT_SPACE, " ").translate(TYPED_BOXES)
+    asides = reader.asides
+    return Extracted(
+        (Page(number=1, text=text),), asides.warnings("Page 1"), tuple(asides.pictures.items())
+    )
+
+
+class _Builder(TreeBuilder):
+    def start(self, tag: Any, attributes: dict[Any, Any], /) -> Element:
+        return super().start(tag, dict(attributes))  # lxml's are no `dict` when they are empty.
+
+
+def _parse(markup: str) -> Element:
+    """An element around all of the page, since a browser also shows what follows `</html>`."""
+    limits.check(markup.count("<") - markup.count("</"), limits.MAX_TAGS, "tags")
+    builder = _Builder(insert_comments=True)
+    page = builder.start("page", {})
+    parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)
+    etree.fromstring(markup.encode(errors="replace") or b" ", parser)
+    cells = sum(_span(cell, "colspan") for tag in ("td", "th") for cell in page.iter(tag))
+    limits.check(cells, limits.MAX_CELLS, "cells")
+    return page
 
 
 def _tidy(text: str) -> str:
@@ -42,77 +77,153 @@ def _tidy(text: str) -> str:
 class _Reader:
     def __init__(self, styles: Styles) -> None:
         self.styles = styles
-        self.hidden: list[str] = []
-        self.spanned: dict[int, int] = {}
-        """For each column, the rows that a cell above it has yet to span."""
+        self.asides = Asides()
+        self.cells = 0
 
-    def text(self, node: PageElement, outer: Look, verbatim: bool = False) -> str:
-        if isinstance(node, NavigableString):
-            if isinstance(node, Comment) and not node.startswith(("[if", "<![endif")):
-                self.hidden.append(node)
-            return "" if node.PREFIX else self._shown(node, outer, verbatim)
-        if not isinstance(node, Tag):
-            return ""
-        if node.name in _NOT_TEXT:
-            self.hidden += map(str, node.find_all(string=lambda text: isinstance(text, Comment)))
+    def nodes(self, parent: Element, elements: Iterator[ElementWrapper]) -> Iterator[_Node]:
+        """The texts and `elements` in `parent`, in order."""
+        if parent.text:
+            yield parent.text
+        for child in parent:
+            if child.tag == Comment:
+                self._comment(child)
+            else:
+                yield next(elements)
+            if child.tail:
+                yield child.tail
+
+    def _children(self, element: ElementWrapper) -> Iterator[_Node]:
+        return self.nodes(element.etree_element, element.iter_children())
+
+    def _comment(self, comment: Element) -> None:
+        if comment.text and not comment.text.startswith(("[if", "<![endif", "[endif", "?xml")):
+            self.asides.hidden.append(comment.text)
+
+    def text(self, node: _Node, outer: Look, verbatim: bool = False) -> str:
+        if isinstance(node, str):
+            return self._shown(node, outer, verbatim)
+        tag: Element = node.etree_element
+        if tag.tag in _NOT_TEXT:
+            for comment in (each for each in tag.iter() if each.tag == Comment):
+                self._comment(comment)
             return ""
         look = self.styles.look(node, outer)
-        if node.name in _NOT_SHOWN or (node.name == "dialog" and not node.has_attr("open")):
-            look = look._replace(removed=True)
-        match node.name:
+        match tag.tag:
             case "br":
                 return "\n"
             case "input" | "select":
-                return self._field(node, look)
-            case "tr":
-                return self._row(node, look)
+                return self._field(tag, look)
             case "table":
-                self.spanned = {}
-        parts = [self.text(child, look, verbatim or node.name == "pre") for child in node.children]
-        text = "".join(parts)
-        if node.name == "sup" and text[:1].isdigit():  # Or it would lengthen the number before it.
-            text = "^" + text
-        if node.name == "li" and text.strip(f" {_EDGE}"):
+                return self._table(self._rows(node, look))
+            case "tr":
+                return self._table(iter([(node, outer)]))
+            case "img" | "embed" | "object" | "iframe":
+                self._embedded(tag, look)
+                look = look._replace(removed=look.removed or tag.tag == "iframe")
+        verbatim = verbatim or tag.tag == "pre"
+        text = "".join([self.text(child, look, verbatim) for child in self._children(node)])
+        if tag.tag == "li" and text.strip(f" {_EDGE}"):
             text = "- " + text.lstrip(f" {_EDGE}")
-        return f"{_EDGE}{text}{_EDGE}" if _BLOCK.fullmatch(node.name) else text
+        if _BLOCK.fullmatch(tag.tag):
+            return f"{_EDGE}{text}{_EDGE}"
+        if look.raised and not outer.raised:
+            is_note = tag.find(".//a") is not None or (
+                node.parent and node.parent.local_name == "a"
+            )
+            return "^" + text if is_note and text[:1].isdigit() else small(text)
+        is_cents = look.size < 0.85 * outer.size and len(text) == 2
+        return small(text, raised=False) if is_cents else text
 
     def _shown(self, text: str, look: Look, verbatim: bool = False) -> str:
-        if text.strip() and not look.shows:
-            self.hidden.append(text)
+        if text.strip() and (look.struck or not look.shows):
+            (self.asides.struck if look.shows else self.asides.hidden).append(text)
             return ""
         return text.replace(" ", _KEPT_SPACE) if verbatim else re.sub(r"\s+", " ", text)
 
-    def _field(self, field: Tag, look: Look) -> str:
-        kind, value = str(field.get("type", "")).lower(), str(field.get("value", ""))
-        if field.name == "select":
-            chosen = field.find_all("option", selected=True) or field.find_all("option", limit=1)
-            value = ", ".join(option.get_text() for option in chosen)
+    def _field(self, field: Element, look: Look) -> str:
+        kind, value = field.get("type", "").lower(), field.get("value", "")
+        if field.tag == "select":
+            chosen = field.findall(".//option[@selected]") or field.findall(".//option")[:1]
+            value = ", ".join("".join(option.itertext()) for option in chosen)
         elif kind in ("checkbox", "radio"):
-            value = TICKED if field.has_attr("checked") else UNTICKED
+            value = TICKED if "checked" in field.attrib else UNTICKED
         elif kind == "password":
             value = ""
-        return self._shown(f" {value} ", look._replace(removed=look.removed or kind == "hidden"))
+        return self._shown(f" {value} ", look)
 
-    def _row(self, row: Tag, look: Look) -> str:
-        if row.find("table"):  # A frame around other tables.
-            return _EDGE.join([self.text(child, look) for child in row.children])
-        cells: list[str] = []
-        above, self.spanned = self.spanned, {c: n - 1 for c, n in self.spanned.items() if n > 1}
-        for child in row.children:
-            text = _tidy(self.text(child, look))
-            if not isinstance(child, Tag) or self.styles.look(child, look).removed:
-                cells += [text] if text else []
+    def _embedded(self, tag: Element, look: Look) -> None:
+        """A picture or file in the page becomes a document. A mail holds those of `cid:`."""
+        source = tag.get("src") or tag.get("data") or tag.get("srcset") or ""
+        is_speck = {tag.get("width"), tag.get("height")} & {"0", "1"}
+        if not source or source.startswith("cid:") or is_speck or look.removed or not look.visible:
+            return
+        if not (held := _DATA.match(source)):
+            self.asides.notes.append("A picture or frame that is not in the file was not read.")
+            return
+        content = unquote_to_bytes(held[3])
+        if "base64" in held[2].lower():
+            digits = re.sub(rb"[^A-Za-z0-9+/]+", b"", content)
+            content = base64.b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + b"==")
+        if is_logo(content) or "svg" in held[1]:
+            self.asides.notes.append("A small picture or a drawing was not read.")
+        else:
+            suffix = mimetypes.guess_extension(held[1].lower()) or ""
+            self.asides.keep_picture(f"picture-{len(self.asides.pictures) + 1}{suffix}", content)
+
+    def _rows(self, group: ElementWrapper, look: Look) -> Iterator[tuple[_Node, Look]]:
+        """A table's rows and whatever stands between them, each with the look around it."""
+        for node in self._children(group):
+            if not isinstance(node, str) and node.local_name in ("thead", "tbody", "tfoot", "form"):
+                yield from self._rows(node, self.styles.look(node, look))
+            else:
+                yield node, look
+
+    def _table(self, nodes: Iterator[tuple[_Node, Look]]) -> str:
+        rows: list[list[str]] = []
+        merges: list[Merge] = []
+        spanned: dict[int, int] = {}  # For each column, the rows that a cell has yet to span.
+        for node, outer in nodes:
+            if isinstance(node, str) or node.local_name != "tr":
+                if text := _tidy(self.text(node, outer)):
+                    rows.append([text])
                 continue
-            while len(cells) in above:
-                cells.append("")
-            for part in [text] + [""] * (_span(child, "colspan") - 1):
-                if (rows := _span(child, "rowspan")) > 1:
-                    self.spanned[len(cells)] = rows - 1
-                cells.append(part)
-        text = cells[0] if len(cells) == 1 else as_text([cells]).replace(" ", _KEPT_SPACE)
-        return _EDGE + text + _EDGE
+            look = self.styles.look(node, outer)
+            if look.removed or node.etree_element.find(".//table") is not None:
+                # It takes no room, or is a frame around other tables.
+                rows.append([_EDGE.join([self.text(each, look) for each in self._children(node)])])
+                continue
+            above, spanned = spanned, {c: n - 1 for c, n in spanned.items() if n > 1}
+            cells: list[str] = []
+            for text, width, height in self._cells(node, look):
+                while len(cells) in above:
+                    cells.append("")
+                columns = range(len(cells), len(cells) + width)
+                cells += [text] + [""] * (width - 1)
+                if width > 1:
+                    merges.append(Merge(len(rows), columns))
+                if height > 1:
+                    spanned |= dict.fromkeys(columns, height - 1)
+            self.cells += max(len(cells), len(above))
+            limits.check(self.cells, limits.MAX_CELLS, "cells")
+            rows.append(cells)
+        spread_headings(rows, merges)
+        lines = (r[0] if len(r) == 1 else as_text([r]).replace(" ", _KEPT_SPACE) for r in rows)
+        return _EDGE + _EDGE.join(lines) + _EDGE
+
+    def _cells(self, row: ElementWrapper, look: Look) -> Iterator[tuple[str, int, int]]:
+        """The text of each cell that takes room, with the columns and rows that it spans."""
+        for node in self._children(row):
+            text = self.asides.with_cents(_tidy(self.text(node, look)))
+            if isinstance(node, str) or node.local_name not in ("td", "th"):
+                yield from [(text, 1, 1)] * bool(text)
+            elif text or not self.styles.look(node, look).removed:
+                yield (
+                    text,
+                    _span(node.etree_element, "colspan"),
+                    _span(node.etree_element, "rowspan"),
+                )
 
 
-def _span(cell: Tag, attribute: str) -> int:
-    value = str(cell.get(attribute, "")).strip()
-    return min(int(value), 1000) if value.isdecimal() else 1
+def _span(cell: Element, attribute: str) -> int:
+    value = cell.get(attribute, "").strip()[:9]
+    return min(int(value) or 1, 1000) if value.isdecimal() else 1

@@ -3,23 +3,28 @@
 import mimetypes
 import re
 from collections.abc import Iterator
-from email import message_from_bytes, policy
+from email import policy
 from email.message import EmailMessage
-from typing import cast
+from email.parser import BytesFeedParser
+from itertools import count
+from typing import Any, cast
 
+from analysts.documents import limits
+from analysts.documents.asides import is_logo
 from analysts.documents.model import Extracted, Page, UnreadableError
 from analysts.documents.text import decode
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _SIGNATURE = re.compile(r"application/(x-)?(pkcs7|pgp)-signature")
 _ENCRYPTED = re.compile(r"multipart/encrypted|application/(x-)?pkcs7-mime")
-_LOGO_BYTES = 8_000
+_CHUNK = 1 << 16
 
 
 def read_mail(data: bytes) -> Extracted:
-    message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
+    message = _parse(data)
     head = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
-    bodies, attachments = [], []
+    bodies = []
+    attachments: list[tuple[str, bytes]] = []
     warnings: list[str] = []
     for number, part in enumerate(_parts(message), 1):
         kind, content = part.get_content_type(), _content(part)
@@ -28,6 +33,7 @@ def read_mail(data: bytes) -> Extracted:
             body = _body(kind, decode(content, part.get_content_charset()))
             bodies.append(body.pages[0].text.strip())
             warnings += body.warnings
+            attachments += body.attachments
         elif _is_logo(part, content):
             warnings.append(f"A small picture in the message was not read: {name or kind}")
         else:
@@ -41,6 +47,23 @@ def read_mail(data: bytes) -> Extracted:
         unread = "The message is cut short, so attachments may be missing. Save it again."
     page = Page(number=1, text="\n\n".join(["\n".join(head), *bodies]).strip(), unread=unread)
     return Extracted((page,), tuple(warnings), tuple(attachments))
+
+
+def _parse(data: bytes) -> EmailMessage:
+    limits.check(len(data), limits.MAX_MAIL_BYTES, "bytes")
+    limits.check(max(data.count(b"\n"), data.count(b"\r")), limits.MAX_ROWS, "lines")
+    parts = count()
+
+    def part(policy: Any) -> EmailMessage:
+        limits.check(next(parts), limits.MAX_FILES, "attachments")
+        return EmailMessage(policy)
+
+    # Fed whole, the parser would hold the message several times over.
+    parser = BytesFeedParser(policy=policy.default.clone(message_factory=part))
+    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    for start in range(0, len(data), _CHUNK):
+        parser.feed(data[start : start + _CHUNK])
+    return parser.close()
 
 
 def _parts(message: EmailMessage) -> Iterator[EmailMessage]:
@@ -79,4 +102,4 @@ def _body(kind: str, text: str) -> Extracted:
 
 def _is_logo(part: EmailMessage, content: bytes) -> bool:
     inline = part.get_content_maintype() == "image" and not part.is_attachment()
-    return inline and "Content-ID" in part and len(content) < _LOGO_BYTES
+    return inline and "Content-ID" in part and is_logo(content)

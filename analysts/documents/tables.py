@@ -4,24 +4,26 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from analysts.documents import limits
 from analysts.documents.formats import XLSX, media_type, reading
+from analysts.documents.grid import Row, as_text
 from analysts.documents.model import Extracted, Page, UnreadableError
 from analysts.documents.text import clean, decode
 from threads.records import Value
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 50
+_DECIMAL_COMMA = re.compile(
+    r"([;\t|]\W{0,3}\d[\d.]{0,20}),(?=\d\d?\b[^,\n]{0,4}(?:[;\t|]|$))", re.M
+)
+_AMOUNT = re.compile(r"\W{0,3}(\d[\d.]*,\d\d|\d{1,3}(,\d{3})+\.\d\d)\W{0,3}")
 
 
-class Row(NamedTuple):
-    line: int
-    """The line of the file, or the row of the sheet, on which this row starts."""
-    cells: tuple[str, ...]
+class _OpenQuoteError(UnreadableError):
+    pass
 
 
 class Table(Value):
@@ -47,7 +49,9 @@ def read_table(name: str, data: bytes, *, expect: Sequence[str] = ()) -> list[Ta
 
             sheets, warnings = read_sheets(data)
         elif kind in ("text/csv", "text/plain"):
-            sheets, warnings = {name: _csv_rows(clean(decode(data)), expect)}, ()
+            sheets, warnings = {name: list(_csv_rows(clean(decode(data)), expect))}, ()
+        elif kind == "text/html":
+            sheets, warnings = _html_rows(name, data)
         else:
             raise UnreadableError("it is not a table. Save it as CSV or XLSX.")
         tables = [_table(title, rows, expect, warnings) for title, rows in sheets.items() if rows]
@@ -60,58 +64,78 @@ def read_csv(data: bytes) -> Extracted:
     text = decode(data)
     try:
         text = as_text(row.cells for row in _csv_rows(text, ()))
-    except UnreadableError as error:
+    except _OpenQuoteError as error:
         return Extracted((Page(number=1, text=text),), (f"Shown as plain text, since {error}",))
     return Extracted((Page(number=1, text=text),))
 
 
-def as_text(rows: Iterable[Sequence[str]]) -> str:
-    """A line for each row, with empty cells kept so that each value stays in its column."""
-    lines = (" | ".join(" ".join(c.replace("|", "¦").split()) for c in row) for row in rows)
-    return "\n".join(line.rstrip(" |") for line in lines if line.strip(" |"))
+def _html_rows(name: str, data: bytes) -> tuple[dict[str, list[Row]], tuple[str, ...]]:
+    from analysts.documents.html import read_html
+
+    found = read_html(data)
+    lines = enumerate(found.pages[0].text.split("\n"), 1)
+    rows = [Row(at, tuple(line.split("|"))) for at, line in lines if "|" in line]
+    return {name: rows}, found.warnings
 
 
-def _csv_rows(text: str, expect: Sequence[str]) -> list[Row]:
+def _csv_rows(text: str, expect: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CHARACTERS))
     if not text.strip(_SEPARATORS + " \r\n"):
-        return []
+        return iter(())
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text, re.I):
         return _parse(text[declared.end() :], declared[1])
-    samples = {mark: _parse(text, mark, _SAMPLE_ROWS) for mark in _SEPARATORS}
-    separator = max(samples, key=lambda mark: _fit(samples[mark], expect))
-    rows = _parse(text, separator)
-    if rows and len(rows[_header_index(rows, expect)].cells) == 1:
-        # One column: a separator in a value is part of it.
-        return [Row(row.line, (separator.join(row.cells).strip(),)) for row in rows]
-    return rows
+    separator = _separator(text, expect)
+    if _is_one_column(_sample(text, separator), separator, expect):
+        rows = _parse(text, separator)
+        return (Row(line, (separator.join(cells).strip(),)) for line, cells in rows)
+    return _parse(text, separator)
 
 
-def _parse(text: str, separator: str, sample: int | None = None) -> list[Row]:
-    """The rows that are not empty. Quotes must pair up, unless this is only a `sample`."""
+def _separator(text: str, expect: Sequence[str]) -> str:
+    """The one that sets the expected names apart or, failing that, makes the likeliest table."""
+    from clevercsv import Detector
+
+    def names(mark: str) -> int:
+        rows = _sample(text, mark)
+        return max((_matches(cells, expect) for _, cells in rows if len(cells) > 1), default=0)
+
+    if expect and names(mark := max(_SEPARATORS, key=names)):
+        return mark
+    start = "".join(io.StringIO(text[:20_000], newline=None).readlines()[: 2 * _SAMPLE_ROWS])
+    if _DECIMAL_COMMA.search(start):  # One in each row would look like a column's edge.
+        start = _DECIMAL_COMMA.sub(r"\1.", start).replace(", ", " ")
+    dialect = Detector().detect(start, delimiters=list(_SEPARATORS))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _is_one_column(rows: Sequence[Row], separator: str, expect: Sequence[str]) -> bool:
+    """Whether a separator in a line is part of its one value."""
+    cut = [separator.join(row.cells) for row in rows if len(row.cells) > 1]
+    return all(map(_AMOUNT.fullmatch, cut)) or len(rows[_header_index(rows, expect)].cells) == 1
+
+
+def _sample(text: str, separator: str) -> list[Row]:
+    return list(islice(_parse(text[:1_000_000], separator, whole=False), _SAMPLE_ROWS))
+
+
+def _parse(text: str, separator: str, whole: bool = True) -> Iterator[Row]:
+    """The rows that are not empty. In a `whole` file, quotes must pair up."""
+    limits.check(text.count(separator), limits.MAX_CELLS, "cells")
+    limits.check(max(text.count("\n"), text.count("\r")), limits.MAX_ROWS, "rows")
     reader = csv.reader(
         io.StringIO(text + "\n\0", newline=""),
         delimiter=separator,
         skipinitialspace=f'{separator} "' in text,
     )
-    rows, line = [], 1
-    for cells in islice(reader, sample):
+    line = 1
+    for cells in reader:
         if cells == ["\0"]:
             break
-        if cells and cells[-1].endswith("\0") and not sample:
-            raise UnreadableError(f"the quote on line {line} is never closed. Close or double it.")
-        if any(cell.strip() for cell in cells):
-            rows.append(Row(line, tuple(cells)))
+        if whole and cells and cells[-1].endswith("\0"):
+            raise _OpenQuoteError(f"the quote on line {line} is never closed. Close or double it.")
+        if "".join(cells).strip():
+            yield Row(line, tuple(cells))
         line = reader.line_num + 1
-    return rows
-
-
-def _fit(rows: Sequence[Row], expect: Sequence[str]) -> tuple[int, float, int]:
-    """How well a separator explains these rows: names found, then even widths, then columns."""
-    if not rows:
-        return 0, 0, 0
-    header = rows[_header_index(rows, expect)].cells
-    even = sum(len(row.cells) == len(header) for row in rows) / len(rows)
-    return _matches(header, expect), even if len(header) > 1 else 0, len(header)
 
 
 def _key(name: str) -> str:

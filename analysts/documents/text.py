@@ -1,9 +1,9 @@
 """Plain text: decoding it, making it safe to store, and wording what was left out."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from analysts.documents import limits
 from analysts.documents.model import Extracted, Page, UnreadableError
@@ -15,16 +15,24 @@ _UNSTORABLE = re.compile(f"[{_CONTROLS}\ud800-\udfff]")
 _TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e0000-\U000e007f]+")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _EXCERPT = 200
-
-# Our own error names the file. Without a handler, its warning would reach the terminal too.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+# A guess among all encodings takes a short Western text for Greek, Hebrew or Chinese.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+# Programs declare these by habit, whatever they write.
+_HABITUAL = ("utf-8", "windows-1252", "utf-16le", "replacement")
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
-    from bs4.dammit import UnicodeDammit
+    import chardet
+    import webencodings
 
-    encodings = [declared or "utf-8", "windows-1252"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    if len(data) > 4 * limits.MAX_CHARACTERS:
+        raise limits.too_large(limits.MAX_CHARACTERS, "characters")
+    stated = webencodings.lookup(declared or "utf-8")
+    if stated and stated.name not in _HABITUAL:
+        text: str = webencodings.decode(data, stated)[0]
+    else:
+        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+        text = data.decode(found["encoding"] or "utf-8", "replace")
     if "\0" in text or len(_BINARY.findall(text, 0, 10_000)) > min(len(text), 10_000) / 50:
         raise UnreadableError(
             "it is a binary file (it holds NUL or control bytes) of no supported kind. "
@@ -40,11 +48,12 @@ def clean(text: str) -> str:
     return _TAGS.sub(r"\1", _UNSTORABLE.sub("\ufffd", _COLOUR_CODE.sub("", text)))
 
 
-def left_out(where: str, texts: Iterable[str]) -> tuple[str, ...]:
-    """The warning about hidden text, or none if there was no such text."""
-    text = " ".join(word for text in texts for word in text.split())
+def left_out(where: str, texts: Iterable[str], kind: str = "hidden") -> tuple[str, ...]:
+    """The warning about hidden or struck-out text, or none if there was no such text."""
+    words = (word[0] for text in texts for word in re.finditer(r"\S+", text))
+    text = " ".join(islice(words, _EXCERPT))
     excerpt = text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…"
-    return (f'{where}: hidden text was left out: "{excerpt}"',) if text else ()
+    return (f'{where}: {kind} text was left out: "{excerpt}"',) if text else ()
 
 
 def invisible_characters(page: Page) -> tuple[str, ...]:

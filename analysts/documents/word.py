@@ -1,17 +1,18 @@
 """Word documents, as they stand with tracked changes accepted."""
 
-import io
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
-import docx
-from docx.oxml import parse_xml
+from lxml import etree
 
+from analysts.documents import limits
+from analysts.documents.asides import Asides, is_logo, small
+from analysts.documents.grid import Merge, as_text, spread_headings
 from analysts.documents.model import Extracted, Page
-from analysts.documents.tables import as_text
-from analysts.documents.text import left_out
+from analysts.documents.office import Element, Package
 from analysts.documents.ticks import TICKED, TYPED_BOXES, UNTICKED
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
@@ -20,29 +21,41 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
 _WINGDINGS = {"FE": TICKED, "FD": TICKED, "78": TICKED, "A8": UNTICKED, "6F": UNTICKED, "FC": "✓"}
 _SKIPPED = {"pPr", "rPr", "sdtPr", "Fallback", "instrText", "delInstrText"}
 _LOGO_AREA = 4 * 914_400**2  # Four square inches.
-_Element = Any
+
+
+class _Font(NamedTuple):
+    hidden: bool
+    struck: bool
+    raised: bool
+    colour: str
+    ground: str | None
+    paragraph_ground: str | None
 
 
 def read_docx(data: bytes) -> Extracted:
-    document = docx.Document(io.BytesIO(data))
-    reader = _Reader(document)
-    body = reader.text(document.element.body, document.part)
+    package = Package(data)
+    package.check_characters([package.main])
+    reader = _Reader(package)
+    body = reader.text(reader.document.find(_W + "body"), package.main)
     texts = [text for text in body.split("\f") if text.strip()] or [""]
     texts[0] = "\n".join([*reader.parts("header"), texts[0]])
     texts[-1] = "\n".join([texts[-1], *reader.parts("footnotes", "endnotes", "footer")])
-    reader.hidden += reader.parts("comments")
+    asides = reader.asides
+    asides.hidden += reader.parts("comments")
+    texts = [asides.with_cents(text) for text in texts]
     pages = tuple(
         Page(number=number, text=re.sub(r"\n{3,}", "\n\n", text).strip().translate(TYPED_BOXES))
         for number, text in enumerate(texts, 1)
     )
-    notes = [*left_out("The document", reader.hidden), *dict.fromkeys(reader.notes)]
-    return Extracted(pages, tuple(notes), tuple(reader.pictures.items()))
+    return Extracted(pages, asides.warnings("The document"), tuple(asides.pictures.items()))
 
 
-def _value(element: _Element, path: str, attribute: str = "val") -> str | None:
+def _value(element: Element, path: str, attribute: str = "val") -> str | None:
     """The attribute of a descendant: None if that is absent, and "" if it has no such attribute."""
-    found = element.find("/".join(_W + step for step in path.split("/")))
-    return None if found is None else str(found.get(_W + attribute, ""))
+    for step in path.split("/"):
+        if (element := next(element.iterchildren(_W + step), None)) is None:
+            return None
+    return str(element.get(_W + attribute, ""))
 
 
 def _is_on(value: str | None) -> bool:
@@ -50,44 +63,56 @@ def _is_on(value: str | None) -> bool:
 
 
 class _Reader:
-    def __init__(self, document: Any) -> None:
-        self.document = document
-        self.styles = {style.get(_W + "styleId"): style for style in document.styles.element}
+    def __init__(self, package: Package) -> None:
+        self.package = package
+        self.document = package.tree(package.main)
+        self._check_size()
+        sheets = [root for root, _ in self._related("styles")]
+        self.styles = {style.get(_W + "styleId"): style for root in sheets for style in root}
         self.numbering = next((root for root, _ in self._related("numbering")), None)
         self.counts: Counter[tuple[str, int]] = Counter()
-        self.hidden: list[str] = []
-        self.notes: list[str] = []
-        self.pictures: dict[str, bytes] = {}
+        self.fonts: dict[tuple[bytes, str], _Font] = {}
+        self.asides = Asides()
+        self.background = _value(self.document, "background", "color")
+        self.cells = 0
 
-    def _related(self, *kinds: str) -> Iterator[tuple[_Element, Any]]:
+    def _check_size(self) -> None:
+        """Reading is slow, so what is plainly too long is refused first."""
+        for breaks in (
+            "//w:br[@w:type='page']",
+            "//w:lastRenderedPageBreak[not(ancestor::w:tc)]",
+            "//w:pageBreakBefore[not(@w:val)]",
+        ):
+            count = self.document.xpath(f"count({breaks})", namespaces={"w": _W.strip("{}")})
+            limits.check(count, limits.MAX_PAGES, "pages")
+
+    def _related(self, *kinds: str) -> Iterator[tuple[Element, str]]:
         for kind in kinds:
-            for link in self.document.part.rels.values():
-                if link.reltype.endswith(f"/{kind}") and not link.is_external:
-                    yield parse_xml(link.target_part.blob), link.target_part
+            for part in self.package.related(self.package.main, kind):
+                yield self.package.tree(part), part
 
     def parts(self, *kinds: str) -> list[str]:
         texts = (self.text(*each).replace("\f", "").strip() for each in self._related(*kinds))
         return list(dict.fromkeys(filter(None, texts)))
 
-    def text(self, element: _Element, part: Any) -> str:
+    def text(self, element: Element, part: str) -> str:
         return "".join(self._element(child, part) for child in element)
 
-    def _element(self, element: _Element, part: Any) -> str:
+    def _element(self, element: Element, part: str) -> str:
         tag = str(element.tag).rpartition("}")[2]
-        if tag in ("del", "moveFrom") or (tag == "r" and self._is_unseen(element)):
-            self.hidden += (each.text or "" for each in element.iter(_W + "t", _W + "delText"))
-            return ""
         match tag:
             case "t":
                 return str(element.text or "")
-            case "r" if _value(element, "rPr/vertAlign") == "superscript":
-                text = self.text(element, part)
-                return "^" + text if text[:1].isdigit() else text
+            case "del" | "moveFrom":
+                self.asides.hidden += _words(element)
+                return ""
+            case "r":
+                return self._run(element, part)
             case "p":
                 start = "\f" if _is_on(_value(element, "pPr/pageBreakBefore")) else ""
                 return f"{start}{self._label(element)}{self.text(element, part)}\n"
-            case "tr":
-                return self._row(element, part)
+            case "tbl":
+                return self._table(element, part)
             case "br":
                 return "\f" if element.get(_W + "type") == "page" else "\n"
             case "lastRenderedPageBreak":
@@ -107,76 +132,120 @@ class _Reader:
                 return f"[{element.get(_W + 'id')}] {self.text(element, part).strip()}\n"
             case "txbxContent":
                 return "\n" + self.text(element, part)
-            case "inline" | "anchor":
+            case "blip" | "imagedata":
                 self._keep_picture(element, part)
             case "altChunk" | "object" | "chart":
-                self.notes.append("An embedded chart or file was not read. Save it all as PDF.")
+                self.asides.notes.append(
+                    "An embedded chart or file was not read. Save it all as PDF."
+                )
         if tag in _SKIPPED:
             return ""
         return _CHARACTERS.get(tag) or self.text(element, part)
 
-    def _row(self, row: _Element, part: Any) -> str:
-        cells = [""] * min(int(_value(row, "trPr/gridBefore") or 0), 63)
-        for cell in row.iter(_W + "tc"):
-            if next(cell.iterancestors(_W + "tr")) is row:
+    def _run(self, run: Element, part: str) -> str:
+        font = self._font(run)
+        if font.hidden or self._blends_in(run, font):
+            self.asides.hidden += _words(run)
+            return ""
+        if font.struck:
+            self.asides.struck += _words(run)
+            return "\f" * ("\f" in self.text(run, part))
+        return small(self.text(run, part)) if font.raised else self.text(run, part)
+
+    def _table(self, table: Element, part: str) -> str:
+        rows: list[list[str]] = []
+        merges: list[Merge] = []
+        frames = set()  # Rows around other tables.
+        for row in _own(table, "tr"):
+            cells = [""] * min(int(_value(row, "trPr/gridBefore") or 0), 63)
+            for cell in _own(row, "tc"):
                 span = min(int(_value(cell, "tcPr/gridSpan") or 1), 63)
-                cells += [self.text(cell, part)] + [""] * (span - 1)
-        start = "\f" if any("\f" in cell for cell in cells) else ""
-        if row.find(f".//{_W}tbl") is not None:  # A frame around other tables.
-            return start + "".join(cells).replace("\f", "")
-        return start + as_text([cells]) + "\n"
+                if span > 1:
+                    merges.append(Merge(len(rows), range(len(cells), len(cells) + span)))
+                cells += [self.asides.with_cents(self.text(cell, part))] + [""] * (span - 1)
+            self.cells += len(cells)
+            limits.check(self.cells, limits.MAX_CELLS, "cells")
+            if next(row.iter(_W + "tbl"), None) is not None:
+                frames.add(len(rows))
+            rows.append(cells)
+        starts = ["\f" * any("\f" in cell for cell in cells) for cells in rows]
+        spread_headings(rows, (merge for merge in merges if merge.row not in frames))
+        return "".join(
+            starts[at] + ("".join(row).replace("\f", "") if at in frames else as_text([row]) + "\n")
+            for at, row in enumerate(rows)
+        )
 
-    def _keep_picture(self, drawing: _Element, part: Any) -> None:
-        extent = drawing.find("{*}extent")
-        if extent is not None and int(extent.get("cx")) * int(extent.get("cy")) > _LOGO_AREA:
-            for blip in drawing.iter("{*}blip"):
-                if image := part.related_parts.get(blip.get(_R + "embed")):
-                    self.pictures[image.partname.filename] = image.blob
+    def _keep_picture(self, picture: Element, part: str) -> None:
+        link = self.package.links(part).get(picture.get(_R + "embed") or picture.get(_R + "id"))
+        if link is None or not self.package.has(link.part):
+            self.asides.notes.append("A picture that is not in the file was not read.")
+        elif (name := posixpath.basename(link.part)) not in self.asides.pictures:
+            frames = picture.iterancestors("{*}inline", "{*}anchor")
+            extent = next((each for frame in frames for each in frame.iter("{*}extent")), None)
+            if extent is None:
+                is_small = is_logo(self.package.open(link.part).read())
+            else:
+                is_small = int(extent.get("cx")) * int(extent.get("cy")) <= _LOGO_AREA
+            if not is_small:
+                self.asides.keep_picture(name, self.package.open(link.part).read())
+            elif part == self.package.main:
+                self.asides.notes.append(f"A small picture was not read: {name}")
 
-    def _styles(self, name: str | None) -> Iterator[_Element]:
+    def _styles(self, name: str | None) -> Iterator[Element]:
         for _ in range(20):  # Styles may be based on each other in a circle.
             if name is None or (style := self.styles.get(name)) is None:
                 return
             yield style
             name = _value(style, "basedOn")
 
-    def _is_unseen(self, run: _Element) -> bool:
+    def _font(self, run: Element) -> _Font:
         paragraph = next(run.iterancestors(_W + "p"), run)
-        sources = [
-            run,
-            *self._styles(_value(run, "rPr/rStyle")),
-            *self._styles(_value(paragraph, "pPr/pStyle") or "Normal"),
-        ]
+        style = _value(paragraph, "pPr/pStyle") or "Normal"
+        key = b"".join(map(etree.tostring, run.iterchildren(_W + "rPr"))), style
+        if key in self.fonts:
+            return self.fonts[key]
+        sources = [run, *self._styles(_value(run, "rPr/rStyle")), *self._styles(style)]
 
         def setting(path: str, attribute: str = "val") -> str | None:
             values = (_value(source, path, attribute) for source in sources)
             return next((value for value in values if value is not None), None)
 
-        size, colour = setting("rPr/sz") or "", (setting("rPr/color") or "").upper()
-        if _is_on(setting("rPr/vanish")) or (size.isdigit() and int(size) < 6):
-            return True
-        if colour in ("", "AUTO"):
-            return False
-        highlight = {"black": "000000", "none": None}.get(
-            setting("rPr/highlight") or "none", "highlighted"
+        size, highlight = setting("rPr/sz") or "", setting("rPr/highlight") or "none"
+        font = _Font(
+            hidden=_is_on(setting("rPr/vanish")) or (size.isdigit() and int(size) < 6),
+            struck=_is_on(setting("rPr/strike")) or _is_on(setting("rPr/dstrike")),
+            raised=_value(run, "rPr/vertAlign") == "superscript"
+            or bool(re.fullmatch(r"[4-9]|[1-9]\d", setting("rPr/position") or "")),
+            colour=(setting("rPr/color") or "AUTO").upper(),
+            ground={"black": "000000", "none": setting("rPr/shd", "fill")}.get(
+                highlight, highlight
+            ),
+            paragraph_ground=setting("pPr/shd", "fill"),
         )
-        grounds = [highlight, setting("rPr/shd", "fill"), *self._grounds(run)]
-        grounds += [
-            setting("pPr/shd", "fill"),
-            _value(self.document.element, "background", "color"),
-        ]
+        if len(self.fonts) < 1000:
+            self.fonts[key] = font
+        return font
+
+    def _blends_in(self, run: Element, font: _Font) -> bool:
+        if font.colour == "AUTO":
+            return False
+        grounds = [font.ground, *self._grounds(run), font.paragraph_ground, self.background]
         ground = next((each for each in grounds if each and each != "auto"), "FFFFFF")
-        return _are_alike(colour, ground)
+        return _are_alike(font.colour, ground)
 
-    def _grounds(self, run: _Element) -> Iterator[str | None]:
+    def _grounds(self, run: Element) -> Iterator[str | None]:
         """The fills behind a run, nearest first. A shape's or a table style's is not known."""
-        for outer in run.iterancestors():
-            yield _value(outer, "pPr/shd", "fill") or _value(outer, "tcPr/shd", "fill")
-            styles = self._styles(_value(outer, "tblPr/tblStyle"))
-            shaded = any(style.find(f".//{_W}shd") is not None for style in styles)
-            yield "unknown" if shaded or outer.tag == _W + "txbxContent" else None
+        for outer in run.iterancestors(_W + "p", _W + "tc", _W + "tbl", _W + "txbxContent"):
+            # Properties come first. To seek them among a long table's rows would take too long.
+            for own in outer[:1]:
+                yield _value(own, "shd", "fill")
+                styles = self._styles(_value(own, "tblStyle"))
+                if any(next(style.iter(_W + "shd"), None) is not None for style in styles):
+                    yield "unknown"
+            if outer.tag == _W + "txbxContent":
+                yield "unknown"
 
-    def _label(self, paragraph: _Element) -> str:
+    def _label(self, paragraph: Element) -> str:
         """The bullet or number of a list item, which Word works out rather than stores."""
         sources = [paragraph, *self._styles(_value(paragraph, "pPr/pStyle"))]
         source = next((each for each in sources if _value(each, "pPr/numPr/numId")), None)
@@ -198,6 +267,19 @@ class _Reader:
             count = max(self.counts[key, index], 1) + int(_value(level, "start") or 1) - 1
             label = label.replace(f"%{index + 1}", _numeral(count, _value(level, "numFmt") or ""))
         return label + " "
+
+
+def _own(element: Element, tag: str) -> Iterator[Element]:
+    """A table's rows or a row's cells, also where a content control wraps them."""
+    for child in element:
+        if child.tag == _W + tag:
+            yield child
+        else:
+            yield from _own(child, tag)
+
+
+def _words(element: Element) -> Iterator[str]:
+    return (each.text or "" for each in element.iter(_W + "t", _W + "delText"))
 
 
 def _are_alike(colour: str, ground: str) -> bool:
