@@ -367,7 +367,7 @@ def statement(
     balance, money_in, rows = opening, Decimal(), []
     for day, text, value in sorted(entries, key=lambda entry: entry[0]):
         amount = Decimal(value)
-        balance, money_in = balance + amount, money_in + max(amount, 0)
+        balance, money_in = balance + amount, money_in + max(amount, Decimal())
         sides = [f"{amount:,.2f}", ""] if amount > 0 else ["", f"{-amount:,.2f}"]
         rows.append([f"{month:02}/{day:02}", text, *sides, f"{balance:,.2f}"])
     start, end = date(2026, month, 1), date(2026, month + 1, 1) - date.resolution

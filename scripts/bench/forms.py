@@ -12,6 +12,7 @@ import argparse
 import json
 import re
 import shutil
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -166,16 +167,25 @@ def run(folder: Path, answers: Iterable[Key], model: str) -> Iterator[tuple[str,
         routers: dict[str, Router] = {}
         for answer in answers:
             source = folder / answer["name"]
-            neutral = shutil.copy(source, Path(scratch, "document" + source.suffix))
+            neutral = Path(scratch, "document" + source.suffix)
+            shutil.copyfile(source, neutral)
             for team in sorted({OWNERS[key["kind"]] for key in answer["records"]} or KINDS):
                 if team not in routers:
                     routers[team] = Router.load(team, model=model, database=Path(scratch, "db"))
                 keys = [key for key in answer["records"] if OWNERS[key["kind"]] == team]
-                try:
-                    tally = score(keys, routers[team].analyze(neutral).records)
-                except InputError as error:
-                    tally = Tally(notes=[f"refused: {error}"]) + score(keys, [])
-                yield team, answer, tally
+                yield team, answer, score(keys, _read(routers[team], neutral, answer["name"]))
+
+
+def _read(router: Router, path: Path, name: str) -> Sequence[Record]:
+    """A file that is refused, or whose run fails, is named, and its values count as missed."""
+    try:
+        result = router.analyze(path)
+    except InputError as error:
+        print(f"{name} was refused: {error}", file=sys.stderr)
+        return ()
+    if result.status == "failed":
+        print(f"{name} failed:", *result.problems, file=sys.stderr)
+    return result.records
 
 
 def _table(tallies: Mapping[str, Tally]) -> Iterator[str]:
