@@ -10,7 +10,7 @@ from threads.service import Meter
 
 @dataclass(frozen=True)
 class Budget:
-    """The most that a case may use. A failed attempt counts as a model call."""
+    """The most that a case may use. A failed attempt counts as a model call until a resume."""
 
     model_calls: int = 100
     tokens: int = 2_000_000
@@ -35,9 +35,12 @@ class Spending:
         self._exempt_tokens = 0
 
     def carry_over(self, spent: Usage, exempt: Usage) -> None:
-        """Start from what was spent before. The `exempt` share went on earlier questions."""
+        """Start from what was spent before. The `exempt` share went on earlier questions.
+
+        Unanswered attempts are forgiven, or an outage would bar the case for good.
+        """
         self.usage = spent
-        self._attempts = spent.model_calls + spent.retries - exempt.model_calls - exempt.retries
+        self._attempts = spent.model_calls - exempt.model_calls
         self._exempt_tokens = exempt.tokens
 
     async def admit(self, model: str, tokens: int) -> None:

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from typing import ClassVar, Self, TypeVar
 
+from pydantic import ValidationError
+
+from threads.errors import DamagedError
 from threads.records import Value
 from threads.store import schema
-from threads.store.database import Lease, Work
+from threads.store.database import Lease
 from threads.store.rows import Row, Transaction
 
 
@@ -41,7 +44,10 @@ class Journal:
         entries = self._latest.get(kind.kind, {})
         found = entries.get(key)
         if isinstance(found, str):
-            found = entries[key] = kind.model_validate_json(found)
+            try:
+                found = entries[key] = kind.model_validate_json(found)
+            except ValidationError:
+                raise DamagedError(f"The journal of {self._case_id}") from None
         return found if isinstance(found, kind) else None
 
     def all(self, kind: type[E]) -> list[E]:
@@ -53,13 +59,7 @@ class Journal:
         return max(self._last_at.get(kind.kind, -1) for kind in kinds)
 
     async def put(self, *entries: Entry) -> None:
-        await self._lease.write(self._append(entries))
-
-    async def put_behind(self, *entries: Entry) -> None:
-        """For what a resumed case would work out again, and so need not be waited for."""
-        await self._lease.write_behind(self._append(entries))
-
-    def _append(self, entries: Iterable[Entry]) -> Work[bool]:
+        """Returns once the entries are durable."""
         rows = []
         for entry in entries:
             self._latest.setdefault(entry.kind, {})[entry.key] = entry
@@ -69,4 +69,4 @@ class Journal:
             )
             self._last_at[entry.kind] = self.length
             self.length += 1
-        return lambda tx: tx.insert(schema.journal, *rows)
+        await self._lease.write(lambda tx: tx.insert(schema.journal, *rows))

@@ -182,7 +182,7 @@ class Job(Analyst):
                 )
             await open_thread()
             report = report.but(thread_id=self.thread_id, in_parts=self._in_parts)
-            await journal.put_behind(report, *self._rules())
+            await journal.put(report, *self._rules())
             answer = await self.staff.flows[self.member](self)
             report = report.but(answer=answer, status=self._status(answer, fell_short=False))
         except Declined as declined:
@@ -198,7 +198,7 @@ class Job(Analyst):
 
     async def _finish(self, report: Report) -> Report:
         report = report.but(choice=self.choice, output=self.output, flags=tuple(self.flags))
-        await self.case.journal.put_behind(report, *self._superseded(report))
+        await self.case.journal.put(report, *self._superseded(report))
         self.emit("finished", report.status)
         vars(self).pop("reading", None)  # It refers back to this job, which would linger.
         return report

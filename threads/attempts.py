@@ -4,8 +4,11 @@ Spans go nowhere until a program sets a tracer provider. They carry names, ids a
 text: not even an exception's message, which may quote it.
 """
 
+import math
+import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
+from email.utils import mktime_tz, parsedate_tz
 from typing import TypeVar
 
 from opentelemetry import trace
@@ -19,7 +22,7 @@ from tenacity import (
     wait_random,
 )
 
-from threads.errors import ServiceError, log
+from threads.errors import FailureCode, ServiceError, log
 
 T = TypeVar("T")
 
@@ -28,6 +31,7 @@ LONGEST_WAIT = 120.0
 """A server that asks for a longer wait than this, in seconds, is not tried again."""
 
 backoff = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
+_tracer = trace.get_tracer("routedesk")
 
 
 def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> AsyncRetrying:
@@ -39,7 +43,11 @@ def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> A
             on_retry(_error(state), state.upcoming_sleep)
 
     return AsyncRetrying(
-        retry=_WORTH_RETRYING, stop=_STOP, wait=_wait, before_sleep=announce, reraise=True
+        retry=retry_if_exception(_is_worth_retrying),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=_wait,
+        before_sleep=announce,
+        reraise=True,
     )
 
 
@@ -47,18 +55,39 @@ async def retried(
     attempt: Callable[[], Awaitable[T]],
     on_retry: Callable[[ServiceError, float], None] | None = None,
 ) -> T:
-    """Make the attempt under that policy, which is set up only if it fails: most never do."""
+    async for trial in retrying(on_retry):
+        with trial:
+            outcome = await attempt()
+    return outcome
+
+
+def http_error(
+    server: str, status: int, headers: Mapping[str, str], quote: str = "", wait: float | None = None
+) -> ServiceError:
+    """What a failed response means. `wait` stands in where it has no `Retry-After`."""
+    transient = status in (408, 409, 429) or status >= 500
+    code: FailureCode = "server_error" if transient else "invalid_prompt"
+    retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), transient)
+    message = f"{server} answered HTTP {status}{quote}"
+    wait = asked if (asked := _retry_after(headers)) is not None else wait
+    if retryable and wait and wait > LONGEST_WAIT:
+        message += f" and asks for a wait of {wait:,.0f} seconds; try again after that"
+    code = "rate_limit_exceeded" if status == 429 else code
+    return ServiceError(f"{message}.", code=code, retryable=retryable, retry_after=wait)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        try:
+            if 0 <= (seconds := float(headers.get(name, "")) * unit) < math.inf:
+                return seconds
+        except ValueError:
+            continue
     try:
-        return await attempt()
-    except ServiceError as error:
-        failures = [error]
-
-    async def again() -> T:
-        if failures:
-            raise failures.pop()
-        return await attempt()
-
-    return await retrying(on_retry)(again)
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0.0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def _error(state: RetryCallState) -> ServiceError:
@@ -72,33 +101,17 @@ def _wait(state: RetryCallState) -> float:
     return backoff(state) if asked is None else asked
 
 
-_STOP = stop_after_attempt(ATTEMPTS)
-_WORTH_RETRYING = retry_if_exception(
-    lambda error: (
-        isinstance(error, ServiceError)
-        and error.retryable
-        and (error.retry_after or 0) <= LONGEST_WAIT
-    )
-)
-
-
-_tracer = trace.get_tracer("routedesk")
-_UNTRACED = nullcontext(trace.INVALID_SPAN)
-
-
-def span(
-    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
-) -> AbstractContextManager[Span]:
-    """A span named as the GenAI conventions ask: the operation, then what it acts on."""
-    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        return _UNTRACED
-    return _traced(operation, subject, attributes, kind)
+def _is_worth_retrying(error: BaseException) -> bool:
+    if not isinstance(error, ServiceError):
+        return False
+    return error.retryable and (error.retry_after or 0) <= LONGEST_WAIT
 
 
 @contextmanager
-def _traced(
-    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind
+def span(
+    operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
 ) -> Iterator[Span]:
+    """A span named as the GenAI conventions ask: the operation, then what it acts on."""
     with _tracer.start_as_current_span(
         f"{operation} {subject}",
         kind=kind,

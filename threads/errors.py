@@ -34,6 +34,14 @@ class StoreError(RoutedeskError):
     """The database cannot be opened, read or written."""
 
 
+class DamagedError(StoreError):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} is damaged and cannot be read. Restore the database from a backup, or "
+            "remove the case with `routedesk delete`."
+        )
+
+
 class LeaseLostError(StoreError):
     """Another process has taken over this work, so this one may no longer write to it."""
 

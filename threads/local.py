@@ -62,7 +62,7 @@ class LocalThreads:
     case_id: str
     lease: Lease
     engine: Engine
-    _taken_up: dict[str, History] = field(default_factory=dict)
+    _histories: dict[str, History] = field(default_factory=dict)
 
     async def open_thread(self, key: str, drafts: Sequence[Draft], metadata: Metadata) -> str:
         thread = Thread(id=self._id("thread", key), case_id=self.case_id, metadata=metadata)
@@ -71,7 +71,7 @@ class LocalThreads:
             if rows.add_thread(tx, thread):
                 rows.add_messages(tx, self._messages(thread.id, key, drafts), self.case_id)
 
-        await self.lease.write_behind(work)
+        await self.lease.write(work)
         return thread.id
 
     async def post(self, thread_id: str, key: str, drafts: Sequence[Draft]) -> None:
@@ -80,11 +80,12 @@ class LocalThreads:
 
     async def start_run(self, thread_id: str, key: str, order: RunOrder) -> Run:
         run, steps = self._run(thread_id, key, order)
-        return await self._queue(lambda tx: lifecycle.create(tx, run, steps))
+        begun = run.but(status="in_progress", started_at=now())
+        return await self._set_going(lambda tx: lifecycle.create(tx, begun, steps))
 
     async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
         if run.status in ("queued", "in_progress", "cancelling"):
-            return await self.engine.advance(run, listener, self._taken_up.pop(run.id, None))
+            return await self.engine.advance(run, listener, self._histories.pop(run.id, None))
         written = await self.lease.database.read(
             lambda tx: rows.messages(tx, thread_id=run.thread_id, run_id=run.id)
         )
@@ -93,11 +94,11 @@ class LocalThreads:
     async def submit_tool_outputs(self, run: Run, outputs: Mapping[str, str]) -> Run:
         def work(tx: Transaction) -> Run:
             try:
-                return lifecycle.submit(tx, run.id, outputs)[0]
+                return lifecycle.submit(tx, rows.lock_run(tx, run.id), outputs, "in_progress")[0]
             except ConflictError:
                 return rows.lock_run(tx, run.id)
 
-        return await self._queue(work)
+        return await self._set_going(work)
 
     async def cancel(self, thread_id: str) -> None:
         def work(tx: Transaction) -> None:
@@ -134,16 +135,16 @@ class LocalThreads:
 
         await self.lease.write(work)
 
-    async def _queue(self, work: Work[Run]) -> Run:
-        """A run that `work` leaves queued is taken up in the same transaction."""
+    async def _set_going(self, work: Work[Run]) -> Run:
+        """The same transaction reads what the run's next model call needs."""
 
-        def and_take_up(tx: Transaction) -> tuple[Run, History | None]:
+        def and_read(tx: Transaction) -> tuple[Run, History | None]:
             run = work(tx)
-            return lifecycle.take_up(tx, run) if run.status == "queued" else (run, None)
+            return run, lifecycle.history(tx, run) if run.status == "in_progress" else None
 
-        run, past = await self.lease.write(and_take_up)
+        run, past = await self.lease.write(and_read)
         if past:
-            self._taken_up[run.id] = past
+            self._histories[run.id] = past
         return run
 
     def _id(self, prefix: str, key: str) -> str:

@@ -3,14 +3,13 @@
 import inspect
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from dataclasses import replace
 
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 from threads.errors import ServiceError
-from threads.providers.models import Reply, Request, estimate_tokens, request_tokens
-from threads.records import ToolCall, Usage
+from threads.providers.models import Reply, Request
+from threads.records import ToolCall
 
 __all__ = ["Reply", "Request", "ScriptedModel", "call"]
 
@@ -52,10 +51,6 @@ class ScriptedModel:
         if request.stream:
             for word in re.findall(r"\s*\S+|\s+", reply.text):
                 yield word
-        if not reply.usage.tokens:
-            said = estimate_tokens(reply.text + "".join(made.arguments for made in reply.calls))
-            usage = Usage(model_calls=1, input_tokens=request_tokens(request), output_tokens=said)
-            reply = replace(reply, usage=usage)
         yield reply
 
     async def _next_line(self, request: Request) -> Line:

@@ -16,7 +16,7 @@ from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import tool
 from analysts.tools.links import record_links
 from analysts.tools.output import MAX_OUTPUT, clip
-from threads.attempts import LONGEST_WAIT
+from threads.attempts import LONGEST_WAIT, http_error
 from threads.errors import InputError, ServiceError
 from threads.records import Value
 
@@ -118,7 +118,7 @@ class _Searcher:
             return _Reply.model_validate_json(response.content)
         if response.status_code in (401, 403) or "SUBSCRIPTION_TOKEN_INVALID" in response.text:
             raise ServiceError("Brave refused the key. The user must check BRAVE_API_KEY.")
-        raise fetching.refusal(response, self._wait or None)
+        raise http_error("Brave", response.status_code, response.headers, wait=self._wait or None)
 
 
 def _wait(headers: httpx2.Headers) -> float:

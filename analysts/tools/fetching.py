@@ -7,9 +7,8 @@ from typing import TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from threads.attempts import LONGEST_WAIT, retried
+from threads.attempts import retried
 from threads.errors import ServiceError
-from threads.providers.openai.faults import retry_after
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -47,15 +46,3 @@ async def fetch(
             raise ServiceError(f"{host} sent a reply that cannot be read.") from None
 
     return await retried(attempt)
-
-
-def refusal(response: httpx2.Response, wait: float | None = None) -> ServiceError:
-    """The error for a failed response. `wait` is the time until its rate limit is lifted."""
-    status, wait = response.status_code, retry_after(response.headers) or wait
-    if wait and wait > LONGEST_WAIT:
-        return ServiceError(f"{response.url.host} allows no more searches for {wait:,.0f} seconds.")
-    return ServiceError(
-        f"{response.url.host} answered HTTP {status}.",
-        retryable=status in (408, 429) or status >= 500,
-        retry_after=wait,
-    )

@@ -12,6 +12,7 @@ from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import tool
 from analysts.tools.links import record_links
 from analysts.tools.output import clip
+from threads.attempts import http_error
 from threads.errors import InputError, ServiceError
 from threads.records import Value
 
@@ -88,7 +89,7 @@ async def wikipedia(
 
 def _read(response: httpx2.Response) -> _Reply:
     if not response.is_success:
-        raise fetching.refusal(response)
+        raise http_error(response.url.host, response.status_code, response.headers)
     reply = _Reply.model_validate_json(response.content)
     if fault := reply.error:  # The API reports its own errors with HTTP 200.
         raise ServiceError(clip(fault.info or fault.code, 300), retryable=fault.code in _BUSY)

@@ -107,9 +107,9 @@ class SharedLedger:
         def work(tx: Transaction, lock: bool = False) -> T:
             rows = tx.find(ledgers, id=self._batch, lock=lock)
             before = rows[0]["body"] if rows else Account(stopped="interrupted").model_dump_json()
-            tx.cursor.execute("SELECT extract(epoch FROM clock_timestamp())")
+            clock = tx.connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())")
             account = Account.model_validate_json(before)
-            result = change(account, float(tx.cursor.fetchall()[0][0]))
+            result = change(account, float(clock.scalar_one()))
             if (after := account.model_dump_json()) != before:
                 if not lock:
                     return work(tx, lock=True)

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from threads.errors import ServiceError
-from threads.providers.models import Request, Turn
+from threads.providers.models import Request, Turn, attempt
 from threads.records import Profile, RunOptions, Text, ToolSpec
 
 URL = "https://models.test/v1"
@@ -32,7 +32,7 @@ def request(*turns, stream=False, options=None, **profile):
 
 async def ask(provider, *turns, **settings):
     """The reply, checked against the deltas that came before it."""
-    *deltas, reply = [piece async for piece in provider.generate(request(*turns, **settings))]
+    *deltas, reply = [piece async for piece in attempt(provider, request(*turns, **settings))]
     assert "".join(deltas) == (reply.text if settings.get("stream") else "")
     return reply
 

@@ -15,7 +15,7 @@ from tests.threads.hosted import (
 )
 from threads.errors import InputError
 from threads.providers.models import Turn
-from threads.providers.openai.chat import ChatProvider
+from threads.providers.openai.chat import ChatProvider, OllamaProvider
 from threads.records import Image, Native, OutputFormat, ToolCall, Usage
 
 FORCED = {"tool_choice": "required", "forced_tool": "kelly", "max_completion_tokens": 50}
@@ -59,14 +59,14 @@ async def test_only_openai_needs_a_key(route, monkeypatch):
 )
 async def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
     monkeypatch.setenv("OLLAMA_HOST", host)
-    provider = ChatProvider.ollama("m")
+    provider = OllamaProvider("m")
     await provider.prepare()
     assert (provider.name, provider.base_url, provider.context_window) == ("ollama:m", url, 4096)
 
 
 def test_the_window_is_cautious_unless_given(monkeypatch):
     assert ChatProvider("m").context_window == 32_768
-    assert ChatProvider.ollama("m", context_window=9000).context_window == 9000
+    assert OllamaProvider("m", context_window=9000).context_window == 9000
     monkeypatch.setenv("OPENAI_BASE_URL", "http://box.test:11434/v1")
     assert ChatProvider("m").context_window == 4096
 
@@ -76,11 +76,11 @@ async def test_ollama_is_sent_nothing_meant_for_openai(route, monkeypatch):
     for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
         monkeypatch.setenv(name, KEY)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"api-key: {KEY}\nauthorization: Bearer {KEY}")
-    await ask(ChatProvider.ollama("m"), tools=TOOLS, options={"tool_choice": "none"})
+    await ask(OllamaProvider("m"), tools=TOOLS, options={"tool_choice": "none"})
     assert KEY not in " ".join(route.calls.last.request.headers.values())
     assert "tools" not in sent(route)
     route.mock(refusal(404, "model 'm' not found"))
-    assert "ollama pull m" in str(await failure(ChatProvider.ollama("m")))
+    assert "ollama pull m" in str(await failure(OllamaProvider("m")))
 
 
 async def test_a_forced_tool_is_the_only_one_offered(route):

@@ -124,7 +124,7 @@ async def test_an_error_body_may_be_an_array_or_a_page(api):
     api.route.respond(400, json=[{"error": {"code": 400, "message": "No\nsuch \x1b thing."}}])
     assert "(No such thing)" in str(await failure(api.provider()))
     api.route.respond(502, html="<html>Bad gateway</html>")
-    assert str(await failure(api.provider())) == f"The server at {URL} answered 502."
+    assert str(await failure(api.provider())) == f"The server at {URL} answered HTTP 502."
 
 
 async def test_echoed_credentials_reach_neither_message_traceback_nor_log(api, monkeypatch, caplog):

@@ -66,7 +66,8 @@ async def test_an_unusable_proxy_is_named(provider, monkeypatch):
 
 
 def test_importing_the_providers_does_not_import_the_sdk():
-    code = "import sys, threads.providers.chat, threads.providers.responses; print(*sys.modules)"
+    code = "import sys, threads.providers.openai.chat, threads.providers.openai.responses"
+    code += "; print(*sys.modules)"
     assert "openai" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 

@@ -6,7 +6,7 @@ import pytest
 from threads.errors import InputError, StoreError
 from threads.store import schema
 from threads.store.database import Database, Lease, is_held
-from threads.store.rows import get_blob, put_blobs
+from threads.store.rows import get_blob, put_blobs, team_assistants
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -89,12 +89,21 @@ async def test_a_newer_format_is_refused(address):
         Database(address)
 
 
-async def test_a_write_that_nobody_waited_for_fails_the_next(tmp_path):
-    def full_disk(tx):
-        raise StoreError("The disk is full.")
+async def test_opening_and_reading_do_not_wait_for_a_writer(address, monkeypatch):
+    monkeypatch.setattr("threads.store.database.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("threads.store.sqlite.BUSY_SECONDS", 0)
 
-    lease, done = Lease(Database(tmp_path / "a.db")), []
-    await lease.write_behind(full_disk)
-    with pytest.raises(StoreError, match="full"):
-        await lease.write(done.append)
-    assert done == []
+    def read_while_writing(tx):
+        place("a")(tx)
+        return asyncio.run(Database(address).read(lambda tx: tx.find(schema.places)))
+
+    assert await Database(address).write(read_while_writing) == []
+
+
+async def test_a_damaged_record_is_named_as_such(address):
+    database = Database(address)
+    row = {"id": "a", "team": "t", "body": '{"id": "Private'}
+    await database.write(lambda tx: tx.insert(schema.assistants, row))
+    with pytest.raises(StoreError, match="is damaged") as caught:
+        await database.read(lambda tx: team_assistants(tx, "t"))
+    assert "Private" not in str(caught.value)

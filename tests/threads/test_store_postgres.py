@@ -17,7 +17,7 @@ from threads.store.database import Database, Lease, is_held
 HOLDER = """
 import asyncio, sys
 from threads.store.database import Database
-from threads.store.leases import Lease
+from threads.store.database import Lease
 
 lease = Lease(Database(sys.argv[1]))
 asyncio.run(lease.database.write(lambda tx: lease.take(tx, "case")))
@@ -99,8 +99,8 @@ async def test_a_commit_whose_answer_was_lost_does_not_look_like_a_takeover(post
     def close(tx):
         tx.insert(schema.places, {"name": "result", "seq": 1})
         lease.drop(tx)
-        tx.cursor.execute("COMMIT")
-        tx.cursor.connection.close()
+        tx.connection.exec_driver_sql("COMMIT")
+        tx.connection.connection.driver_connection.close()
         return "closed"
 
     assert await lease.write(close) == "closed"

@@ -17,7 +17,7 @@ from threads.engine.lifecycle import History
 from threads.engine.sent_text import SentText
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
-from threads.providers.models import Provider, Reply, Request, request_tokens, turn_tokens
+from threads.providers.models import Provider, Reply, Request, attempt, request_tokens, turn_tokens
 from threads.records import Failure, Image, Message, Profile, Run, Step, Usage, new_id, now
 from threads.service import Meter
 from threads.store import rows
@@ -56,7 +56,7 @@ class Engine:
     ) -> tuple[Run, Message | None]:
         """Go on until the run requires action or ends. Returns it, and any message it wrote.
 
-        A caller that has just done `take_up` in a transaction of its own passes on the history.
+        A caller that has just put the run in progress passes on the history that it read.
         """
         while True:
             if past is None:
@@ -107,8 +107,8 @@ class Engine:
             provider = await self.models.ready(call.run.profile.model)
             request, tokens = _request(call, await self._profile(call.run, past), past, provider)
             async with asyncio.timeout_at(self.deadline):
-                attempt = partial(self._attempt, call, provider, request, tokens)
-                reply = await retried(attempt, call.retry)
+                once = partial(self._attempt, call, provider, request, tokens)
+                reply = await retried(once, call.retry)
             moved, made = call.answered(reply, past)
             if moved.pending and moved.profile.hosted:
                 room = (provider.context_window - tokens) // 2
@@ -171,14 +171,12 @@ async def _generate(provider: Provider, request: Request, call: "_Call") -> Repl
         "gen_ai.conversation.id": call.run.thread_id,
     }
     with span("chat", model or kind, about, SpanKind.CLIENT) as current:
-        async with aclosing(provider.generate(request)) as events:
-            async for event in events:
-                if isinstance(event, Reply):
-                    current.set_attribute("gen_ai.usage.input_tokens", event.usage.input_tokens)
-                    current.set_attribute("gen_ai.usage.output_tokens", event.usage.output_tokens)
-                    return event
-                call.say(event)
-        raise ServiceError(f"The reply from {provider.name} ended early.", retryable=True)
+        async with aclosing(attempt(provider, request)) as events:
+            while not isinstance(reply := await anext(events), Reply):
+                call.say(reply)
+        current.set_attribute("gen_ai.usage.input_tokens", reply.usage.input_tokens)
+        current.set_attribute("gen_ai.usage.output_tokens", reply.usage.output_tokens)
+        return reply
 
 
 def _request(

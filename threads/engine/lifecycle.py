@@ -27,15 +27,21 @@ def post(tx: Transaction, messages: list[Message], case_id: str | None = None) -
     rows.add_messages(tx, messages, case_id)
 
 
-def create(tx: Transaction, run: Run, history: Sequence[Message | Step] = ()) -> Run:
-    """Add a run, with any steps that code has made for it, or return the one with its id."""
-    active = active_run(tx, run.thread_id)
-    for row in tx.find(schema.runs, id=run.id):
-        return rows.to_run(row)
-    if active:
-        raise ConflictError(f"Thread {run.thread_id} already has an active run {active.id}.")
+def create(tx: Transaction, run: Run, made: Sequence[Message | Step] = ()) -> Run:
+    """Add a run to a thread that the caller holds, with any steps that code has made for it.
+
+    If it is there already it is returned, to go on with the model that is asked for now.
+    """
+    found = tx.find(schema.runs, thread_id=run.thread_id)
+    for stored in (rows.to_run(row) for row in found if row["id"] == run.id):
+        if stored.status in ACTIVE and stored.profile.model != run.profile.model:
+            stored = stored.but(profile=stored.profile.but(model=run.profile.model))
+            tx.update(schema.runs, {"id": run.id}, body=rows.run_setup(stored))
+        return stored
+    for active in (row for row in found if row["status"] in ACTIVE):
+        raise ConflictError(f"Thread {run.thread_id} already has an active run {active['id']}.")
     rows.add_run(tx, run)
-    add(tx, history)
+    add(tx, made)
     return run
 
 
@@ -67,8 +73,10 @@ def record(tx: Transaction, run: Run, made: Sequence[Message | Step]) -> Run:
     return _settle(tx, stopped)
 
 
-def submit(tx: Transaction, run_id: str, outputs: Mapping[str, str]) -> tuple[Run, Step]:
-    run = rows.lock_run(tx, run_id)
+def submit(
+    tx: Transaction, run: Run, outputs: Mapping[str, str], then: Literal["queued", "in_progress"]
+) -> tuple[Run, Step]:
+    """Give a locked run the outputs that it waits for."""
     if run.status != "requires_action":
         raise ConflictError(f'Runs in status "{run.status}" do not accept tool outputs.')
     expected = [call.id for call in run.pending]
@@ -78,9 +86,9 @@ def submit(tx: Transaction, run_id: str, outputs: Mapping[str, str]) -> tuple[Ru
     calls = tuple(call.but(output=outputs.get(call.id, call.output)) for call in step.calls)
     step = step.but(calls=calls, status="completed", ended_at=now())
     rows.update_step(tx, step)
-    queued = run.but(status="queued", pending=())
-    rows.move_run(tx, queued, was=run.status)
-    return queued, step
+    moved = run.but(status=then, pending=())
+    rows.move_run(tx, moved, was=run.status)
+    return moved, step
 
 
 def cancel(tx: Transaction, run: Run) -> Run:
@@ -141,10 +149,10 @@ class History:
 def take_up(tx: Transaction, run: Run) -> tuple[Run, History]:
     """Mark a run as in progress, and read what its next model call needs."""
     begun = begin(tx, run)
-    return begun, _history(tx, begun)
+    return begun, history(tx, begun)
 
 
-def _history(tx: Transaction, run: Run) -> History:
+def history(tx: Transaction, run: Run) -> History:
     messages = {m.id: m for m in rows.messages(tx, thread_id=run.thread_id)}
     by_run: dict[str, list[Step]] = {}
     steps = rows.steps(tx, thread_id=run.thread_id)

@@ -75,7 +75,7 @@ class Runner:
             if tried and run.status == "queued" and lease.take(tx, run_id):
                 return tried[-1]  # That attempt was committed, though the database did not say so.
             lifecycle.expire(tx, run)
-            tried.append(lifecycle.submit(tx, run_id, outputs))
+            tried.append(lifecycle.submit(tx, rows.lock_run(tx, run_id), outputs, "queued"))
             # The last driver has nothing left to write, but may not have let go yet.
             tx.delete(schema.leases, name=run_id)
             lease.take(tx, run_id)

@@ -2,12 +2,44 @@
 
 import os
 import string
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass, field
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
 from typing import Literal, Protocol
 
-from threads.errors import InputError
-from threads.records import Image, Native, Part, Profile, Role, RunOptions, Text, ToolCall, Usage
+from threads.errors import InputError, ServiceError
+from threads.records import (
+    Image,
+    Native,
+    Part,
+    Profile,
+    Role,
+    RunOptions,
+    Text,
+    ToolCall,
+    Usage,
+    encodable,
+)
+
+BUILT_IN = {
+    "openai": "threads.providers.openai.responses:ResponsesProvider",
+    "chat": "threads.providers.openai.chat:ChatProvider",
+    "ollama": "threads.providers.openai.chat:OllamaProvider",
+    "local": "threads.providers.embedded:EmbeddedProvider",
+}
+ENTRY_POINTS = "routedesk.providers"
+DEFAULT_HOSTED = "openai:gpt-6.2-sol"
+SMALLEST_WINDOW = 1024
+MAX_CHARACTERS = 2_000_000
+MAX_CALLS = 128
+IMAGE_TOKENS = 1_100
+_OBJECT = "object"
+_START, _END = "<think>", "</think>"
+_TURN_TOKENS = 6
+_LETTERS = string.ascii_letters.encode()
+_WIDE = bytes(range(128, 256))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +96,57 @@ class Provider(Protocol):
         """
 
 
-IMAGE_TOKENS = 1_100
-_TURN_TOKENS = 6
-_LETTERS = string.ascii_letters.encode()
-_WIDE = bytes(range(128, 256))
+async def attempt(provider: Provider, request: Request) -> AsyncGenerator[str | Reply, None]:
+    """`provider.generate`, held to the rules that every model's reply must keep."""
+    opening, shown, size = "", [], 0
+    async with aclosing(provider.generate(request)) as events:
+        async for event in events:
+            if isinstance(event, Reply):
+                reply = _checked(event, request)
+                break
+            check_limit(size := size + len(event), MAX_CHARACTERS, "characters")
+            if not shown:  # The opening is held back while it may be a thought.
+                opening += event
+                if len(opening) > 64 + len(event) and _END not in opening[-64 - len(event) :]:
+                    continue
+                event = "" if _START.startswith(opening.lstrip()) else _without_thought(opening)
+            if event:
+                shown.append(encodable(event))
+                yield shown[-1]
+        else:
+            raise ServiceError(f"The reply from {provider.name} ended early.", retryable=True)
+    start = "".join(shown)
+    if request.stream and reply.text != start and reply.text.startswith(start):
+        yield reply.text.removeprefix(start)
+    yield reply
+
+
+def check_limit(count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise ServiceError(
+            f"The model's reply passed the limit of {most:,} {unit}, so none of it was used. "
+            "Ask for less at a time, or choose another model with --model."
+        )
+
+
+def _checked(reply: Reply, request: Request) -> Reply:
+    """What a server did not count is estimated, so that a token budget still binds."""
+    check_limit(len(reply.calls), MAX_CALLS, "tool calls")
+    written = reply.text + "".join(call.arguments for call in reply.calls)
+    check_limit(len(written), MAX_CHARACTERS, "characters")
+    usage = reply.usage.but(
+        model_calls=1,
+        input_tokens=reply.usage.input_tokens or request_tokens(request),
+        output_tokens=reply.usage.output_tokens or estimate_tokens(written),
+    )
+    calls = (c.but(name=encodable(c.name), arguments=encodable(c.arguments)) for c in reply.calls)
+    text = encodable(_without_thought(reply.text))
+    return replace(reply, text=text, calls=tuple(calls), usage=usage)
+
+
+def _without_thought(text: str) -> str:
+    """Reasoning models on local servers think aloud before they answer."""
+    return text.partition(_END)[2].lstrip() if text.lstrip().startswith(_START) else text
 
 
 def estimate_tokens(text: str) -> int:
@@ -94,10 +173,6 @@ def request_tokens(request: Request) -> int:
     return estimate_tokens(profile.instructions + tools) + sum(map(turn_tokens, request.turns))
 
 
-DEFAULT_HOSTED = "openai:gpt-6.2-sol"
-SMALLEST_WINDOW = 1024
-
-
 class Models:
     """One provider for each spec in use, and the one to use when nothing names another."""
 
@@ -108,8 +183,10 @@ class Models:
         self._providers: dict[str, Provider] = {}
         self._ready: set[str] = set()
         if chosen is not None and not isinstance(chosen, str):
-            self._providers[chosen.name] = chosen
-            chosen = chosen.name
+            # No spec can make this provider again, and its bare name would pass for OpenAI's.
+            spec = f"{_OBJECT}:{chosen.name}"
+            self._providers[spec] = self._providers[chosen.name] = chosen
+            chosen = spec
         self.chosen = chosen or os.environ.get("ROUTEDESK_MODEL") or None
         """What the user asked for, if anything."""
         self.default = self.chosen or (
@@ -134,25 +211,30 @@ class Models:
 def _provider(spec: str, window: int | None) -> Provider:
     prefix, colon, name = (part.strip() for part in spec.partition(":"))
     kind = prefix.lower()
-    if kind == "local":
-        from threads.providers.embedded import EmbeddedProvider
-
-        return EmbeddedProvider(name or None, context_window=window)
-    if kind == "ft" or not (colon or kind in ("openai", "chat", "ollama")):
+    if kind == _OBJECT:
+        raise InputError(
+            f"The model {name} is an object of the program that began this work, and no other "
+            "model is used unasked. Pass it again as `model=`, or choose another with --model."
+        )
+    makers = BUILT_IN if kind in BUILT_IN else registry()
+    if kind == "ft" or not (colon or kind in makers):
         kind, name = "openai", spec.strip()  # A fine-tuned model's own name starts with `ft:`.
-    if kind == "openai" and name:
-        from threads.providers.openai.responses import ResponsesProvider
+    if kind not in makers or not (name or kind == "local"):
+        kinds = ", ".join(f"{each}:NAME" for each in registry() if each != "local")
+        raise InputError(
+            f"{spec!r} is not a model spec. Write {kinds}, local, or local:HUB_REPO_OR_GGUF_PATH."
+        )
+    try:
+        make: Callable[..., Provider] = resolve_name(makers[kind])
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"The provider of `{kind}:` models cannot be loaded: {error}.") from None
+    return make(name, context_window=window)
 
-        return ResponsesProvider(name, context_window=window)
-    if kind in ("chat", "ollama") and name:
-        from threads.providers.openai.chat import ChatProvider
 
-        make = ChatProvider if kind == "chat" else ChatProvider.ollama
-        return make(name, context_window=window)
-    raise InputError(
-        f"{spec!r} is not a model spec. Write openai:NAME, chat:NAME, ollama:NAME, local, "
-        "or local:HUB_REPO_OR_GGUF_PATH."
-    )
+def registry() -> dict[str, str]:
+    """For each prefix of a spec, where its provider is. No package can take over one of ours."""
+    added = entry_points(group=ENTRY_POINTS)
+    return {each.name.lower(): f"{each.module}:{each.attr}" for each in added} | BUILT_IN
 
 
 def _window(given: int | None) -> int | None:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from threads.attempts import retrying
+from threads.attempts import retried
 from threads.errors import ConflictError, InputError, RoutedeskError, ServiceError
 from threads.providers.openai.endpoint import OPENAI_URL, Endpoint
 from threads.providers.openai.faults import complaint_in, service_error, service_errors
@@ -132,13 +132,10 @@ class Server:
 async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
     """Retry. What still fails is final, so that retries within retries do not multiply."""
     try:
-        async for trial in retrying():
-            with trial:
-                outcome = await attempt()
+        return await retried(attempt)
     except ServiceError as error:
         error.retryable = False
         raise
-    return outcome
 
 
 def _endpoint(url: str) -> Endpoint:

@@ -11,11 +11,13 @@ class Backend(Protocol):
     where: str
     """The database, for messages. It holds no password."""
     engine: Engine
-    """In autocommit mode: `Database` begins and ends transactions itself."""
+    """In autocommit mode: `Database` begins each transaction with one of the statements below."""
     writers: int
     """How many transactions may write at once."""
     begin_write: str
     begin_read: str
+    scrub: str | None
+    """SQL that wipes the traces of deleted rows, outside any transaction."""
     leases_lapse: bool
     """Whether a living process can lose a lease, so that each write must check it."""
 
@@ -27,8 +29,5 @@ class Backend(Protocol):
     def lock_schema(self, tx: Transaction) -> None:
         """Keep other processes from migrating until this transaction ends."""
 
-    def is_transient(self, error: Exception) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         """Whether a transaction that failed so is worth trying again on a new connection."""
-
-    def scrub(self, tx: Transaction) -> None:
-        """Outside a transaction, wipe what traces of deleted rows can be wiped."""

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,16 +11,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from pydantic import ValidationError
+from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
+from tenacity import (
+    Retrying,
+    retry_if_exception,
+    retry_if_exception_type,
+    stop_after_delay,
+    wait_fixed,
+    wait_random_exponential,
+)
 
-from threads.errors import InputError, LeaseLostError, StoreError, require_extra
+from threads.errors import DamagedError, InputError, LeaseLostError, StoreError, require_extra
 from threads.folders import data_folder
 from threads.records import new_id
 from threads.store.backend import Backend
-from threads.store.migrations import migrate
+from threads.store.migrations import FORMAT, migrate
 from threads.store.rows import Transaction
-from threads.store.schema import leases
+from threads.store.schema import leases, version
 from threads.store.sqlite import SQLite
 
 T = TypeVar("T")
@@ -35,7 +43,7 @@ READERS = 4
 
 
 @dataclass(slots=True)
-class Write:
+class _Write:
     """Work in the queue and, once `done`, how it ended."""
 
     work: Work[Any]
@@ -54,11 +62,14 @@ class Database:
         )
         self._start()
         try:
-            self._transact(self.backend.begin_write, self._migrate)
+            # A command that only reads must not wait for a writer.
+            if not self._transact(self.backend.begin_read, _is_current):
+                self._transact(self.backend.begin_write, self._migrate)
         except StoreError as error:
             raise InputError(f"{error} Check --database or ROUTEDESK_DATABASE.") from None
         finally:
-            self._disconnect()
+            if tx := vars(self._local).pop("tx", None):
+                tx.connection.close()
 
     @property
     def folder(self) -> Path:
@@ -66,10 +77,17 @@ class Database:
         return data_folder() if "://" in self.backend.where else Path(self.backend.where).parent
 
     def _start(self) -> None:
-        self.backend = _backend(self.address)
+        self.backend = backend = _backend(self.address)
+        self._keeps_order = self.backend.writers == 1
+        self._patiently = Retrying(
+            retry=retry_if_exception(lambda e: backend.is_transient(getattr(e, "orig", e))),
+            wait=wait_random_exponential(0.05, 2),
+            stop=stop_after_delay(PATIENCE_SECONDS),
+            reraise=True,
+        )
         self._pid = os.getpid()
         self._local = threading.local()
-        self._waiting: deque[Write] = deque()
+        self._waiting: deque[_Write] = deque()
         self._waking: set[asyncio.AbstractEventLoop] = set()
         self._writers = ThreadPoolExecutor(self.backend.writers, "routedesk-write")
         self._readers = ThreadPoolExecutor(READERS, "routedesk-read")
@@ -85,40 +103,33 @@ class Database:
 
     async def write(self, work: Work[T]) -> T:
         """Commit `work`. Once asked for, it is done even if the caller is cancelled."""
-        write = self.queue(work)
+        self._follow_fork()
+        write = _Write(work, asyncio.get_running_loop())
+        self._waiting.append(write)
+        if not self._keeps_order:
+            self._writers.submit(self._write_waiting)
+        elif write.loop not in self._waking:
+            # All that a loop asks for in one turn go together, as one transaction.
+            self._waking.add(write.loop)
+            write.loop.call_soon(self._wake, write.loop)
         try:
             await write.done.wait()
         except asyncio.CancelledError:
-            if not self.keeps_order:  # What the caller writes to tidy up must not overtake it.
+            if not self._keeps_order:  # What the caller writes to tidy up must not overtake it.
                 await write.done.wait()
             raise
         if write.error:
             raise write.error
         return cast(T, write.result)
 
-    def queue(self, work: Work[Any]) -> Write:
-        """Ask for a write without waiting. All that a loop asks for in one turn go together."""
-        self._follow_fork()
-        write = Write(work, asyncio.get_running_loop())
-        self._waiting.append(write)
-        if not self.keeps_order:
-            self._writers.submit(self._write_waiting)
-        elif write.loop not in self._waking:
-            self._waking.add(write.loop)
-            write.loop.call_soon(self._wake, write.loop)
-        return write
-
-    @property
-    def keeps_order(self) -> bool:
-        """Whether writes are committed in the order that they were asked for."""
-        return self.backend.writers == 1
-
     def _wake(self, loop: asyncio.AbstractEventLoop) -> None:
         self._waking.discard(loop)
         self._writers.submit(self._write_waiting)
 
     async def scrub(self) -> None:
-        await asyncio.wrap_future(self._writers.submit(lambda: self.backend.scrub(self._tx())))
+        """Wipe what traces of deleted rows can be wiped."""
+        if sql := self.backend.scrub:
+            await asyncio.wrap_future(self._writers.submit(self._transact, sql, lambda tx: None))
 
     def _follow_fork(self) -> None:
         """A forked process inherits neither threads nor the right to its parent's connections."""
@@ -133,14 +144,14 @@ class Database:
                 with suppress(RuntimeError):  # The loop has closed.
                     loop.call_soon_threadsafe(_announce, [w for w in group if w.loop is loop])
 
-    def _next_group(self) -> list[Write]:
-        group: list[Write] = []
+    def _next_group(self) -> list[_Write]:
+        group: list[_Write] = []
         with suppress(IndexError):
-            while len(group) < (LARGEST_GROUP if self.keeps_order else 1):
+            while len(group) < (LARGEST_GROUP if self._keeps_order else 1):
                 group.append(self._waiting.popleft())
         return group
 
-    def _commit(self, group: list[Write]) -> None:
+    def _commit(self, group: list[_Write]) -> None:
         """As one transaction or, if that fails, each alone."""
         try:
             begin = self.backend.begin_write
@@ -156,54 +167,30 @@ class Database:
                 write.result = result
 
     def _transact(self, begin: str, work: Work[T]) -> T:
+        where = self.backend.where
         try:
-            try:
-                return self._attempt(begin, work)
-            except Exception as error:
-                if not self._is_transient(error):
-                    raise
-            result: T = Retrying(
-                retry=retry_if_exception(self._is_transient),
-                wait=wait_random_exponential(0.05, 2),
-                stop=stop_after_delay(PATIENCE_SECONDS),
-                reraise=True,
-            )(self._attempt, begin, work)
-            return result
+            return self._patiently(self._attempt, begin, work)
         except (DBAPIError, self.backend.engine.dialect.loaded_dbapi.Error) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise StoreError(f"Cannot use the database {self.backend.where}: {cause}.") from error
+            raise StoreError(f"Cannot use the database {where}: {cause}.") from error
+        except ValidationError:
+            raise DamagedError(f"A record in {where}") from None
 
     def _attempt(self, begin: str, work: Work[T]) -> T:
-        tx = self._tx()
-        try:
-            tx.cursor.execute(begin)
-            result = work(tx)
-            tx.cursor.execute("COMMIT")
-        except BaseException:
-            try:
-                tx.cursor.execute("ROLLBACK")
-            except Exception:
-                self._disconnect()
-            raise
-        return result
-
-    def _is_transient(self, error: BaseException) -> bool:
-        cause = getattr(error, "orig", error)
-        return isinstance(cause, Exception) and self.backend.is_transient(cause)
-
-    def _tx(self) -> Transaction:
-        """The calling thread's own connection."""
-        tx: Transaction | None = getattr(self._local, "tx", None)
-        if tx is None:
-            tx = self._local.tx = Transaction(self.backend.engine.connect())
-        return tx
-
-    def _disconnect(self) -> None:
-        if tx := self._local.__dict__.pop("tx", None):
-            tx.connection.invalidate()
+        """On the calling thread's own connection, which SQLAlchemy replaces if it is lost."""
+        if not hasattr(self._local, "tx"):
+            self._local.tx = Transaction(self.backend.engine.connect())
+        tx: Transaction = self._local.tx
+        with tx.connection.begin():
+            tx.connection.exec_driver_sql(begin).close()
+            return work(tx)
 
 
-def _announce(writes: list[Write]) -> None:
+def _is_current(tx: Transaction) -> bool:
+    return inspect(tx.connection).has_table(version.name) and bool(tx.find(version, format=FORMAT))
+
+
+def _announce(writes: list[_Write]) -> None:
     for write in writes:
         write.done.set()
 
@@ -232,7 +219,6 @@ class Lease:
         self._name: str | None = None
         self._token = new_id("lease")
         self._is_dropped = False
-        self._behind: list[Write] = []
 
     def take(self, tx: Transaction, name: str) -> bool:
         """Take the lease on `name`, unless a living process has it."""
@@ -256,18 +242,16 @@ class Lease:
         try:
             await self.database.write(self.drop)
         except StoreError:
-            threading.Thread(target=self._release_later, daemon=True).start()
+            again = Retrying(retry=retry_if_exception_type(StoreError), wait=wait_fixed(1))
+            threading.Thread(target=again, args=[self._drop_now], daemon=True).start()
 
-    def _release_later(self) -> None:
-        while True:
-            time.sleep(1)
-            with suppress(StoreError):
-                return asyncio.run(self.database.write(self.drop))
+    def _drop_now(self) -> None:
+        asyncio.run(self.database.write(self.drop))
 
     async def write(self, work: Work[T]) -> T:
         """Commit `work`, provided that the lease is still ours."""
         if not self.database.backend.leases_lapse:
-            return await self.database.write(self._after_those_behind(work))
+            return await self.database.write(work)
         tried: list[T] = []
 
         def fenced(tx: Transaction) -> T:
@@ -278,25 +262,6 @@ class Lease:
             return tried[-1]
 
         return await self.database.write(fenced)
-
-    async def write_behind(self, work: Work[object]) -> None:
-        """Commit `work` before any later write, which fails if it did. It may not wait for that."""
-        if self.database.keeps_order and not self.database.backend.leases_lapse:
-            self._behind.append(self.database.queue(self._after_those_behind(work)))
-        else:
-            await self.write(work)
-
-    def _after_those_behind(self, work: Work[T]) -> Work[T]:
-        self._behind[:] = [each for each in self._behind if each.error or not each.done.is_set()]
-        if not (earlier := tuple(self._behind)):
-            return work
-
-        def checked(tx: Transaction) -> T:
-            if error := next((each.error for each in earlier if each.error), None):
-                raise error
-            return work(tx)
-
-        return checked
 
 
 def is_held(database: Database, tx: Transaction, name: str) -> bool:

@@ -46,7 +46,7 @@ _BEAT = f"""INSERT INTO processes (id, heard_at) VALUES (%(id)s, {_NOW})
             ON CONFLICT (id) DO UPDATE SET heard_at = excluded.heard_at"""
 # A restart ends every lock, so a process that was last heard before it has a whole lease to return.
 _IS_ALIVE = f"""
-    SELECT FROM processes WHERE id = %(id)s AND {_SILENCE} < %(lease)s AND (
+    SELECT 1 FROM processes WHERE id = %(id)s AND {_SILENCE} < %(lease)s AND (
         heard_at < {_UP_SINCE} OR EXISTS (
             SELECT FROM pg_locks WHERE locktype = 'advisory'
             AND classid = {_LOCK_CLASS} AND objid = hashtext(%(id)s)::oid))"""
@@ -62,6 +62,7 @@ class Postgres:
     writers = 4
     begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    scrub: str | None = None  # Deleted rows stay until the server's own vacuum reuses their space.
     leases_lapse = True
 
     def __init__(self, url: str) -> None:
@@ -83,6 +84,7 @@ class Postgres:
             poolclass=NullPool,
             isolation_level="AUTOCOMMIT",
             use_native_hstore=False,
+            hide_parameters=True,
         )
 
     def connect(self) -> psycopg.Connection[Any]:
@@ -111,20 +113,17 @@ class Postgres:
     def is_alive(self, tx: Transaction, process: str) -> bool:
         if process == self._process:
             return True
-        tx.cursor.execute(_IS_ALIVE, {"id": process, "lease": self.lease_seconds})
-        return tx.cursor.rowcount > 0
+        values = {"id": process, "lease": self.lease_seconds}
+        return tx.connection.exec_driver_sql(_IS_ALIVE, values).first() is not None
 
     def lock_schema(self, tx: Transaction) -> None:
-        tx.cursor.execute(f"SELECT pg_advisory_xact_lock({_LOCK_CLASS})")
+        tx.connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK_CLASS})")
 
-    def is_transient(self, error: Exception) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         """A server that has never answered is a wrong setting, which waiting will not cure."""
         if state := getattr(error, "sqlstate", None):
             return bool(state.startswith(_TRANSIENT_STATES))
         return self._was_reached and isinstance(error, psycopg.OperationalError)
-
-    def scrub(self, tx: Transaction) -> None:
-        """Deleted rows stay in the server's files until its own vacuum reuses their space."""
 
 
 class _Heart:

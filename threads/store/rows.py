@@ -2,13 +2,14 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 from sqlalchemy import (
-    ClauseElement,
     ColumnElement,
     Connection,
     Executable,
@@ -17,7 +18,7 @@ from sqlalchemy import (
     select,
 )
 
-from threads.errors import NotFoundError
+from threads.errors import DamagedError, NotFoundError
 from threads.records import (
     ACTIVE,
     TEAM_KEY,
@@ -40,7 +41,7 @@ Row = Mapping[str, Any]
 SHARED_FROM = 256
 """A case's text of this many characters or more is stored once, as a blob."""
 _RUN_SETUP = {"profile", "options", "metadata", "resources"}
-_compiled: dict[Hashable, str] = {}
+_FIELDS = TypeAdapter(dict[str, Any])
 
 
 class Transaction:
@@ -48,60 +49,49 @@ class Transaction:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.cursor = connection.connection.cursor()
         self.dialect = connection.dialect.name
 
     def find(self, table: Table, *, lock: bool = False, **where: object) -> list[Row]:
         """Matching rows, oldest first. `lock` holds them against other writers until the end."""
-
-        def build() -> ClauseElement:
-            query = table.select().where(*_equal(table, where)).order_by(*table.primary_key)
-            return query.with_for_update() if lock else query
-
-        self.cursor.execute(self._sql(("find", table, lock, *where), build), _filters(where))
-        names = table.columns.keys()
-        return [dict(zip(names, row, strict=True)) for row in self.cursor.fetchall()]
+        return self.query(_select(table, lock, *where), _filters(where))
 
     def insert(self, table: Table, *rows: Row) -> bool:
         """Add the rows that are not there yet, and say whether any was new."""
-        if not rows:
-            return False
-
-        def build() -> ClauseElement:
-            insert = import_module(f"sqlalchemy.dialects.{self.dialect}").insert
-            statement: ClauseElement = insert(table).inline().on_conflict_do_nothing()
-            return statement
-
-        self.cursor.executemany(self._sql(("insert", table, *rows[0]), build, rows[0]), rows)
-        return self.cursor.rowcount > 0
+        return bool(rows) and self._changes(_insert(table, self.dialect), rows)
 
     def update(self, table: Table, where: Row, /, **values: object) -> bool:
-        def build() -> ClauseElement:
-            return table.update().where(*_equal(table, where))
-
-        sql = self._sql(("update", table, tuple(where), *values), build, values)
-        self.cursor.execute(sql, values | _filters(where))
-        return self.cursor.rowcount > 0
+        return self._changes(_update(table, *where), values | _filters(where))
 
     def delete(self, table: Table, **where: object) -> bool:
-        def build() -> ClauseElement:
-            return table.delete().where(*_equal(table, where))
+        return self._changes(table.delete().filter_by(**where), {})
 
-        self.cursor.execute(self._sql(("delete", table, *where), build), _filters(where))
-        return self.cursor.rowcount > 0
+    def query(self, statement: Executable, values: Row | None = None) -> list[Row]:
+        result = self.connection.execute(statement, values)
+        if not result.returns_rows:
+            return []
+        names = tuple(result.keys())
+        return [dict(zip(names, row, strict=True)) for row in result.all()]
 
-    def query(self, statement: Executable) -> list[Row]:
-        """Run anything richer through SQLAlchemy."""
-        result = self.connection.execute(statement)
-        return [dict(row) for row in result.mappings()] if result.returns_rows else []
+    def _changes(self, statement: Executable, values: Row | Sequence[Row]) -> bool:
+        return self.connection.execute(statement, values).rowcount > 0
 
-    def _sql(
-        self, shape: Hashable, build: Callable[[], ClauseElement], columns: Iterable[str] = ()
-    ) -> str:
-        key = (self.dialect, shape)
-        if key not in _compiled:
-            _compiled[key] = str(build().compile(self.connection, column_keys=list(columns)))
-        return _compiled[key]
+
+@cache
+def _select(table: Table, lock: bool, *where: str) -> Executable:
+    query = table.select().where(*_equal(table, where)).order_by(*table.primary_key)
+    return query.with_for_update() if lock else query
+
+
+@cache
+def _insert(table: Table, dialect: str) -> Executable:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert
+    statement: Executable = insert(table).inline().on_conflict_do_nothing()
+    return statement.execution_options(preserve_rowcount=True)
+
+
+@cache
+def _update(table: Table, *where: str) -> Executable:
+    return table.update().where(*_equal(table, where))
 
 
 def _equal(table: Table, names: Iterable[str]) -> list[ColumnElement[bool]]:
@@ -121,7 +111,9 @@ def put_blobs(tx: Transaction, case_id: str, *contents: bytes) -> list[str]:
 
 
 def get_blob(tx: Transaction, case_id: str, digest: str) -> bytes:
-    return bytes(tx.find(schema.blobs, case_id=case_id, digest=digest)[0]["data"])
+    for row in tx.find(schema.blobs, case_id=case_id, digest=digest):
+        return bytes(row["data"])
+    raise DamagedError(f"A document of {case_id}")
 
 
 def save_assistant(tx: Transaction, assistant: Assistant) -> None:
@@ -181,7 +173,7 @@ def to_message(tx: Transaction, row: Row) -> Message:
     message = Message.model_validate_json(row["body"])
     if not row["blobs"]:
         return message
-    digests = from_json(row["blobs"]).items()
+    digests = _FIELDS.validate_json(row["blobs"]).items()
     return _with_parts(
         message, {int(i): get_blob(tx, row["case_id"], digest).decode() for i, digest in digests}
     )
@@ -205,7 +197,8 @@ def inline(tx: Transaction, part: Part) -> Part:
         return part
     for file in tx.find(schema.files, id=part.file_id):
         data = base64.b64encode(tx.find(schema.file_contents, id=part.file_id)[0]["data"]).decode()
-        return part.but(url=f"data:{from_json(file['body'])['media_type']};base64,{data}")
+        media_type = _FIELDS.validate_json(file["body"])["media_type"]
+        return part.but(url=f"data:{media_type};base64,{data}")
     return Text(text="[An image that has been deleted.]")
 
 
@@ -229,7 +222,9 @@ def _state(run: Run) -> Row:
 
 
 def to_run(row: Row) -> Run:
-    return Run.model_validate(from_json(row["body"]) | from_json(row["state"]))
+    return Run.model_validate(
+        _FIELDS.validate_json(row["body"]) | _FIELDS.validate_json(row["state"])
+    )
 
 
 def spent(tx: Transaction, case_id: str) -> Usage:

@@ -18,6 +18,7 @@ class SQLite:
     writers = 1
     begin_write = "BEGIN IMMEDIATE"
     begin_read = "BEGIN"
+    scrub = "PRAGMA wal_checkpoint(TRUNCATE)"
     leases_lapse = False
 
     def __init__(self, path: Path) -> None:
@@ -38,7 +39,7 @@ class SQLite:
             "sqlite://",
             creator=self._connect,
             poolclass=NullPool,
-            paramstyle="named",
+            hide_parameters=True,
             isolation_level="AUTOCOMMIT",
         )
 
@@ -79,12 +80,8 @@ class SQLite:
     def lock_schema(self, tx: Transaction) -> None:
         """`BEGIN IMMEDIATE` has already locked the whole file."""
 
-    def is_transient(self, error: Exception) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-
-    def scrub(self, tx: Transaction) -> None:
-        tx.cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        tx.cursor.fetchall()
 
 
 def _withdraw(lock: FileLock) -> None:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Iterator
-from typing import Self
 
 from threads.errors import InputError
 from threads.providers.models import Request, Turn
@@ -32,26 +31,13 @@ class ChatProvider(HostedProvider):
     """A model at OPENAI_BASE_URL. Only OpenAI's own address needs OPENAI_API_KEY."""
 
     _path = "/chat/completions"
+    _kind = "chat"
 
-    def __init__(self, model: str, *, context_window: int | None = None) -> None:
+    def _server(self) -> tuple[Endpoint, int]:
         endpoint = Endpoint.openai()
         if endpoint.address == OPENAI_URL:
-            window = OPENAI_WINDOW
-        else:
-            window = OLLAMA_WINDOW if f":{_OLLAMA_PORT}/" in endpoint.address else WINDOW
-        super().__init__("chat", model, endpoint, context_window or window)
-
-    @classmethod
-    def ollama(cls, model: str, *, context_window: int | None = None) -> Self:
-        """A model at OLLAMA_HOST, which is sent nothing that was set for OpenAI."""
-        url = _ollama_url(os.environ.get("OLLAMA_HOST", ""))
-        key = os.environ.get("OLLAMA_API_KEY", "").strip()
-        endpoint = Endpoint(url, key, url_setting="OLLAMA_HOST", key_setting="OLLAMA_API_KEY")
-        provider = cls.__new__(cls)
-        HostedProvider.__init__(
-            provider, "ollama", model, endpoint, context_window or OLLAMA_WINDOW
-        )
-        return provider
+            return endpoint, OPENAI_WINDOW
+        return endpoint, OLLAMA_WINDOW if f":{_OLLAMA_PORT}/" in endpoint.address else WINDOW
 
     @property
     def _at_openai(self) -> bool:
@@ -110,7 +96,7 @@ class ChatProvider(HostedProvider):
                 choice = {"type": "function", "function": {"name": options.forced_tool}}
             else:  # llama.cpp and Ollama ignore a name, so they are offered nothing else.
                 tools = tuple(tool for tool in tools if tool.name == options.forced_tool)
-        if not tools or (choice == "none" and self.name.startswith("ollama:")):
+        if not tools or (choice == "none" and self._kind == "ollama"):
             return {}
         return {
             "tools": [{"type": "function", "function": function(tool)} for tool in tools],
@@ -139,6 +125,17 @@ class ChatProvider(HostedProvider):
         yield {"role": "assistant", "content": turn.text or None, "tool_calls": calls, **own[0]}
         for call in turn.calls:
             yield {"role": "tool", "tool_call_id": call.id, "content": call.output or ""}
+
+
+class OllamaProvider(ChatProvider):
+    """A model at OLLAMA_HOST, which is sent nothing that was set for OpenAI."""
+
+    _kind = "ollama"
+
+    def _server(self) -> tuple[Endpoint, int]:
+        url = _ollama_url(os.environ.get("OLLAMA_HOST", ""))
+        key = os.environ.get("OLLAMA_API_KEY", "").strip()
+        return Endpoint(url, key, "OLLAMA_HOST", "OLLAMA_API_KEY"), OLLAMA_WINDOW
 
 
 def _part(part: Part) -> Wire:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pydantic import ConfigDict
 from pydantic_core import from_json, to_json
 
-from threads.providers.models import Reply
+from threads.providers.models import MAX_CALLS, Reply, check_limit
 from threads.providers.openai.faults import ComplaintError
 from threads.providers.openai.provider import Wire
 from threads.records import Native, ToolCall, Usage, Value
 
 _NOT_REPLAYED = {"role", "type", "annotations", "audio", "function_call", "index"}
-_CUT_OFF = ("length", "max_tokens", "model_length")
+_CALLING = ("tool_calls", "function_call", "tool_use")
+_WHOLE = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token", *_CALLING)
+"""Any other reason for ending, known or not, means that the answer is not whole."""
+_REFUSED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content")
 _BROKEN = ("error", "abort", "insufficient_system_resource")
 
 
@@ -108,7 +111,7 @@ class ChatReader:
         self._finish = ""
         self._usage: _Usage | None = None
 
-    def read(self, body: bytes) -> None:
+    def read(self, body: str) -> None:
         self._take(_Chunk.model_validate_json(body))
         self.done = self._is_body = True
 
@@ -124,9 +127,9 @@ class ChatReader:
         if not is_whole or self._finish in _BROKEN:
             raise EOFError
         text, usage = "".join(self._text), (self._usage or _Usage()).spent()
-        if self._refusal or self._finish == "content_filter":
+        if self._refusal or self._finish in _REFUSED:
             return Reply(text + "".join(self._refusal), finish="refused", usage=usage)
-        if self._finish in _CUT_OFF:
+        if self._finish not in _WHOLE or (self._finish in _CALLING and not self._calls):
             return Reply(text, finish="cut_off", usage=usage)
         if not (text or self._calls or (self._answered and self._finish)):
             raise ValueError("no message")
@@ -167,6 +170,7 @@ class ChatReader:
         if call is None or call.ends_before(id, name, arguments):
             call = _Call(piece.index, id, call.name if call else "")
             self._calls.append(call)
+            check_limit(len(self._calls), MAX_CALLS, "tool calls")
         call.id, call.name = call.id or id, name or call.name
         call.arguments.append(arguments)
         _merge(call.extras, piece.model_extra)
@@ -193,5 +197,9 @@ def _merge(kept: Wire, fields: Wire | None) -> bool:
         del news[key]
     for key, value in news.items():
         growing = key.startswith("reasoning") and isinstance(value, str | list)
-        kept[key] = kept[key] + value if growing and type(kept.get(key)) is type(value) else value
+        if growing and type(kept.get(key)) is type(value):
+            grown = kept.pop(key)  # Held by nothing else, it grows in place.
+            grown += value
+            value = grown
+        kept[key] = value
     return bool(news)

@@ -8,7 +8,7 @@ import os
 import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -16,7 +16,6 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from threads.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
-    import httpx2
     from openai import AsyncOpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -26,17 +25,7 @@ MAX_IN_FLIGHT = 512
 # A client scans all its connections whenever a request starts or ends, so each is kept small.
 _PER_CLIENT = 4
 # Headers in which the SDK describes this machine. No server needs them, and each costs time.
-_SDK_REPORTS = (
-    "Lang",
-    "Package-Version",
-    "OS",
-    "Arch",
-    "Runtime",
-    "Runtime-Version",
-    "Async",
-    "Retry-Count",
-    "Read-Timeout",
-)
+_SDK_REPORTS = "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout"
 
 
 @dataclass(frozen=True)
@@ -70,11 +59,6 @@ class Endpoint:
         raise InputError(f"ROUTEDESK_TIMEOUT is {setting!r}. Set it to seconds, such as 120.")
 
     @property
-    def connect_timeout(self) -> float:
-        """Shorter than `timeout`, so that a host that never answers counts as unreachable."""
-        return min(CONNECT_TIMEOUT, self.timeout / 2)
-
-    @property
     def authorization(self) -> str:
         url = urlsplit(self.url)
         if url.username or url.password:
@@ -105,83 +89,27 @@ class Endpoint:
     @asynccontextmanager
     async def client(self) -> AsyncIterator["AsyncOpenAI"]:
         """Borrow an SDK client of the running loop for one request, and for reading its stream."""
-        pool = await self._pool()
-        line = await pool.take()
-        try:
-            yield line.sdk
-        finally:
-            pool.give_back(line)
-
-    @asynccontextmanager
-    async def post(self, path: str, body: bytes) -> AsyncIterator["httpx2.Response"]:
-        """Post JSON as the SDK would, and give the unread response, whatever its status.
-
-        The SDK rebuilds its options, address and headers for every request, at a third of the
-        request's cost. So it is asked for them once.
-        """
-        import httpx2
-
-        pool = await self._pool()
-        line = await pool.take()
-        try:
-            if path not in pool.forms:
-                pool.forms[path] = line.blank_request(path)
-            form = pool.forms[path]
-            request = httpx2.Request(
-                "POST", form.url, headers=form.headers, content=body, extensions=form.extensions
-            )
+        pool = _pools.get((asyncio.get_running_loop(), self)) or await _Pool(self).open()
+        async with pool.room:
+            if not pool.free:
+                pool.clients.append(_new_client(self))
+                pool.free += pool.clients[-1:] * _PER_CLIENT
+            client = pool.free.pop()
             try:
-                async with asyncio.timeout(self.timeout):
-                    response = await line.http.send(request, stream=True)
-            except Exception as error:  # Transports raise errors of many kinds.
-                raise ConnectionError from error
-            async with aclosing(response):
-                yield response
-        finally:
-            pool.give_back(line)
-
-    async def _pool(self) -> "_Pool":
-        return _pools.get((asyncio.get_running_loop(), self)) or await _Pool(self).open()
-
-
-class _Line:
-    """A few connections to an endpoint."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-        self.http = _new_http_client(endpoint)
-
-    @functools.cached_property
-    def sdk(self) -> "AsyncOpenAI":
-        return _new_sdk_client(self._endpoint, self.http)
-
-    def blank_request(self, path: str) -> "httpx2.Request":
-        import httpx2
-
-        headers = {k: v for k, v in self.sdk.default_headers.items() if isinstance(v, str)}
-        form = self.http.build_request(
-            "POST",
-            self._endpoint.address + path,
-            params=urlsplit(self._endpoint.url).query or None,
-            headers=headers,
-            # The caller limits each wait: a limit on each read would be reset by every keep-alive.
-            timeout=httpx2.Timeout(None, connect=self._endpoint.connect_timeout),
-        )
-        del form.headers["Content-Length"]
-        return form
+                yield client
+            finally:
+                pool.free.append(client)
 
 
 class _Pool:
-    """One loop's lines to one endpoint. They stay open until the loop shuts down."""
+    """One loop's clients of one endpoint. They stay open until the loop shuts down."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         endpoint.check()
-        self.forms: dict[str, httpx2.Request] = {}
-        self._endpoint = endpoint
-        self._room = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self._lines: list[_Line] = []
-        self._free: list[_Line] = []
-        self._life = self._live()
+        self.room = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self.clients: list[AsyncOpenAI] = []
+        self.free: list[AsyncOpenAI] = []
+        self._life = self._live((asyncio.get_running_loop(), endpoint))
 
     async def open(self) -> "_Pool":
         for loop, endpoint in _pools.copy():
@@ -190,34 +118,19 @@ class _Pool:
         await anext(self._life)
         return self
 
-    async def take(self) -> _Line:
-        await self._room.acquire()
-        if not self._free:
-            try:
-                self._lines.append(_Line(self._endpoint))
-            except ServiceError:
-                self._room.release()
-                raise
-            self._free += self._lines[-1:] * _PER_CLIENT
-        return self._free.pop()
-
-    def give_back(self, line: _Line) -> None:
-        self._free.append(line)
-        self._room.release()
-
-    async def _live(self) -> AsyncGenerator[None, None]:
+    async def _live(self, key: "_Key") -> AsyncGenerator[None, None]:
         # asyncio has no hook for a loop's end, but it does close unfinished generators then.
-        key = (asyncio.get_running_loop(), self._endpoint)
         _pools[key] = self
         try:
             yield
         finally:
             del _pools[key]
-            for line in self._lines:
-                await line.http.aclose()
+            for client in self.clients:
+                await client.close()
 
 
-_pools: dict[tuple[asyncio.AbstractEventLoop, Endpoint], _Pool] = {}
+_Key = tuple[asyncio.AbstractEventLoop, Endpoint]
+_pools: dict[_Key, _Pool] = {}
 
 
 def _is_web_address(text: str, shown: str) -> bool:
@@ -243,24 +156,18 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _new_http_client(endpoint: Endpoint) -> "httpx2.AsyncClient":
+def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
     import httpx2
     import openai
 
     try:
-        return openai.DefaultAsyncHttpxClient(verify=_certificates())
+        http = openai.DefaultAsyncHttpxClient(verify=_certificates())
     except (ImportError, OSError, ValueError, httpx2.InvalidURL):
         raise ServiceError(
             f"No connection to {endpoint.address} can be set up; "
             "check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
         ) from None
-
-
-def _new_sdk_client(endpoint: Endpoint, http: "httpx2.AsyncClient") -> "AsyncOpenAI":
-    import httpx2
-    import openai
-
-    unsent = [f"X-Stainless-{name}" for name in _SDK_REPORTS]
+    unsent = [f"X-Stainless-{name}" for name in _SDK_REPORTS.split()]
     if endpoint.key_setting != "OPENAI_API_KEY":
         # The SDK adds these from the environment, where they were set for another server.
         custom = re.findall(r"^\s*(.+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
@@ -269,12 +176,14 @@ def _new_sdk_client(endpoint: Endpoint, http: "httpx2.AsyncClient") -> "AsyncOpe
     headers: dict[str, Any] = dict.fromkeys(unsent, openai.omit)
     # The SDK insists on a key, even for a server that has none.
     headers["Authorization"] = endpoint.authorization or "Bearer none"
+    # Shorter than the rest, so that a host that never answers counts as unreachable.
+    connect = min(CONNECT_TIMEOUT, endpoint.timeout / 2)
     return openai.AsyncOpenAI(
         base_url=endpoint.address,
         api_key=endpoint.key or "none",
         default_headers=headers,
         default_query=dict(parse_qsl(urlsplit(endpoint.url).query)),
         max_retries=0,
-        timeout=httpx2.Timeout(endpoint.timeout, connect=endpoint.connect_timeout),
+        timeout=httpx2.Timeout(endpoint.timeout, connect=connect),
         http_client=http,
     )

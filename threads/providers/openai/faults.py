@@ -1,24 +1,15 @@
 """Turn what went wrong with a server into a `ServiceError`: cause, cure and whether to retry."""
 
 import json
-import math
 import re
 import ssl
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
-from typing import TYPE_CHECKING, Self
 
-from pydantic_core import from_json
-
-from threads.attempts import LONGEST_WAIT
+from threads.attempts import http_error
 from threads.errors import FailureCode, ServiceError
 from threads.providers.openai.endpoint import Endpoint
 from threads.secrets import redact
-
-if TYPE_CHECKING:
-    import httpx2
 
 _QUOTE_LENGTH = 300
 _NO_QUOTA = re.compile(
@@ -75,18 +66,10 @@ class Complaint:
 
 
 class ComplaintError(Exception):
-    """A server reported a failure: by its status, or inside an answer that began well."""
+    """A server reported a failure inside an answer that began well."""
 
-    def __init__(self, body: object, response: "httpx2.Response | None" = None) -> None:
+    def __init__(self, body: object) -> None:
         self.body = body
-        self.response = response
-
-    @classmethod
-    def of(cls, response: "httpx2.Response") -> Self:
-        try:
-            return cls(from_json(response.content), response)
-        except ValueError:
-            return cls(response.text.strip(), response)
 
 
 def complaint_in(error: BaseException) -> Complaint | None:
@@ -95,9 +78,7 @@ def complaint_in(error: BaseException) -> Complaint | None:
 
     if isinstance(error, openai.APIStatusError):
         return Complaint.read(error.body, error.status_code)
-    if isinstance(error, ComplaintError):
-        return Complaint.read(error.body, error.response.status_code if error.response else None)
-    if type(error) is openai.APIError:
+    if isinstance(error, ComplaintError) or type(error) is openai.APIError:
         return Complaint.read(error.body)
     return None
 
@@ -119,19 +100,14 @@ def service_error(error: Exception, endpoint: Endpoint, model: str | None = None
     quote = _quote(complaint.message, endpoint)
     if lasting := _lasting(complaint, endpoint, model, quote):
         return ServiceError(RERUN_PHRASES.sub("[...]", lasting[1]), code=lasting[0])
-    status = complaint.status
-    passing = status in (408, 409, 429) or status >= 500
-    code: FailureCode = (
-        "rate_limit_exceeded" if status == 429 else "server_error" if passing else "invalid_prompt"
+    failed = http_error(f"The server at {endpoint.address}", complaint.status, headers, quote)
+    if failed.retryable:
+        return failed
+    cure = "change the input or the model's settings"
+    cure = cure if failed.code == "invalid_prompt" else "try again later"
+    return ServiceError(
+        RERUN_PHRASES.sub("[...]", f"{str(failed)[:-1]}; {cure}."), code=failed.code
     )
-    message = f"The server at {endpoint.address} answered {status}{quote}"
-    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
-        wait = retry_after(headers)
-        if wait and wait > LONGEST_WAIT:
-            message += f" and asks for a wait of {wait:,.0f} s; try again after that"
-        return ServiceError(f"{message}.", code=code, retryable=True, retry_after=wait)
-    cure = "try again later" if passing else "change the input or the model's settings"
-    return ServiceError(RERUN_PHRASES.sub("[...]", f"{message}; {cure}."), code=code)
 
 
 def _lasting(
@@ -219,17 +195,3 @@ def _quote(message: str, endpoint: Endpoint) -> str:
     if len(message) > _QUOTE_LENGTH:
         return f" ({message[:_QUOTE_LENGTH]}...)"
     return f" ({message.rstrip('.')})" if message else ""
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        try:
-            if 0 <= (seconds := float(headers.get(name, "")) * unit) < math.inf:
-                return seconds
-        except ValueError:
-            continue
-    try:
-        date = parsedate_tz(headers.get("retry-after", ""))
-        return max(0.0, mktime_tz(date) - time.time()) if date else None
-    except (ValueError, OverflowError):
-        return None

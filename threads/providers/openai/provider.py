@@ -7,16 +7,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from threads.providers.models import Reply, Request, estimate_tokens, request_tokens
+from threads.providers.models import Reply, Request, check_limit
 from threads.providers.openai.endpoint import Endpoint
 from threads.providers.openai.faults import (
     Complaint,
-    ComplaintError,
     complaint_in,
     service_error,
     service_errors,
@@ -30,7 +28,7 @@ Wire = dict[str, Any]
 """JSON on its way to or from a server."""
 
 OPENAI_WINDOW = 128_000
-_MAX_EVENT_BYTES = 64 * 2**20
+MAX_ANSWER_BYTES = 64 * 2**20
 _LINGER_SECONDS = 0.25
 _OPTIONAL = (
     "temperature",
@@ -45,6 +43,7 @@ _OPTIONAL = (
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|deprecated"
 )
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))", re.IGNORECASE)
 
 
 class Reader(Protocol):
@@ -53,7 +52,7 @@ class Reader(Protocol):
     done: bool
     """Whether the stream's last event has come."""
 
-    def read(self, body: bytes) -> None: ...
+    def read(self, body: str) -> None: ...
 
     def feed(self, event: str) -> str | None:
         """The text that this event adds, or None if it only keeps the connection alive."""
@@ -67,16 +66,21 @@ class HostedProvider(ABC):
 
     sees_images = True
     """Only the server knows, and its refusal is explained."""
+    _kind: str
     _path: str
 
-    def __init__(self, kind: str, model: str, endpoint: Endpoint, context_window: int) -> None:
-        self.name = f"{kind}:{model}"
+    def __init__(self, model: str, *, context_window: int | None = None) -> None:
+        self._endpoint, window = self._server()
+        self.name = f"{self._kind}:{model}"
         self.model = model
-        self.base_url = endpoint.address
-        self.context_window = context_window
-        self._endpoint = endpoint
+        self.base_url = self._endpoint.address
+        self.context_window = context_window or window
         # By reasoning effort, because what a model accepts depends on it.
         self._unsupported: dict[str | None, frozenset[str]] = {}
+
+    def _server(self) -> tuple[Endpoint, int]:
+        """Where the model is, and a cautious guess at its context window."""
+        return Endpoint.openai(), OPENAI_WINDOW
 
     @abstractmethod
     def _body(self, request: Request, without: Collection[str]) -> Wire:
@@ -94,12 +98,12 @@ class HostedProvider(ABC):
         while True:
             body = self._body(request, without)
             body = {k: v for k, v in body.items() if v is not None and k not in without}
-            reader, shown = self._reader(), []
+            reader, shown = self._reader(), False
             try:
                 async with aclosing(self._exchange(body, reader)) as deltas:
                     async for delta in deltas:
                         if request.stream:
-                            shown.append(delta)
+                            shown = True
                             yield delta
                 reply = reader.reply()
                 break
@@ -114,10 +118,7 @@ class HostedProvider(ABC):
                     learnt |= blamed
         if learnt:
             self._unsupported[effort] = learnt
-        start = "".join(shown)
-        if request.stream and reply.text != start and reply.text.startswith(start):
-            yield reply.text.removeprefix(start)
-        yield _with_usage(reply, request)
+        yield reply
 
     def _blamed(self, complaint: Complaint, body: Wire) -> set[str]:
         """What the server objects to that the request can do without."""
@@ -126,20 +127,32 @@ class HostedProvider(ABC):
         return {name for name in _OPTIONAL if name in body and name in complaint.text}
 
     async def _exchange(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
+        """The SDK's typed methods would copy the body, and refuse what other servers send back."""
+        import httpx2
+
         limit = self._endpoint.timeout
-        async with self._endpoint.post(self._path, _encode(body)) as response:
-            kind = response.headers.get("content-type", "")
-            streams = "event-stream" in kind or (body.get("stream") and "json" not in kind)
-            if response.is_success and streams:
-                async with aclosing(_deltas(response, reader, limit)) as deltas:
-                    async for delta in deltas:
-                        yield delta
-                return
+        async with self._endpoint.client() as client:
             async with asyncio.timeout(limit):
-                content = await response.aread()
-            if not response.is_success:
-                raise ComplaintError.of(response)
-            reader.read(content)
+                response: httpx2.Response = await client.post(
+                    self._path, cast_to=httpx2.Response, content=_encode(body), stream=bool(1)
+                )
+            async with aclosing(response):
+                kind = response.headers.get("content-type", "")
+                if "event-stream" in kind or (body.get("stream") and "json" not in kind):
+                    async with aclosing(_deltas(response, reader, limit)) as deltas:
+                        async for delta in deltas:
+                            yield delta
+                else:
+                    reader.read(await _whole_body(response, limit))
+
+
+async def _whole_body(response: "httpx2.Response", limit: float) -> str:
+    content = bytearray()
+    async with asyncio.timeout(limit):
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            check_limit(len(content), MAX_ANSWER_BYTES, "bytes")
+    return _mended(content.decode("utf-8-sig", "replace"))
 
 
 async def _deltas(
@@ -149,15 +162,17 @@ async def _deltas(
 
     response.headers["content-type"] = "text/event-stream"  # Some proxies relabel a stream.
     events: AsyncIterator[httpx2.ServerSentEvent]
-    events = aiter(httpx2.EventSource(response, _MAX_EVENT_BYTES))
+    events = aiter(httpx2.EventSource(response, MAX_ANSWER_BYTES))
+    size = 0
     while not reader.done:
         delta = None
         async with asyncio.timeout(limit):
             while delta is None:
                 if (event := await anext(events, None)) is None:
                     return
+                check_limit(size := size + len(event.data), MAX_ANSWER_BYTES, "bytes")
                 if event.data.strip() and event.event not in ("ping", "keepalive"):
-                    delta = reader.feed(event.data)
+                    delta = reader.feed(_mended(event.data))
         if delta:
             yield delta
     # A connection is used again only if it was read to its end.
@@ -167,24 +182,16 @@ async def _deltas(
                 pass
 
 
+def _mended(json_text: str) -> str:
+    """A model that stops inside an emoji leaves half of a surrogate pair, which no parser takes."""
+    return _ESCAPES.sub(lambda found: r"\ufffd" if found["half"] else found[0], json_text)
+
+
 def _encode(body: Wire) -> bytes:
     try:
         return to_json(body)
     except PydanticSerializationError:  # Half of a surrogate pair, which UTF-8 cannot hold.
         return json.dumps(body, ensure_ascii=False).encode(errors="replace")
-
-
-def _with_usage(reply: Reply, request: Request) -> Reply:
-    """Estimate what the server did not count, so that a token budget still binds."""
-    usage = reply.usage
-    if usage.input_tokens and usage.output_tokens:
-        return reply
-    written = reply.text + "".join(call.name + call.arguments for call in reply.calls)
-    estimate = usage.but(
-        input_tokens=usage.input_tokens or request_tokens(request),
-        output_tokens=usage.output_tokens or estimate_tokens(written),
-    )
-    return replace(reply, usage=estimate)
 
 
 def sampling(model: str, profile: Profile) -> Wire:

@@ -5,10 +5,8 @@ from typing import Literal
 
 from threads.errors import InputError
 from threads.providers.models import Reply, Request, Turn
-from threads.providers.openai.endpoint import Endpoint
 from threads.providers.openai.faults import Complaint, ComplaintError
 from threads.providers.openai.provider import (
-    OPENAI_WINDOW,
     HostedProvider,
     Wire,
     cache_key,
@@ -28,9 +26,7 @@ class ResponsesProvider(HostedProvider):
     """A model at OPENAI_BASE_URL, or else at OpenAI, signed in with OPENAI_API_KEY."""
 
     _path = "/responses"
-
-    def __init__(self, model: str, *, context_window: int | None = None) -> None:
-        super().__init__("openai", model, Endpoint.openai(), context_window or OPENAI_WINDOW)
+    _kind = "openai"
 
     async def prepare(self) -> None:
         await super().prepare()
@@ -186,7 +182,7 @@ class _Reader:
         self._spoken = False
         self._gap = ""
 
-    def read(self, body: bytes) -> None:
+    def read(self, body: str) -> None:
         self._response = _Response.model_validate_json(body)
 
     def feed(self, event: str) -> str | None:
@@ -249,6 +245,5 @@ def _finish(response: _Response, items: list[_Item]) -> Literal["stop", "cut_off
     filtered = (response.incomplete_details or {}).get("reason") == "content_filter"
     if filtered or any(part.type == "refusal" for item in items for part in item.content or ()):
         return "refused"
-    if response.status == "incomplete" or any(item.status == "incomplete" for item in items):
-        return "cut_off"
-    return "stop"
+    is_whole = response.status in (None, "completed") and not response.incomplete_details
+    return "stop" if is_whole and all(item.status != "incomplete" for item in items) else "cut_off"
