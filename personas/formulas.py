@@ -122,7 +122,7 @@ def option(call: ast.Call, key: str) -> tuple[str, ...]:
 
 
 def names(formula: str) -> tuple[str, ...]:
-    """The fields, tables, kinds and figures that a formula uses, in the order written."""
+    """The fields, tables, kinds and figures that a formula uses."""
     return free_names(parse(formula))
 
 

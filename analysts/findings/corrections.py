@@ -199,7 +199,7 @@ class _View:
         if not slot.column:
             return Edit(record=slot.record.key, name=slot.name, values=(value,))
         columns = self._ledger.team.records[slot.record.kind].tables[slot.name]
-        cells = dict.fromkeys(columns) if value is None else {slot.column: value}
+        cells: dict[str, str | None] = dict.fromkeys([slot.column] if value else columns, value)
         return _row_edit(slot.record, slot.name, slot.row, cells).but(only=self._spec.only)
 
     def _add(self, values: Sequence[str]) -> Iterator[Edit]:

@@ -57,9 +57,10 @@ class Evaluator:
         self.assumptions = {}
         try:
             with localcontext(_ARITHMETIC):
-                return self._value(node, local)
+                result: Outcome = self._value(node, local)
         except _TooLongError:
-            return UnknownError(f"the formula takes over {MAX_STEPS:,} steps on these documents")
+            result = UnknownError(f"the formula takes over {MAX_STEPS:,} steps on these documents")
+        return result
 
     def _spend(self, steps: int) -> None:
         self._steps += steps
@@ -67,7 +68,7 @@ class Evaluator:
             raise _TooLongError
 
     def _value(self, node: ast.expr, local: Known) -> Any:
-        self._spend(1)
+        self._steps += 1  # Only a loop can run long, and each of its turns looks at the count.
         try:
             return _BY_SYNTAX[type(node)](self, node, local)
         except ZeroDivisionError:
@@ -129,13 +130,16 @@ class Evaluator:
             found = self._within(node.left, node.comparators[0], local)
             is_negated = isinstance(found, bool) and isinstance(node.ops[0], ast.NotIn)
             return not found if is_negated else found
-        sides = [self._value(side, local) for side in (node.left, *node.comparators)]
-        if error := gravest(sides):
-            return error
-        for op, left, right in zip(node.ops, sides, sides[1:], strict=False):
-            if not OPERATORS[type(op)](compared(left), compared(right)):
-                return False
-        return True
+        left = self._value(node.left, local)
+        holds, error = True, left if isinstance(left, UnknownError) else None
+        for op, side in zip(node.ops, node.comparators, strict=True):
+            right = self._value(side, local)
+            if error or isinstance(right, UnknownError):
+                error = gravest([error, right])
+            elif not OPERATORS[type(op)](compared(left), compared(right)):
+                holds = False
+            left = right
+        return error or holds
 
     def _within(self, part: ast.expr, whole: ast.expr, local: Known) -> Outcome:
         wanted, among = self._value(part, local), self._value(whole, local)
@@ -153,7 +157,7 @@ class Evaluator:
     def _call(self, node: ast.Call, local: Known) -> Any:
         return self._once(self._function, node, local)
 
-    def _function(self, node: ast.Call, local: Known) -> Outcome:
+    def _function(self, node: ast.Call, local: Known) -> Any:
         name = formulas.function_name(node)
         if name == "first":
             return self._first(node.args, local)

@@ -70,6 +70,9 @@ def _terms(node: ast.AST) -> Iterator[str | ast.expr]:
             yield node
         case ast.Name() | ast.ListComp() | ast.GeneratorExp():
             yield from formulas.free_names(node)
+        case ast.IfExp():
+            for side in (node.body, node.test, node.orelse):
+                yield from _terms(side)
         case _:
             for part in node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node):
                 yield from _terms(part)

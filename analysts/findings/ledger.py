@@ -103,9 +103,9 @@ class Ledger:
         kind = self.team.records[record.kind]
         if edit.action == "remove":
             tables = {
-                name: tuple(_filled(row, columns, dict.fromkeys(columns), by) for row in rows)
+                name: tuple(_filled(row, columns, dict.fromkeys(columns), by) for row in read)
                 for name, columns in kind.tables.items()
-                if (rows := record.tables.get(name))
+                if (read := record.tables.get(name))
             }
             values = _filled(record.values, kind.fields, dict.fromkeys(kind.fields), by)
             return record.but(removed=True, values=values, tables=tables, doubts={})

@@ -124,6 +124,7 @@ def _unaccented(text: str) -> str:
     return "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
 
 
+@lru_cache(maxsize=4096)
 def _parties(names: str) -> list[list[str]]:
     parties = [_words(party) for party in _JOINT.split(_unaccented(names))]
     if len(parties) > 1 and len(parties[0]) == 1:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Mapping
 
+from analysts.findings.format_1 import stored_value
 from analysts.findings.model import to_text
-from analysts.findings.notation import read_value, typed_value
+from analysts.findings.notation import typed_value
 from personas.errors import choices
 from personas.fields import FieldSpec, ValueType
 from threads.errors import InputError
@@ -38,15 +39,9 @@ def strict(text: str, spec: FieldSpec, address: str) -> str | None:
 
 
 def lenient(text: str, spec: FieldSpec, address: str) -> str | None:
-    """Passes over short words beside the value, as in `30 years`.
-
-    A store of format 1 holds such corrections as they were typed, and they must keep their values.
-    """
-    if spec.type in _EXAMPLES and (value := read_value(text, spec.type)) and not value.ambiguous:
-        beside = text[: value.start] + text[value.end :]
-        if not is_none(text) and not re.search(r"\d|[^\W\d]{9}", beside):
-            return to_text(value.readings[0])
-    return strict(text, spec, address)
+    """For a correction that was never pinned, which must keep the value that it first had."""
+    value = stored_value(text, spec.type)
+    return strict(text, spec, address) if value is None else to_text(value)
 
 
 def named_values(text: str, specs: Mapping[str, FieldSpec], address: str) -> dict[str, str | None]:

@@ -66,6 +66,11 @@ def test_a_default_stands_in_only_for_what_was_sought_and_is_absent(findings, va
     assert assess(TEAM, findings).figures[1].value == value
 
 
+def test_a_part_that_went_unread_leaves_a_value_unknown():
+    unread = found("total", None, "unverified", "b.txt")
+    assert assess(TEAM, [found("total", "5"), unread]).figures[1].value is None
+
+
 def test_values_that_disagree_are_flagged_and_not_used():
     assessment = assess(TEAM, [found("total", "5"), found("total", "6", document="b.txt")])
     assert "5.00 (a.txt, page 1); 6.00 (b.txt, page 1)" in assessment.flags[0]

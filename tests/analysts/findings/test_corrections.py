@@ -142,7 +142,9 @@ def test_a_bad_correction_is_refused(field, value, message):
         corrected(TEAM, file, (field, value))
 
 
-@pytest.mark.parametrize(("typed", "value"), [("745O", "745"), ("30 years", "30")])
+@pytest.mark.parametrize(
+    ("typed", "value"), [("745O", "745"), ("30 years", "30"), ("O1,234-", "-1234"), ("~7 DR", "7")]
+)
 def test_what_is_now_refused_keeps_the_value_with_which_it_was_stored(typed, value):
     flat = Declarations(fields={"term": "number"})
     old = Correction(field="term", value=typed, by="Reviewer")
