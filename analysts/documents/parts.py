@@ -4,7 +4,8 @@ import asyncio
 import base64
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from analysts import prompts
 from analysts.documents.model import Document, Page
@@ -22,11 +23,29 @@ def is_picture(page: Page) -> bool:
     return page.scanned and (page.unread is not None or not page.text.strip())
 
 
+class _Excerpt(Page):
+    """A stretch of a long page. Its place tells it from an equal stretch further on."""
+
+    start: int
+
+
+def start_of(page: Page) -> int:
+    """Where the text of a part's page starts in the whole page's."""
+    return page.start if isinstance(page, _Excerpt) else 0
+
+
+Surcharge = Callable[[str, int, int, int], int]
+"""Tokens that a stretch needs besides its own, by its document, page, start and end."""
+
+
 class Layout:
     """How documents are set before one model. `shown` says which scans go as images too."""
 
-    def __init__(self, *, sees: bool, all_scans: bool = False) -> None:
+    def __init__(
+        self, *, sees: bool, all_scans: bool = False, surcharge: Surcharge = lambda *_: 0
+    ) -> None:
         self._sees = sees
+        self._surcharge = surcharge
         self._all_scans = all_scans
 
     def shown(self, page: Page) -> bool:
@@ -34,6 +53,8 @@ class Layout:
 
     def tokens(self, document: Document, page: Page) -> int:
         size = estimate_tokens(page.text) + estimate_tokens(document.name) + _TAG_TOKENS
+        start = start_of(page)
+        size += self._surcharge(document.name, page.number, start, start + len(page.text))
         return size + (IMAGE_TOKENS if self.shown(page) else 0)
 
     def fits(self, documents: Sequence[Document], room: int) -> bool:
@@ -69,7 +90,8 @@ class Layout:
                     parts[-1].append((document, []))
                 pages = parts[-1][-1][1]
                 if pages and pages[-1].number == page.number:
-                    page = page.but(text=pages.pop().text + page.text)
+                    first = pages.pop()
+                    page = first.but(text=first.text + page.text)
                 pages.append(page)
                 left -= size
         return [[document.but(pages=tuple(pages)) for document, pages in part] for part in parts]
@@ -79,19 +101,20 @@ class Layout:
             yield page
             return
         room = max(room - self.tokens(document, page.but(text="")), 64)
-        piece: list[str] = []
-        left = room
+        cuts, left = [0], room
         # No character takes more than three tokens, so each of these stretches fits by itself.
         most = room // 3
         stretches = rf"(?s)[^\n]{{0,{most}}}\n|.{{1,{most}}}(?:\s|\Z)|.{{1,{most}}}"
-        for stretch in re.findall(stretches, page.text):
-            size = estimate_tokens(stretch)
-            if size > left and piece:
-                yield page.but(text="".join(piece))
-                piece, left = [], room
-            piece.append(stretch)
+        for stretch in re.finditer(stretches, page.text):
+            size = estimate_tokens(stretch[0])
+            size += self._surcharge(document.name, page.number, *stretch.span())
+            if size > left and stretch.start():
+                cuts.append(stretch.start())
+                left = room
             left -= size
-        yield page.but(text="".join(piece))
+        bare = dict(page.but(spans=(), unsure=()))
+        for start, end in pairwise([*cuts, len(page.text)]):
+            yield _Excerpt(**bare | {"text": page.text[start:end], "start": start})
 
 
 def digest_message(documents: Sequence[Document], room: int) -> Draft:

@@ -7,9 +7,10 @@ from pydantic import JsonValue, ValidationError
 
 from analysts.documents.model import Document
 from analysts.findings import prompts
-from analysts.findings.evidence import Evidence, sheets
+from analysts.findings.evidence import Evidence
 from analysts.findings.model import Finding
 from analysts.findings.schema import answer_schema, sources
+from analysts.findings.survey import Survey
 from analysts.findings.verification import REPEATED, Citation, verify
 from personas.fields import FieldSpec
 from threads.providers.models import estimate_tokens
@@ -29,19 +30,15 @@ async def extract(
     documents: Sequence[Document],
     ask: Ask,
     *,
-    whole: Sequence[Document] = (),
+    whole: Sequence[Document] | Survey = (),
 ) -> list[Finding]:
     """At least one finding for each field, from at most two questions.
 
     Where `documents` are one part of a long file, give the file as `whole`: a table's headings
-    and the order of its dates may be in another part.
+    and the order of its dates may be in another part. Its `Survey` serves for every part.
     """
-    pages = list(sheets(documents, whole))
-    labels = [label for spec in fields.values() for label in spec.labels]
-    evidence = {
-        name: [Evidence(page, spec, [x for x in labels if x not in spec.labels]) for page in pages]
-        for name, spec in fields.items()
-    }
+    survey = whole if isinstance(whole, Survey) else Survey(fields, whole or documents)
+    evidence = survey.evidence_in(documents)
     wanted = {name: evidence[name] for name in fields if sources(evidence[name])}
     found: dict[str, list[Finding]] = {}
     if wanted:
@@ -53,6 +50,11 @@ async def extract(
         for name in failed:
             second = _findings(name, fields[name], answer, wanted[name], found[name])
             found[name] = _amend(found[name], second)
+    for name in found:
+        if fields[name].many:
+            found[name] = _without_stand_ins(found, name, fields, evidence[name])
+        else:
+            found[name] += survey.rivals(name, found[name])
     return [
         finding
         for name, spec in fields.items()
@@ -72,7 +74,9 @@ def _question(fields: Mapping[str, FieldSpec], documents: int) -> str:
     lines = (
         prompts.FIELD.format(
             name=name,
-            type=spec.type,
+            type=prompts.CHOICE.format(choices=" | ".join(spec.choices))
+            if spec.choices
+            else spec.type,
             count=prompts.MANY if spec.many else prompts.ONE if documents > 1 else prompts.ONLY,
             description=spec.description and f": {spec.description}",
         )
@@ -134,6 +138,24 @@ def _amend(first: list[Finding], second: list[Finding]) -> list[Finding]:
     fresh = (finding for finding in second if finding.why != _MALFORMED)
     amended = [next(fresh, each) if each.status == "unverified" else each for each in first]
     return [*amended, *fresh]
+
+
+def _without_stand_ins(
+    found: Mapping[str, list[Finding]],
+    name: str,
+    fields: Mapping[str, FieldSpec],
+    pages: list[Evidence],
+) -> list[Finding]:
+    """A column's total, cited as its only item, would pass any check of their sum."""
+    items = found[name]
+    column = sum(len(page.candidates) for page in pages)
+    if len(items) != 1 or not items[0].spot or not fields[name].labels or column < 2:
+        return items
+    for other, findings in found.items():
+        if not fields[other].many and any(each.spot == items[0].spot for each in findings):
+            why = f"It is the value of {other}, and the list's other values were left out."
+            return [items[0].but(status="unverified", why=why)]
+    return items
 
 
 def _not_found(name: str, spec: FieldSpec, pages: list[Evidence]) -> Finding:

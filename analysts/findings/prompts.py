@@ -19,6 +19,7 @@ These values failed a check against the page:
 Give only these again, in the same JSON form, with no entry for any that is not stated."""
 
 FIELD = "- {name} ({type}, {count}){description}"
+CHOICE = "one of {choices}"
 ONE = "one entry from each document that states it"
 ONLY = "one entry"
 MANY = "an entry for every item"

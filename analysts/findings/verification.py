@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import ConfigDict
 
-from analysts.findings.evidence import Evidence, Span
+from analysts.findings.evidence import Evidence
 from analysts.findings.model import Finding, to_text
-from analysts.findings.notation import Mention, read_value
+from analysts.findings.notation import Mention, chosen, plain, read_value
+from analysts.findings.sheet import Span
 from personas.fields import FieldSpec
 from threads.records import Value
 
@@ -48,19 +50,39 @@ def verify(
         places = _places(citation, page, pages)
     except _RefutedError as error:
         return finding.but(why=str(error))
-    spots = {f"{page.sheet.document}:{page.sheet.number}:{at.end}": at for at in places}
+    spots = {_spot(page, at): at for at in places}
     spot = next((spot for spot in spots if spot not in taken), None)
     if spot is None:
         return finding.but(why=REPEATED)
     taken.add(spot)
-    value = to_text(spots[spot].readings[0])
-    return finding.but(
+    return _finding_at(name, page, spots[spot]).but(quote=citation.quote, read_by="model")
+
+
+def read_by_code(name: str, page: Evidence, value: Mention) -> Finding:
+    """A value that stands by the field's label, though no model has cited it."""
+    if page.is_text:
+        value = replace(value, readings=(page.sheet.text[value.start : value.end],))
+    finding = _finding_at(name, page, value).but(quote=page.quote(value), read_by="code")
+    why = _doubt(value, page)
+    return finding.but(status="unverified", why=why) if why else finding
+
+
+def _finding_at(name: str, page: Evidence, value: Mention) -> Finding:
+    words = page.sheet.locate(value.start, value.end)
+    return Finding(
+        field=name,
         status="verified",
-        value=value,
-        spot=spot,
+        type=page.spec.type,
+        value=to_text(value.readings[0]),
         document=page.sheet.document,
-        quote=citation.quote,
+        page=page.sheet.number,
+        spot=_spot(page, value),
+        box=words.line.box(words.start, words.end),
     )
+
+
+def _spot(page: Evidence, value: Mention) -> str:
+    return f"{page.sheet.document}:{page.sheet.number}:{value.end}"
 
 
 def _cited_page(citation: Citation, pages: Sequence[Evidence]) -> Evidence:
@@ -85,23 +107,39 @@ def _places(citation: Citation, page: Evidence, pages: Sequence[Evidence]) -> li
     search = _texts if page.is_text else _values
     found = [place for quote in quotes for place in search(to_text(citation.value), page, quote)]
     if not found:
-        raise _RefutedError(f"The quote does not hold that {page.spec.type} value.")
-    objections = [_ambiguity(place, page) or page.objection(place) for place in found]
+        hint = "" if page.is_text else _as_printed(to_text(citation.value), page, quotes[0])
+        raise _RefutedError(f"The quote does not hold that {page.spec.type} value.{hint}")
+    objections = [_doubt(place, page) or page.objection(place) for place in found]
     if all(objections):
         raise _RefutedError(objections[0])
     return [place for place, objection in zip(found, objections, strict=True) if not objection]
 
 
-def _ambiguity(place: Mention, page: Evidence) -> str | None:
-    if not place.ambiguous:
-        return None
+def _as_printed(claim: str, page: Evidence, quote: Span) -> str:
+    """Where only the digits were copied, what their sign or scale makes of them."""
+    for value in page.between(*quote):
+        if page.sheet.text[value.start : value.end] == claim.strip("$€£ "):
+            return f" With the marks around it, it is {to_text(value.readings[0])}."
+    return ""
+
+
+def _doubt(place: Mention, page: Evidence) -> str | None:
+    """Why a value cannot be trusted, wherever it stands."""
     written = page.sheet.text[place.start : place.end]
-    readings = " or ".join(map(to_text, place.readings))
-    return f"{written} could be {readings}, and the document does not show which."
+    words = page.sheet.locate(place.start, place.end)
+    if place.ambiguous:
+        readings = " or ".join(map(to_text, place.readings))
+        return f"{written} could be {readings}, and the document does not show which."
+    if words.line.is_unsure(words.start, words.end):
+        return f"The scan is unclear at {written}. Compare it with the page."
+    fault = page.spec.out_of_range(place.readings[0])
+    return fault and f"{to_text(place.readings[0])} {fault}."
 
 
 def _values(claim: str, page: Evidence, quote: Span) -> Iterator[Mention]:
     claimed = read_value(claim, page.spec.type)
+    if page.spec.choices:
+        claimed = next(iter(chosen(plain(claim), page.spec.choices)), None)
     for value in page.between(*quote):
         shared = [each for each in value.readings if claimed and each in claimed.readings]
         if shared:

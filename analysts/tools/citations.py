@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from analysts.documents.model import Document
-from analysts.findings.evidence import Sheet, sheets, squeeze
+from analysts.findings.evidence import sheets
+from analysts.findings.sheet import Sheet, squeeze
 from analysts.tools.output import clip
 
 _BRACKETS = re.compile(r"\[([^\[\]\n]{1,300})\]|\(([^()\[\]\n]{1,300})\)|【([^】\n]{1,300})】")

@@ -2,17 +2,27 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 from analysts.findings.model import Scalar, to_text
 from analysts.findings.notation.answers import answers, choice_named, chosen
 from analysts.findings.notation.dates import dates, month_number, orders_shown, undated, whole_date
 from analysts.findings.notation.mention import Mention, plain
-from analysts.findings.notation.numbers import PERCENT, Whole, numbers, settle, whole_number
+from analysts.findings.notation.numbers import (
+    CURRENCY,
+    PERCENT,
+    Whole,
+    numbers,
+    settle,
+    whole_number,
+)
 from personas.fields import FieldSpec, ValueType
 
 __all__ = [
     "BLANKS",
+    "CURRENCY",
+    "PERCENT",
     "Mention",
     "Style",
     "Whole",
@@ -30,6 +40,8 @@ BLANKS = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "
 """What a spreadsheet's cell says, in lower case, when it has no value."""
 
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
+# Most cells of a statement are no more than this, and need none of the rules for what is around.
+_BARE_AMOUNT = re.compile(r"(-?)\$?((?:0|[1-9]\d{0,2}(?:,\d{3}){0,4})\.\d\d)", re.ASCII)
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 
@@ -58,6 +70,8 @@ def mentions(line: str, type: ValueType, style: Style) -> list[Mention]:
         return list(answers(line))
     if type in ("text", "name", "choice") or not _DIGIT.search(line):
         return []
+    if type in ("money", "number") and (amount := _BARE_AMOUNT.fullmatch(line)):
+        return [Mention(*amount.span(2), (Decimal(amount[1] + amount[2].replace(",", "")),))]
     if type != "date":
         return list(numbers(undated(line, dates(line)), type, style.decimal_mark))
     found = ((each, each.readings(style.date_order)) for each in dates(line, in_boxes=True))

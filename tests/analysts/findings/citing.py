@@ -1,6 +1,7 @@
 """A scripted analyst, and the bundled teams' declarations."""
 
 import json
+import re
 from pathlib import Path
 
 import yaml
@@ -35,6 +36,20 @@ class Script:
         if isinstance(answer, str):
             return answer
         return json.dumps({name: answer.get(name, []) for name in schema["properties"]})
+
+
+async def offered(prompt, schema):
+    """Cites the first amount of every quote that the schema offers."""
+    items = schema["properties"]["x"]["items"]
+    options = [option["properties"] for option in items.get("anyOf", [items])]
+    entries = [
+        cite(
+            quote, re.search(r"[\d,]+\.\d\d", quote)[0], *o["page"]["enum"], *o["document"]["enum"]
+        )
+        for o in options
+        for quote in o["quote"]["enum"]
+    ]
+    return json.dumps({"x": entries})
 
 
 async def extract_x(spec, documents, ask, **options):
