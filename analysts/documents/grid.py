@@ -1,6 +1,8 @@
 """Rows of cells as page text, alike for sheets, CSV files and the tables of DOCX and HTML."""
 
+import functools
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -42,28 +44,33 @@ def spread_headings(rows: Sequence[list[str]], merges: Iterable[Merge]) -> None:
     A file stores it in the first, which may hold only a currency sign. Titles, values and the
     labels of totals are merged too, and stay where they are.
     """
-    heads: dict[int, bool] = {}
+
+    @functools.cache
+    def figures(at: int) -> list[int]:
+        return [column for column, cell in enumerate(rows[at]) if cell and _is_figure(cell)]
+
+    heads = functools.cache(lambda at: _is_heading_row(rows[at]))
     for at, columns in merges:
-        row, first = rows[at], columns[0]
-        if at not in heads:
-            heads[at] = _is_heading_row(row)
-        if not heads[at] or first >= len(row) or row[first - 1].rstrip().endswith(":"):
+        row, first = rows[at], columns.start
+        if not heads(at) or first >= len(row) or row[first - 1].rstrip().endswith(":"):
             continue
-        below = [each[first : columns.stop] for each in rows[at + 1 : at + _ROWS_BELOW]]
-        figures = {
-            first + offset
-            for cells in below
-            for offset, cell in enumerate(cells)
-            if cell and _is_figure(cell)
+        below = {
+            lower: held
+            for lower in range(at + 1, min(at + _ROWS_BELOW, len(rows)))
+            if (held := _within(figures(lower), columns))
         }
-        if figures:
-            heading = row[first]
-            row += [""] * (max(figures) + 1 - len(row))
-            values = (cells[0] for cells in below if cells and any(map(_is_figure, cells)))
-            if all(map(_CURRENCY.fullmatch, values)) and not _has_own_heading(below[0]):
+        if below:
+            heading, targets = row[first], set().union(*below.values())
+            under = (cell for lower in (at + 1, *below) for cell in rows[lower][first : first + 1])
+            if all(map(_CURRENCY.fullmatch, under)):
                 row[first] = ""
-            for column in figures:
+            row += [""] * (max(targets) + 1 - len(row))
+            for column in targets:
                 row[column] = heading
+
+
+def _within(ordered: list[int], columns: range) -> list[int]:
+    return ordered[bisect_left(ordered, columns.start) : bisect_left(ordered, columns.stop)]
 
 
 def _is_figure(cell: str) -> bool:
@@ -74,7 +81,3 @@ def _is_heading_row(row: Sequence[str]) -> bool:
     filled = [cell for cell in row if cell.strip()]
     is_title = len(filled) == 1 and bool(row[0].strip())
     return not is_title and all(_YEAR.fullmatch(cell) or not _is_figure(cell) for cell in filled)
-
-
-def _has_own_heading(cells: Sequence[str]) -> bool:
-    return bool(cells) and not _CURRENCY.fullmatch(cells[0])

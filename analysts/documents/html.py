@@ -66,6 +66,7 @@ def _parse(markup: str) -> Element:
     etree.fromstring(markup.encode(errors="replace") or b" ", parser)
     cells = sum(_span(cell, "colspan") for tag in ("td", "th") for cell in page.iter(tag))
     limits.check(cells, limits.MAX_CELLS, "cells")
+    limits.check(cells * len(" | "), limits.MAX_CHARACTERS, "characters")
     return page
 
 

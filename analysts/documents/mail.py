@@ -58,8 +58,14 @@ def _parse(data: bytes) -> EmailMessage:
         limits.check(next(parts), limits.MAX_FILES, "attachments")
         return EmailMessage(policy)
 
+    def header(name: str, value: str) -> Any:
+        limits.check(len(value), limits.MAX_HEADER_CHARACTERS, "characters in one header")
+        return policy.default.header_factory(name, value)
+
     # Fed whole, the parser would hold the message several times over.
-    parser = BytesFeedParser(policy=policy.default.clone(message_factory=part))
+    parser = BytesFeedParser(
+        policy=policy.default.clone(message_factory=part, header_factory=header)
+    )
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
     for start in range(0, len(data), _CHUNK):
         parser.feed(data[start : start + _CHUNK])

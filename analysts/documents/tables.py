@@ -16,9 +16,10 @@ from threads.records import Value
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 50
-_DECIMAL_COMMA = re.compile(
-    r"([;\t|]\W{0,3}\d[\d.]{0,20}),(?=\d\d?\b[^,\n]{0,4}(?:[;\t|]|$))", re.M
+_COMMA_IN_AMOUNT = re.compile(
+    r"([;\t|]\W{0,3}\d[\d.]{0,20}),(?=(?:\d{3}\.)?\d\d?\b[^,\n]{0,4}(?:[;\t|]|$))", re.M
 )
+_QUOTED = re.compile(r'(?<![^,;\t|\r\n ])"(?:[^"]++|"")*+"(?![^,;\t|\r\n])')
 _AMOUNT = re.compile(r"\W{0,3}(\d[\d.]*,\d\d|\d{1,3}(,\d{3})+\.\d\d)\W{0,3}")
 
 
@@ -101,11 +102,20 @@ def _separator(text: str, expect: Sequence[str]) -> str:
 
     if expect and names(mark := max(_SEPARATORS, key=names)):
         return mark
-    start = "".join(io.StringIO(text[:20_000], newline=None).readlines()[: 2 * _SAMPLE_ROWS])
-    if _DECIMAL_COMMA.search(start):  # One in each row would look like a column's edge.
-        start = _DECIMAL_COMMA.sub(r"\1.", start).replace(", ", " ")
-    dialect = Detector().detect(start, delimiters=list(_SEPARATORS))
-    return (dialect and dialect.delimiter) or ","
+    lines = _outline(text)
+    holders = {mark: {at for at, line in enumerate(lines) if mark in line} for mark in _SEPARATORS}
+    # A mark that is only in some of the lines that hold another is part of a value.
+    marks = [mark for mark, held in holders.items() if not any(held < o for o in holders.values())]
+    dialect = Detector().detect("\n".join(lines), delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
+
+
+def _outline(text: str) -> list[str]:
+    """A file's first lines, without the marks that are plainly inside a value."""
+    start = _QUOTED.sub("quoted", text[:1_000_000])[:20_000]
+    if _COMMA_IN_AMOUNT.search(start):  # One in each row would look like a column's edge.
+        start = _COMMA_IN_AMOUNT.sub(r"\1.", start).replace(", ", " ")
+    return re.split(r"[\r\n]+", start)[:_SAMPLE_ROWS]
 
 
 def _is_one_column(rows: Sequence[Row], separator: str, expect: Sequence[str]) -> bool:

@@ -16,7 +16,7 @@ _TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e00
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _EXCERPT = 200
 # A guess among all encodings takes a short Western text for Greek, Hebrew or Chinese.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Programs declare these by habit, whatever they write.
 _HABITUAL = ("utf-8", "windows-1252", "utf-16le", "replacement")
 

@@ -321,6 +321,7 @@ def test_what_follows_the_end_of_a_page_is_shown():
         ("Door\t80,25 €\nLock\t1310,40 €\n", "Lock | 1310,40 €"),
         ("Fee\n80,25\n1310,40\n", "1310,40"),
         ("Fee\n2,080.25\n1,310.40\n", "1,310.40"),
+        ("May\nTags\tFee\na;b;c\t80\nd;e;f\t25\n", "d;e;f | 25"),
         ("Count,Fee\n1,25\n2,40\n", "2 | 40"),
         (
             "Holder;Ann\nAs of May 3, 2026\n\n02.05.2026;-9,58\n03.05.2026;2,25\n",

@@ -81,6 +81,7 @@ TOO_LARGE = {
     "words.txt": ("20,000,000 char", text, lambda: "a" * 20_000_001),
     "bytes.eml": ("50,000,000 bytes", text, lambda: "a" * 50_000_001),
     "lines.eml": ("1,500,000 lines", text, lambda: "a\n" * 1_500_001),
+    "header.eml": ("20,000 char", text, lambda: "To: " + "a@b.c, " * 20_000),
     "parts.eml": ("2,000 attachments", text, lambda: MAIL + "--b\n\na\n" * 100_000),
 }
 
