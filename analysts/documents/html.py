@@ -4,9 +4,9 @@ import base64
 import mimetypes
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import unquote_to_bytes
-from xml.etree.ElementTree import Comment, Element, TreeBuilder
+from xml.etree.ElementTree import Element, TreeBuilder
 
 from cssselect2 import ElementWrapper
 from lxml import etree
@@ -29,7 +29,7 @@ _BLOCK = re.compile(
 # Stand-ins that outlive the collapsing of white space: a block's edge, and a space in <pre>.
 _EDGE, _KEPT_SPACE = "\x01", "\x02"
 
-_Node = ElementWrapper | str
+_Node: TypeAlias = ElementWrapper | str
 
 
 def read_html(data: bytes) -> Extracted:
@@ -43,7 +43,9 @@ def read_markup(markup: str) -> Extracted:
     styling = sum(len(re.sub(r"url\([^()]*\)", "", sheet)) for sheet, _ in sheets)
     limits.check(styling, limits.MAX_STYLE_CHARACTERS, "characters of style sheets")
     reader = _Reader(Styles(sheets))
-    roots = reader.nodes(page, (ElementWrapper.from_html_root(e) for e in page if e.tag != Comment))
+    roots = reader.nodes(
+        page, (ElementWrapper.from_html_root(e) for e in page if not _is_comment(e))
+    )
     text = _tidy("".join([reader.text(node, Look()) for node in roots]))
     text = reader.asides.with_cents(text).replace(_KEPT_SPACE, " ").translate(TYPED_BOXES)
     asides = reader.asides
@@ -70,6 +72,10 @@ def _parse(markup: str) -> Element:
     return page
 
 
+def _is_comment(element: Element) -> bool:
+    return not isinstance(element.tag, str)
+
+
 def _tidy(text: str) -> str:
     text = re.sub(f"{_EDGE}[ {_EDGE}]*", "\n", re.sub(" +", " ", text))
     return re.sub(r"\n{3,}", "\n\n", re.sub(r" ?\n ?", "\n", text)).strip()
@@ -86,7 +92,7 @@ class _Reader:
         if parent.text:
             yield parent.text
         for child in parent:
-            if child.tag == Comment:
+            if _is_comment(child):
                 self._comment(child)
             else:
                 yield next(elements)
@@ -105,7 +111,7 @@ class _Reader:
             return self._shown(node, outer, verbatim)
         tag: Element = node.etree_element
         if tag.tag in _NOT_TEXT:
-            for comment in (each for each in tag.iter() if each.tag == Comment):
+            for comment in filter(_is_comment, tag.iter()):
                 self._comment(comment)
             return ""
         look = self.styles.look(node, outer)

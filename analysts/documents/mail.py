@@ -69,7 +69,7 @@ def _parse(data: bytes) -> EmailMessage:
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
     for start in range(0, len(data), _CHUNK):
         parser.feed(data[start : start + _CHUNK])
-    return parser.close()
+    return cast("EmailMessage", parser.close())
 
 
 def _parts(message: EmailMessage) -> Iterator[EmailMessage]:
