@@ -19,6 +19,7 @@ from personas.formulas import DATE, NUMBER, TEXT, TRUTH
 from threads.records import Value
 
 ValueType = Literal["text", "name", "choice", "number", "money", "percent", "date", "boolean"]
+Unlabelled = Literal["person", "organisation", "addressee", "anywhere", "opening", "closing"]
 
 KINDS: dict[ValueType, str] = {
     "text": TEXT,
@@ -37,6 +38,14 @@ def _has_words(label: str) -> str:
     if not all(re.search(r"[^\s_|]", part) for part in label.split(">")):
         raise ValueError(f"The label `{label}` is blank. Write `Label` or `Section > Label`.")
     return label
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"`{pattern}` is not a regular expression: {error}.") from None
+    return pattern
 
 
 def _listed(given: object) -> object:
@@ -63,7 +72,23 @@ class FieldSpec(Spec):
     """A table's amounts, of which those that go out are negative however they are printed."""
     description: str = ""
     labels: Labels = ()
-    """What is printed beside the value or above it, the surest wording first."""
+    """What is printed beside the value or above it."""
+    weak_labels: Labels = ()
+    """In a record, labels that count where no surer one stands, or where arithmetic says so."""
+    rows: Labels = ()
+    columns: Labels = ()
+    """In a record, the value stands where one of `rows` or `labels` crosses one of `columns`."""
+    unless: Labels = ()
+    """In a record, words that rule a value out, in its label or over its column."""
+    starts: Labels = ()
+    ends: Labels = ()
+    """In a record, labels of a range of dates, of which this is the first or the last."""
+    take: Literal["first"] | None = None
+    """In a record, which of several values in one row or column is meant."""
+    pattern: Annotated[str, AfterValidator(_compiles)] | None = None
+    """In a record, a regular expression that a text starts with. The value is what it matches."""
+    unlabelled: Unlabelled | None = None
+    """In a record, how the value is found where it has no label."""
     date_order: Literal["mdy", "dmy"] | None = None
     """How to read 03/04/2026 where its document does not show the order."""
     choices: dict[Words, Labels] = Field(default_factory=dict)
@@ -109,6 +134,11 @@ class FieldSpec(Spec):
         if (is_bounded or self.signed) and KINDS[self.type] != NUMBER:
             raise ValueError("`min`, `max` and `signed` are for a number, money or a percent.")
         return self
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        """Every label that leads to the value."""
+        return (*self.labels, *self.weak_labels, *self.rows, *self.starts, *self.ends)
 
     def out_of_range(self, value: object) -> str | None:
         """What is wrong with a value, if the field's range rules it out."""

@@ -69,6 +69,14 @@ class KindSpec(Spec):
     """What such a document calls itself. The kind's own name always counts."""
     words: Labels = ()
     """Other words that it tends to hold, and that other kinds do not."""
+    unless: Labels = ()
+    """Words that mark a document of some other kind that looks like it."""
+    last_line: Labels = ()
+    """Where a page lists many records, the label on the line that ends each."""
+    shared: Names = ()
+    """The fields that a document prints once for all the records in it."""
+    date_order: Literal["mdy", "dmy"] | None = None
+    """How to read 03/04/2026 where the document does not show the order."""
     identity: Names = ()
     """The fields that tell one record from another."""
     person: str | None = None

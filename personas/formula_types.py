@@ -215,7 +215,7 @@ def _returned(call: ast.Call, given: list[Type]) -> Type | None:
             return _all(given, TEXT, DATE)
         case "months" | "year":
             return _all(given, DATE, NUMBER)
-        case "same_name" | "mentions":
+        case "same_name" | "same_account" | "mentions":
             return _all(given, TEXT, TRUTH)
         case "unknown":
             return _all(given, TEXT, ANYTHING)

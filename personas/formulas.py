@@ -33,6 +33,7 @@ FUNCTIONS: dict[str, tuple[int, int, str]] = {
     "present": (1, 1, "present(name)"),
     "first": (2, MAX_LENGTH, "first(values of one type)"),
     "same_name": (2, 2, "same_name(text, text)"),
+    "same_account": (2, 2, "same_account(text, text)"),
     "mentions": (2, 2, "mentions(text, name)"),
     "unknown": (1, 1, 'unknown("why")'),
 }

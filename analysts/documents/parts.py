@@ -154,10 +154,14 @@ def _body(page: Page, image: bytes | None) -> str:
     return prompts.UNREAD_PAGE if page.unread and not image else prompts.PICTURE * page.scanned
 
 
-def _tagged(name: str, attribute: str, text: str) -> list[Part]:
+def as_data(text: str) -> str:
     """A document cannot close its own tag, or open another."""
+    return _TAG.sub("&lt;", text)
+
+
+def _tagged(name: str, attribute: str, text: str) -> list[Part]:
     opening = f'<document name="{html.escape(name)}" {attribute}>'
-    return [Text(text=opening), Text(text=_TAG.sub("&lt;", text)), Text(text="</document>")]
+    return [Text(text=opening), Text(text=as_data(text)), Text(text="</document>")]
 
 
 def _data_url(image: bytes) -> str:

@@ -48,6 +48,8 @@ def _value_flags(record: Record, kind: KindSpec) -> Iterator[str]:
     for name, finding in record.values.items():
         if finding.status == "unverified":
             yield _unverified(f"{record.name}.{name}", finding)
+        elif finding.status == "verified" and finding.why:
+            yield f"{record.name}.{name} is {finding.display} ({finding.source}). {finding.why}"
     if missing := [n for n, s in kind.fields.items() if _is_missing(record.values.get(n), s)]:
         yield f"Not found in {record.name} ({record.source}): {', '.join(missing)}."
 

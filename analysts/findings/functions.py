@@ -180,6 +180,7 @@ FUNCTIONS: dict[str, Callable[..., Outcome]] = {
     "months": _months,
     "year": lambda day: Decimal(day.year),
     "same_name": same_name,
+    "same_account": same_reference,
     "mentions": mentions,
     "unknown": lambda why: UnknownError(why.strip() or "the formula says so"),
 }

@@ -1,0 +1,190 @@
+"""A table's headings: which column is which, and what the title above says of its rows."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from analysts.documents.geometry import Cell, Extent
+from analysts.records import lexicon
+from analysts.records.passage import WRAP, Row
+from analysts.records.wording import Vocabulary, keys_of, words_in
+from personas.fields import FieldSpec
+
+IN, OUT, BALANCE, UNKNOWN = "+", "-", "=", "?"
+"""What a column or a title can be, besides one of the table's own columns."""
+_LONGEST_HEADING = 9
+
+
+class Column(NamedTuple):
+    role: str
+    extent: Extent
+    is_weak: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    columns: tuple[Column, ...]
+    rows: tuple[int, ...]
+
+    def of(self, *roles: str) -> list[Column]:
+        return [column for column in self.columns if column.role in roles]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What a table's declaration says about finding it."""
+
+    specs: Mapping[str, FieldSpec]
+
+    @cached_property
+    def key(self) -> str:
+        """The column that every row has."""
+        ranked = sorted(
+            self.specs.items(),
+            key=lambda item: (not item[1].signed, item[1].optional, item[1].type != "money"),
+        )
+        return ranked[0][0]
+
+    @cached_property
+    def signed(self) -> bool:
+        return self.specs[self.key].signed
+
+    @cached_property
+    def date(self) -> str | None:
+        return next((name for name, spec in self.specs.items() if spec.type == "date"), None)
+
+    @cached_property
+    def description(self) -> str | None:
+        texts = (name for name, spec in self.specs.items() if spec.type in ("text", "name"))
+        return next((name for name in texts if name != self.key), None)
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        labels = {
+            name: spec.labels or (name.replace("_", " "), *lexicon.HEADINGS.get(name, ()))
+            for name, spec in self.specs.items()
+        }
+        if self.signed:
+            labels |= {IN: lexicon.MONEY_IN, OUT: lexicon.MONEY_OUT, BALANCE: lexicon.BALANCE}
+        return labels
+
+    @cached_property
+    def wordings(self) -> list[str]:
+        more = (word for spec in self.specs.values() for word in (*spec.weak_labels, *spec.unless))
+        return [*(label for labels in self.labels.values() for label in labels), *more]
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.wordings)
+
+    def heading_at(self, row: Row) -> Heading | None:
+        """The headings on this row, with those of their words that are on the rows around it."""
+        known = keys_of(tuple(self.wordings))
+        if not _could_head(row) or not any(hit.key in known for hit in row.labels):
+            return None
+        stacks = [[(row, cell)] for cell in _divided(row, self)]
+        around = [other for other in (*row.within(-1.5 * WRAP), *row.within(WRAP))]
+        joined = [other for other in around if _joins(other, row)] if len(stacks) > 1 else []
+        for other in joined:
+            for cell in other.cells:
+                over = [stack for stack in stacks if stack[0][1].extent.gap(cell.extent) < 0]
+                if not over:
+                    stacks.append([(other, cell)])
+                elif len(over) == 1:
+                    over[0].append((other, cell))
+        columns = sorted(map(self._column, stacks), key=lambda column: column.extent)
+        roles = {column.role for column in columns} - {UNKNOWN}
+        has_key = roles & {self.key, IN, OUT, BALANCE}
+        is_enough = len(roles) > 1 or (len(self.specs) < 3 and len(columns) > 1)
+        if not (has_key and is_enough) or (self.signed and self.date and self.date not in roles):
+            return None
+        return Heading(tuple(columns), (row.index, *(other.index for other in joined)))
+
+    def role(self, text: str) -> tuple[str, bool]:
+        """What a column with this heading holds, and whether only a weak label says so."""
+        words = words_in(text)
+        found = list(self._vocabulary.find(words)) if len(words) <= _LONGEST_HEADING else []
+        keys = {key for _, _, key in found}
+        longest = {
+            k for a, b, k in found if not any(c <= a and b <= d > c + b - a for c, d, _ in found)
+        }
+        roles = [
+            role
+            for role, labels in self.labels.items()
+            if longest & keys_of(labels)
+            and not (role in self.specs and keys & keys_of(self.specs[role].unless))
+        ]
+        if self.date and self.date in roles:
+            return self.date, False
+        if BALANCE in roles:
+            return BALANCE, False
+        if directions := [role for role in roles if role in (IN, OUT)]:
+            if words[-1].stem in ("type", "description", "number", "method", "indicator"):
+                return self.description if self.description in roles else UNKNOWN, False
+            return (directions[0] if len(directions) == 1 else self.key), False
+        if roles:
+            return min(
+                roles, key=lambda role: (self.specs[role].type == "text", role == self.key)
+            ), False
+        for name, spec in self.specs.items():
+            if keys & keys_of(spec.weak_labels) and not keys & keys_of(spec.unless):
+                return name, True
+        return UNKNOWN, False
+
+    def _column(self, stack: list[tuple[Row, Cell]]) -> Column:
+        parts = sorted(stack, key=lambda part: part[0].index)
+        role, is_weak = self.role(" ".join(row.said(cell) for row, cell in parts))
+        extents = [cell.extent for _, cell in parts]
+        return Column(role, Extent(min(extents)[0], max(e.right for e in extents)), is_weak)
+
+
+def direction_of(row: Row) -> str | None:
+    """What a title says of the rows under it: `IN`, `OUT`, `BALANCE` for none, or `UNKNOWN`."""
+    cell = next((cell for cell in row.cells if row.spare(*cell[:2])), None)
+    if not cell or len(row.spare(*cell[:2])) > _LONGEST_HEADING:
+        return None
+    keys = {hit.key for hit in row.labels if hit.cell == cell}
+    if keys & keys_of(lexicon.NOT_POSTED):
+        return BALANCE
+    goes_in = keys & keys_of(lexicon.MONEY_IN)
+    goes_out = keys & keys_of((*lexicon.MONEY_OUT, *lexicon.CHECKS))
+    if goes_in or goes_out:
+        return UNKNOWN if goes_in and goes_out else IN if goes_in else OUT
+    is_daily = keys & keys_of(lexicon.BALANCE) and "activity" not in row.spare(*cell[:2])
+    return BALANCE if is_daily else None
+
+
+def _could_head(row: Row) -> bool:
+    has_pairs = re.search(r": *\w", row.text)
+    return not (has_pairs or re.search(r"\d[.,/]\d\d|\$ ?\d|\d{4}", row.text))
+
+
+def _joins(other: Row, row: Row) -> bool:
+    """A title stands alone at the left, and a line of text runs across several columns."""
+    if row.line.in_sheet or not other.cells or not _could_head(other):
+        return False
+    first = other.cells[0].extent
+    is_title = len(other.cells) == 1 and first.left < row.cells[0].extent.right
+    is_first_item = other.index > row.index and len(other.cells) == 1 and first.right < 50
+    spans = max(sum(c.extent.gap(own.extent) < 0 for c in row.cells) for own in other.cells)
+    return not (is_title or is_first_item) and (spans < 2 or len(other.cells) > 2)
+
+
+def _divided(row: Row, layout: Layout) -> Iterator[Cell]:
+    """Headings that stand close together share a cell, as in `Date Description`."""
+    for cell in row.cells:
+        hits = [hit for hit in row.hits if hit.cell == cell]
+        roles = [layout.role(row.text[hit.start : hit.end])[0] for hit in hits]
+        apart = [a for a, b in zip(hits[1:], roles[1:], strict=True) if b != roles[0]]
+        is_two = roles[:2] == [layout.date, layout.description] or {IN, OUT} <= set(roles)
+        is_two = (is_two and not re.search(r"[/&]| (?:or|and|of) ", row.said(cell))) or len(
+            apart
+        ) > 1
+        if not is_two or row.line.in_sheet or len(row.spare(*cell[:2])) > len(hits) + 2:
+            yield cell
+            continue
+        starts = [cell.start, *(hit.start for hit in hits[1:])]
+        for start, end in zip(starts, [*starts[1:], cell.end + 1], strict=True):
+            yield Cell(start, end - 1, row.line.extent(start, end - 1))

@@ -1,0 +1,153 @@
+"""Code's reading of a packet's sections, with each document that is there twice counted once."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from analysts.documents.model import Document, Page
+from analysts.findings.model import Place, Record, from_text
+from analysts.findings.names import same_name
+from analysts.records.dividing import divide
+from analysts.records.draft import Draft
+from analysts.records.splitting import Section, numbering, pages_by_place
+from analysts.records.survey import Kind, Survey
+from personas.findings import OTHER, KindSpec
+
+
+def read(
+    sections: Sequence[Section], documents: Sequence[Document], kinds: Mapping[str, KindSpec]
+) -> list[Record]:
+    """The records in the sections of these kinds."""
+    return counted_once([draft.record for draft in drafts(sections, documents, kinds)], kinds)
+
+
+def unsorted(sections: Sequence[Section]) -> list[Record]:
+    """A record with no values for each run of pages of no known kind."""
+    runs = (section.places for section in sections if section.kind == OTHER)
+    return [_bare(OTHER, places) for places in runs]
+
+
+def in_page_order(records: Iterable[Record], documents: Sequence[Document]) -> list[Record]:
+    order = {document.name: at for at, document in enumerate(documents)}
+
+    def start(record: Record) -> tuple[int, int]:
+        first = record.places[0] if record.places else None
+        return (order.get(first.document, len(order)), first.page) if first else (len(order), 0)
+
+    return sorted(records, key=start)
+
+
+def drafts(
+    sections: Sequence[Section], documents: Sequence[Document], kinds: Mapping[str, KindSpec]
+) -> Iterator[Draft]:
+    pages = pages_by_place(documents)
+    ready = {name: Kind(name, spec) for name, spec in kinds.items()}
+    for section in (each for each in sections if each.kind in ready):
+        own, copies = _without_copies([(place, pages[place]) for place in section.places])
+        survey = Survey(ready[section.kind], own)
+        found = [Draft.of(survey, rows) for rows in divide(survey)]
+        if not found:
+            continue
+        for before, draft in zip([None, *found], found, strict=False):
+            if before:
+                _share(before, draft)
+        _place_the_rest(found, section.places, copies)
+        yield from found
+
+
+def counted_once(records: Sequence[Record], kinds: Mapping[str, KindSpec]) -> list[Record]:
+    kept: list[Record] = []
+    by_amounts: dict[object, list[int]] = {}
+    for record in records:
+        spec = kinds[record.kind]
+        amount = next((f.value for f in record.values.values() if f.type == "money"), None)
+        alike = by_amounts.setdefault((record.kind, amount and from_text(amount, "money")), [])
+        at = next((at for at in alike if _is_copy(record, kept[at], spec)), None)
+        if at is None:
+            alike.append(len(kept))
+            kept.append(record)
+        else:
+            fuller, other = sorted((kept[at], record), key=_size, reverse=True)
+            kept[at] = fuller.but(copies=(*fuller.copies, *other.places, *other.copies))
+    return kept
+
+
+def _bare(kind: str, places: tuple[Place, ...]) -> Record:
+    return Record(kind=kind, key=f"{kind}:{places[0].document}:{places[0].page}:0", places=places)
+
+
+def _without_copies(
+    pages: Sequence[tuple[Place, Page]],
+) -> tuple[list[tuple[Place, Page]], dict[Place, Place]]:
+    """The pages that are new, and for each of the others, the page that it repeats."""
+    seen: dict[str, Place] = {}
+    copies = {}
+    for place, page in pages:
+        text = "".join(page.text.split())
+        if re.search(r"\d\d", text) and (first := seen.setdefault(text, place)) != place:
+            copies[place] = first
+    return [(place, page) for place, page in pages if place not in copies], copies
+
+
+def _share(before: Draft, draft: Draft) -> None:
+    """A second account or claim in one document takes what the document prints only once."""
+    first = draft.rows[0]
+    starts_page = not any(first.within(-1e9))
+    if starts_page and (numbering(first.line.page) or (1, 0))[0] == 1:
+        return
+    for name in draft.survey.kind.spec.shared:
+        if not draft.candidates[name]:
+            draft.candidates[name] = [replace(each) for each in before.candidates[name]]
+
+
+def _place_the_rest(
+    found: Sequence[Draft], places: Sequence[Place], copies: Mapping[Place, Place]
+) -> None:
+    """Every page belongs to some record: one with nothing to read, to the record before it."""
+    owners = {place: draft for draft in found for place in draft.places}
+    order = {place: at for at, place in enumerate(places)}
+    last = found[0]
+    for place in places:
+        original = owners.get(copies.get(place, place))
+        if place not in copies:
+            last = original or last
+        if place in copies and original and _draws_on(original, copies[place]):
+            original.copies += (place,)
+        elif place not in owners:
+            last.places = tuple(sorted((*last.places, place), key=order.__getitem__))
+
+
+def _draws_on(draft: Draft, place: Place) -> bool:
+    rows = [each.row for found in draft.candidates.values() for each in found]
+    rows += [entry.item.row for found in draft.readings.values() for entry in found[0].entries]
+    return any(row.place == place for row in rows)
+
+
+def _size(record: Record) -> int:
+    rows = sum(map(len, record.tables.values()))
+    return rows + sum(finding.status == "verified" for finding in record.values.values())
+
+
+def _is_copy(record: Record, other: Record, spec: KindSpec) -> bool:
+    """Both say the same, in enough values to tell one record from another."""
+    if set(record.places) & set(other.places):
+        return False
+    agreed = set()
+    for name, mine in record.values.items():
+        theirs = other.values[name]
+        if mine.value and theirs.value and mine.status == theirs.status == "verified":
+            a, b = from_text(mine.value, mine.type), from_text(theirs.value, mine.type)
+            if not (a == b or (mine.type == "name" and same_name(mine.value, theirs.value))):
+                return False
+            agreed.add(name)
+    amounts = [_amounts(each) for each in (record, other)]
+    if all(amounts) and amounts[0] != amounts[1]:
+        return False
+    identity = [name for name in spec.identity or spec.fields if name in agreed]
+    types = {record.values[name].type for name in agreed}
+    return (len(identity) > 1 and "money" in types) or bool(identity and amounts[0] and amounts[1])
+
+
+def _amounts(record: Record) -> list[object]:
+    cells = (cell for rows in record.tables.values() for row in rows for cell in row.values())
+    return sorted(from_text(f.value, "money") for f in cells if f.type == "money" and f.value)  # type: ignore[type-var]

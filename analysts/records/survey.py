@@ -1,0 +1,208 @@
+"""All that code can see of one kind on a run of pages: every candidate, and every table's rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+from analysts.documents.model import Page
+from analysts.findings.model import Place
+from analysts.findings.notation import chosen
+from analysts.records import lexicon, parties
+from analysts.records.candidates import Candidate, Evidence
+from analysts.records.days import days_on, ranges
+from analysts.records.headings import Layout
+from analysts.records.labelled import Seeker
+from analysts.records.passage import Passage, Row
+from analysts.records.tables import Block, Follower, Item, Table
+from analysts.records.wording import Vocabulary, keys_of
+from personas.fields import FieldSpec
+from personas.findings import KindSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A kind of document, made ready for reading."""
+
+    name: str
+    spec: KindSpec
+
+    @cached_property
+    def fields(self) -> dict[str, FieldSpec]:
+        """A field that lists no labels goes by its own name."""
+        return {
+            name: spec if spec.wordings else spec.but(labels=(name.replace("_", " "),))
+            for name, spec in self.spec.fields.items()
+        }
+
+    @cached_property
+    def required(self) -> list[str]:
+        return [name for name, spec in self.fields.items() if not spec.optional]
+
+    @cached_property
+    def layouts(self) -> dict[str, Layout]:
+        return {name: Layout(columns) for name, columns in self.spec.tables.items()}
+
+    @cached_property
+    def titles(self) -> tuple[str, ...]:
+        return (self.name.replace("_", " "), *self.spec.titles)
+
+    @cached_property
+    def wordings(self) -> list[str]:
+        spec = self.spec
+        fields = [*self.fields.values(), *(c for t in spec.tables.values() for c in t.values())]
+        written = [w for field in fields for w in (*field.wordings, *field.columns, *field.unless)]
+        written += [word for layout in self.layouts.values() for word in layout.wordings]
+        written += [*self.titles, *spec.words, *spec.unless, *spec.last_line]
+        if spec.tables:
+            written += [*lexicon.TOTALS, *lexicon.SUBTOTALS, *lexicon.CARRIED]
+            written += [*lexicon.CHECKS, *lexicon.NOT_POSTED]
+        return [part for each in written for part in each.split(">")]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.wordings)
+
+    @cached_property
+    def summaries(self) -> frozenset[str]:
+        """The labels of its own amounts."""
+        columns = (column for table in self.spec.tables.values() for column in table.values())
+        labels = [w for f in self.fields.values() if f.type == "money" for w in f.labels]
+        labels += [w for f in self.fields.values() if f.type == "money" for w in f.weak_labels]
+        return keys_of((*labels, *(label for column in columns for label in column.rows)))
+
+
+class Survey:
+    def __init__(self, kind: Kind, pages: Iterable[tuple[Place, Page]]) -> None:
+        self.kind = kind
+        self.rows = Passage(pages, kind.vocabulary, kind.spec.date_order).rows
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """Those that have headings. A table of labelled lines is in `listed`."""
+        return {
+            name: Follower(layout, self.kind.summaries, _SOME_YEAR).follow(self.rows)
+            for name, layout in self.kind.layouts.items()
+            if not layout.specs[layout.key].rows
+        }
+
+    @cached_property
+    def taken(self) -> set[int]:
+        """The rows that are a table's, so that their words label nothing."""
+        items = (item for table in self.tables.values() for item in table.items)
+        return {item.row.index for item in items if item.is_likely and item.block.heading}
+
+    @cached_property
+    def labelled(self) -> dict[str, list[Candidate]]:
+        """By field, in reading order."""
+        return {name: self._by_labels(spec, self.rows) for name, spec in self.kind.fields.items()}
+
+    def candidates(self, name: str, rows: Sequence[Row]) -> list[Candidate]:
+        """A field's candidates in one record's rows."""
+        spec, first, last = self.kind.fields[name], rows[0].index, rows[-1].index
+        if spec.type == "date":
+            found = self._by_labels(spec, rows, anchors(rows))
+        else:
+            found = [each for each in self.labelled[name] if first <= each.row.index <= last]
+        if any(each.evidence < Evidence.WEAK and not each.crowded for each in found):
+            return found
+        return found + list(self._unlabelled(spec, rows))
+
+    def items(self, name: str, rows: Sequence[Row]) -> list[Item]:
+        """A table's rows in one record."""
+        if name in self.tables:
+            first, last = rows[0].index, rows[-1].index
+            return [item for item in self.tables[name].items if first <= item.row.index <= last]
+        return list(self._listed(self.kind.layouts[name], rows))
+
+    def _by_labels(
+        self, spec: FieldSpec, rows: Sequence[Row], near: Sequence[date] = ()
+    ) -> list[Candidate]:
+        headings = {index for table in self.tables.values() for index in table.headings}
+        seeker = Seeker(spec, near, headings)
+        return [
+            each for row in rows if row.index not in self.taken for each in seeker.by_labels(row)
+        ]
+
+    def _listed(self, layout: Layout, rows: Sequence[Row]) -> Iterator[Item]:
+        """A row for each line that has one of the key column's `rows` as its label."""
+        spec, block = layout.specs[layout.key], Block(None, is_titled=True)
+        spots = set()
+        for found in self._by_labels(spec.but(labels=spec.rows, rows=()), rows):
+            if found.spot in spots or (found.evidence == Evidence.GUESS and found.label is None):
+                continue
+            spots.add(found.spot)
+            is_likely = not found.crowded and found.evidence < Evidence.GUESS
+            item = Item(block, found.row, {layout.key: found}, is_likely=is_likely)
+            if layout.description and found.label is not None:
+                words = re.split(r"\s\s|[|:$]", found.row.text[found.label : found.start])[0]
+                end = found.label + len(words)
+                item.values[layout.description] = Candidate(
+                    words.strip(), found.row, found.label, end
+                )
+            yield item
+
+    def _unlabelled(self, spec: FieldSpec, rows: Sequence[Row]) -> Iterator[Candidate]:
+        free = [row for row in rows if row.index not in self.taken]
+        if (spec.columns and not spec.labels) or (spec.columns and self.kind.spec.last_line):
+            seeker = Seeker(spec, anchors(rows))
+            column = [each for row in free for each in seeker.in_columns(row)]
+            column = column[:1] if spec.take else column
+            yield from (replace(each, crowded=len(column) > 1) for each in column)
+        if spec.starts or spec.ends:
+            near = anchors(rows)
+            for row in free:
+                for pair in ranges(row, days_on(row, near)):
+                    is_short = len(row.spare(*row.cell_at(pair[0].start)[:2])) < 6
+                    if is_short and pair[0].readings != pair[1].readings:
+                        yield Candidate.of(row, pair[bool(spec.ends)], Evidence.WEAK)
+        if spec.unlabelled == "anywhere":
+            yield from _anywhere(spec, free)
+        elif spec.type == "name" and spec.unlabelled and free:
+            yield from _parties(spec, free)
+
+
+_SOME_YEAR = (date(2000, 7, 1),)
+"""Enough to tell that a row has a date. Its record gives it the right year."""
+
+
+def anchors(rows: Sequence[Row]) -> list[date]:
+    """What gives a year to dates that lack one: the full date that a record prints most or first."""
+    found = (day.readings[0] for row in rows for day in row.values("date"))
+    days = Counter(day for day in found if isinstance(day, date))
+    return [day for day, _ in days.most_common(1)]
+
+
+def _anywhere(spec: FieldSpec, rows: Sequence[Row]) -> Iterator[Candidate]:
+    """A choice's wording wherever it stands, or a value in range that has a cell to itself."""
+    for row in rows:
+        if spec.choices:
+            yield from (
+                Candidate.of(row, e, Evidence.WEAK) for e in chosen(row.line.text, spec.choices)
+            )
+        for found in row.values(spec.type):
+            is_alone = row.cell_at(found.start)[:2] == (found.start, found.end)
+            is_plain = row.text[found.start : found.end].isdigit() or spec.type != "number"
+            if is_alone and is_plain and not spec.out_of_range(found.readings[0]):
+                yield Candidate.of(row, found, Evidence.WEAK)
+
+
+def _parties(spec: FieldSpec, rows: Sequence[Row]) -> list[Candidate]:
+    barred = keys_of(spec.unless)
+    named = [
+        (name, is_sender)
+        for name, is_sender in parties.addressed(rows)
+        if not any(
+            hit.key in barred and name.start <= hit.start < name.end for hit in name.row.labels
+        )
+    ]
+    firms = [name for name, _ in named if parties.is_organisation(str(name.value))]
+    others = [name for name, is_sender in named if not is_sender]
+    people = [name for name in others if name not in firms and " " in str(name.value)]
+    if spec.unlabelled == "person":
+        return people
+    if spec.unlabelled == "addressee":
+        return people or [name for name in others if name in firms]
+    return firms or list(parties.letterhead(rows)) or [name for name, _ in named]

@@ -1,0 +1,371 @@
+"""Follows a table down its pages, also where it runs on without its headings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from decimal import Decimal
+
+from analysts.documents.geometry import Extent
+from analysts.findings.notation import Mention
+from analysts.records import lexicon
+from analysts.records.candidates import Candidate
+from analysts.records.days import days_on, packed_days
+from analysts.records.headings import (
+    BALANCE,
+    IN,
+    OUT,
+    UNKNOWN,
+    Column,
+    Heading,
+    Layout,
+    direction_of,
+)
+from analysts.records.passage import Row
+from analysts.records.wording import keys_of
+
+_DRIFT = 8
+_TITLE_REACH = 5
+_GAP = 6
+"""The most lines between two rows, where the second has no date of its own."""
+_WRAPPED_LINES = 3
+_SIGN_WORDS = {
+    **dict.fromkeys(("credit", "cr", "deposit"), IN),
+    **dict.fromkeys(("debit", "dr", "db", "withdrawal"), OUT),
+}
+
+
+@dataclass(eq=False)
+class Block:
+    """Rows that share their headings and their title."""
+
+    heading: Heading | None
+    direction: str | None = None
+    is_titled: bool = False
+
+
+@dataclass(eq=False)
+class Item:
+    """One row of a table, as printed."""
+
+    block: Block
+    row: Row
+    values: dict[str, Candidate]
+    direction: str | None = None
+    """What its column, or a word beside it, says of its sign."""
+    balance: Candidate | None = None
+    is_likely: bool = True
+    """Otherwise it may be a total or a note, and counts only if arithmetic says so."""
+    dated: tuple[Row, Mention] | None = None
+    wrapped: int = 0
+
+
+@dataclass
+class Table:
+    items: list[Item] = field(default_factory=list)
+    headings: set[int] = field(default_factory=set)
+    unread: list[Row] = field(default_factory=list)
+    """Rows that have a date, and no amount that can be read."""
+
+
+class Follower:
+    """Reads one table. `summaries` are the labels of the record's own amounts, which are no rows."""
+
+    def __init__(self, layout: Layout, summaries: frozenset[str], near: Sequence[date]) -> None:
+        self._layout, self._summaries, self._near = layout, summaries, near
+        self._table = Table()
+        self._block = Block(None)
+        self._is_closed = False
+        self._past_subtotal = False
+        self._last: Row | None = None
+        self._dated: tuple[Row, Mention] | None = None
+        self._waiting: Row | None = None
+        """A row whose amount may be on a later line."""
+
+    def follow(self, rows: Sequence[Row]) -> Table:
+        for row in rows:
+            if row.index in self._table.headings or not row.cells:
+                continue
+            if heading := self._layout.heading_at(row):
+                self._begin(row, heading)
+            else:
+                self._take(row)
+        self._give_up_waiting()
+        return self._table
+
+    def _begin(self, row: Row, heading: Heading) -> None:
+        self._give_up_waiting()
+        self._table.headings.update(heading.rows)
+        above = list(row.within(-_TITLE_REACH))
+        since = self._last.index if self._last else -1
+        titles = [r for r in above if r.index > since and r.index not in heading.rows]
+        titles = [r for r in titles if not self._is_total(r)]
+        direction = next(filter(None, map(direction_of, titles)), None)
+        old, layout = self._block, self._layout
+        runs_on = self._last and self._last.place is not row.place and not self._is_closed
+        if not direction and runs_on and old.heading and _roles(old.heading) == _roles(heading):
+            direction = old.direction
+        if heading.of(IN) and heading.of(OUT) and direction != BALANCE:
+            direction = None
+        if not heading.of(layout.key, IN, OUT):
+            direction = BALANCE
+        elif direction == BALANCE and heading.of(BALANCE):
+            direction = None
+        self._block = Block(heading, direction if layout.signed else None, bool(direction))
+        self._is_closed = self._past_subtotal = False
+        self._last, self._dated = row, None
+
+    def _take(self, row: Row) -> None:
+        days = self._days(row)
+        if self._is_summary(row, bool(days)):
+            self._give_up_waiting()
+            return
+        items = [] if self._block.direction == BALANCE else list(self._items(row, days))
+        if items:
+            self._table.items += items
+            self._waiting, self._last = None, row
+        elif days:
+            self._give_up_waiting()
+            is_open = self._block.heading and not self._is_closed
+            self._waiting = row if is_open and self._block.direction != BALANCE else None
+            self._last = row if is_open else self._last
+        elif self._layout.signed and self._is_title(row):
+            self._give_up_waiting()
+            self._block = Block(self._block.heading, direction_of(row), is_titled=True)
+            self._is_closed, self._dated = False, None
+        else:
+            self._wrap(row)
+        if days:
+            self._dated = row, days[-1][0]
+
+    def _give_up_waiting(self) -> None:
+        if self._waiting and self._layout.signed and not self._waiting.amounts:
+            self._table.unread.append(self._waiting)
+        self._waiting = None
+
+    def _is_total(self, row: Row) -> bool:
+        totals = keys_of((*lexicon.TOTALS, *lexicon.SUBTOTALS))
+        return any(hit.key in totals and len(hit.before) < 3 for hit in row.labels)
+
+    def _is_summary(self, row: Row, is_dated: bool) -> bool:
+        """Whether a row gives a total or a balance. A total ends the table."""
+        own = self._summaries | keys_of(lexicon.CARRIED)
+        is_own = any(hit.key in own and hit.spare <= (not is_dated) for hit in row.hits)
+        if self._layout.signed:
+            is_total = self._is_total(row) and not is_dated
+            is_balance = is_own and any(h.key in keys_of(lexicon.BALANCE) for h in row.labels)
+            self._is_closed |= is_total and bool(row.amounts)
+            is_carried = any(hit.key in keys_of(lexicon.CARRIED) for hit in row.labels)
+            return is_total or is_balance or is_carried or (is_own and not is_dated)
+        if not self._block.heading or (self._filled(row) > 2 and not self._starts_total(row)):
+            return False
+        if any(hit.key in keys_of(lexicon.SUBTOTALS) for hit in row.labels):
+            self._past_subtotal = True
+            return True
+        self._is_closed |= self._starts_total(row) and self._last is not None
+        return self._starts_total(row) or (is_own and not self._before_subtotal(row))
+
+    def _starts_total(self, row: Row) -> bool:
+        totals = keys_of(lexicon.TOTALS)
+        hits = (hit for hit in row.labels if hit.key in totals)
+        return any(hit.spare <= (1 if self._filled(row) > 2 else 3) for hit in hits)
+
+    def _before_subtotal(self, row: Row) -> bool:
+        subtotals = keys_of(lexicon.SUBTOTALS)
+        later = (hit for other in row.within(20) for hit in other.labels)
+        return not self._past_subtotal and any(hit.key in subtotals for hit in later)
+
+    def _filled(self, row: Row) -> int:
+        return sum(not re.fullmatch(r"[A-Z]{3}|.*%", row.said(cell)) for cell in row.cells)
+
+    def _is_title(self, row: Row) -> bool:
+        """A title starts at the table's left edge, where a wrapped description does not."""
+        heading, first = self._block.heading, row.cells[0]
+        if not direction_of(row) or row.text.rstrip().endswith(".") or len(row.cells) > 2:
+            return False
+        if self._dated and not self._is_closed:
+            edge = self._dated[0].extent(self._dated[1]).right
+            return first.extent.left < edge or (row.line.in_sheet and not first.extent.left)
+        return not heading or self._is_closed or self._last is None or not row.amounts
+
+    def _wrap(self, row: Row) -> None:
+        """Words under a row's description go on with it."""
+        name, items = self._layout.description, self._table.items
+        if not (name and items) or items[-1].block is not self._block or self._is_closed:
+            return
+        item = items[-1]
+        begun = item.values.get(name)
+        is_next = row.index == item.row.index + item.wrapped + 1 and row.place is item.row.place
+        if begun and is_next and item.wrapped < _WRAPPED_LINES and len(row.cells) == 1:
+            left = begun.row.line.extent(begun.start, begun.end).left
+            if -1 < row.cells[0].extent.left - left < 4 and not row.line.in_sheet:
+                item.values[name] = replace(begun, value=f"{begun.value} {row.said(row.cells[0])}")
+                item.wrapped += 1
+
+    def _days(self, row: Row) -> list[tuple[Mention, Column | None]]:
+        """The dates that stand in a column of dates or, with no heading, at the row's start."""
+        if not self._layout.date or not re.search(r"\d", row.text):
+            return []
+        heading, found = self._block.heading, days_on(row, self._near)
+        columns = heading.of(self._layout.date) if heading else []
+        if row.line.in_sheet and not found:
+            found = list(packed_days(row))
+        days: list[tuple[Mention, Column | None]] = []
+        for day in found:
+            lead = row.text[row.cell_at(day.start).start : day.start]
+            if re.search(r"[A-Za-z]{2}|\d/", lead):
+                continue
+            column = _owner(row.extent(day), heading.columns) if heading else None
+            if column in columns and not any(column is taken for _, taken in days):
+                days.append((day, column))
+            elif not days and not re.search(r"[A-Za-z]", row.text[: day.start]):
+                days.append((day, None))
+        return days
+
+    def _items(self, row: Row, days: list[tuple[Mention, Column | None]]) -> Iterator[Item]:
+        layout, heading = self._layout, self._block.heading
+        if not heading or (self._is_closed and not days):
+            if days and layout.signed and (item := self._headless(row, days[0][0])):
+                yield item
+            return
+        placed = list(self._placed(row, heading))
+        keys = [(found, c) for found, c in placed if c.role in (layout.key, IN, OUT)]
+        if heading.of(IN) and heading.of(OUT):
+            sided = [(found, c) for found, c in keys if c.role != layout.key]
+            keys = [(found, c) for found, c in sided if found.readings[0]] or sided[:1]
+        is_grouped = len(heading.of(layout.date or "")) > 1 and len(heading.of(layout.key)) > 1
+        if not (is_grouped or layout.signed):
+            best = max(heading.of(layout.key), key=lambda c: (not c.is_weak, c.extent))
+            keys = [(found, column) for found, column in keys if column is best][-1:]
+        for found, column in keys:
+            own = [day for day, _ in days if day.start < found.start] if is_grouped else []
+            day = own[-1] if own else days[0][0] if days else None
+            item = Item(self._block, row, {layout.key: Candidate.of(row, found)})
+            item.dated = (row, day) if day else self._dated
+            item.direction = column.role if column.role in (IN, OUT) else _sign_word(row, found)
+            if not is_grouped:
+                self._fill(item, placed, heading)
+            item.is_likely = bool(day or self._waiting) or self._is_likely(item, heading)
+            item.is_likely &= len(keys) == 1 or is_grouped
+            if day or self._may_be_row(item, heading):
+                self._describe(item, heading)
+                yield item
+
+    def _fill(self, item: Item, placed: list[tuple[Mention, Column]], heading: Heading) -> None:
+        layout, row = self._layout, item.row
+        is_sided = heading.of(IN) and heading.of(OUT) and not heading.of(BALANCE)
+        for found, column in placed:
+            if column.role == BALANCE or (is_sided and column.role == layout.key):
+                item.balance = Candidate.of(row, found)
+            elif column.role in layout.specs and column.role != layout.key:
+                item.values.setdefault(column.role, Candidate.of(row, found))
+
+    def _is_likely(self, item: Item, heading: Heading) -> bool:
+        """For a row with no date of its own."""
+        has_words = bool(item.row.spare(0, len(item.row.text)))
+        if self._layout.signed:
+            return has_words and item.row.cells[0].extent.left > heading.columns[0].extent.right
+        return self._filled(item.row) > 2 or not self._past_subtotal
+
+    def _may_be_row(self, item: Item, heading: Heading) -> bool:
+        row, last = item.row, self._last
+        if self._layout.signed:
+            is_close = last and (last.place is not row.place or row.below(last) < _GAP)
+            return bool(self._dated and is_close)
+        amount = item.values[self._layout.key]
+        left, right = heading.columns[0].extent.left, row.extent(amount_of(amount)).left
+        is_aside = row.spare(0, amount.start) and row.cells[0].extent.left > (left + right) / 2
+        is_pair = row.text[: amount.start].rstrip(" |$€£").endswith(":") and self._filled(row) < 3
+        is_typed = self._layout.specs[self._layout.key].type != "money"
+        is_far = last and last.place is row.place and row.below(last) > (2.5 if is_typed else 20)
+        return not (is_pair or is_far or (is_aside and self._filled(row) < 3))
+
+    def _placed(self, row: Row, heading: Heading) -> Iterator[tuple[Mention, Column]]:
+        """Each value that stands in a column of its own type, and not within some words."""
+        specs = self._layout.specs
+        types = {specs[c.role].type if c.role in specs else "money" for c in heading.columns}
+        for type in types - {"date"}:
+            found = row.values(type)
+            if type in ("text", "name"):
+                found = [Mention(*cell[:2], (row.said(cell),)) for cell in row.cells]
+            ends = set()
+            for value in reversed(found):
+                cell, column = row.cell_at(value.start), _owner(row.extent(value), heading.columns)
+                if not column or column.role == UNKNOWN or value.end in ends:
+                    continue
+                if (specs[column.role].type if column.role in specs else "money") != type:
+                    continue
+                is_alone = not row.spare(cell.start, value.start)
+                if type in ("text", "name") or (
+                    not row.spare(value.end, cell.end) and (is_alone or row.is_amount(value))
+                ):
+                    ends.add(value.end)
+                    yield _whole(row, value, column), column
+
+    def _headless(self, row: Row, day: Mention) -> Item | None:
+        """With no headings, a row is a date, some words, an amount and perhaps a balance."""
+        amounts = [each for each in row.amounts if not row.spare(each.end, len(row.text))]
+        if not 0 < len(amounts) < 3 or not row.spare(day.end, amounts[0].start):
+            return None
+        item = Item(self._block, row, {self._layout.key: Candidate.of(row, amounts[0])})
+        item.dated, item.direction = (row, day), _sign_word(row, amounts[0])
+        item.balance = Candidate.of(row, amounts[1]) if len(amounts) > 1 else None
+        self._describe(item, None)
+        return item
+
+    def _describe(self, item: Item, heading: Heading | None) -> None:
+        name = self._layout.description
+        if not name:
+            return
+        for row in (item.row,) if self._waiting is None else (self._waiting, item.row):
+            stop = item.values[self._layout.key].start if row is item.row else len(row.text)
+            start = item.dated[1].end if item.dated and item.dated[0] is row else 0
+            cells = [
+                c for c in row.cells if c.end > start and row.spare(max(c.start, start), c.end)
+            ]
+            cells = [cell for cell in cells if cell.start < stop] or cells
+            if cells and not (heading and len(heading.of(self._layout.key)) > 2):
+                first, last = max(cells[0].start, start), cells[-1].end
+                last = min(last, stop) if first < stop else last
+                text = " ".join(row.line.text[first:last].replace("|", " ").split()).strip("$- ")
+                item.values[name] = Candidate(text, row, first, last)
+                return
+
+
+def amount_of(candidate: Candidate) -> Mention:
+    return Mention(candidate.start, candidate.end, (candidate.value,))
+
+
+def _whole(row: Row, value: Mention, column: Column) -> Mention:
+    """`2 150.00` is a quantity and an amount, unless all of it stands in the column."""
+    longer = next(each for each in (*row.values("money"), value) if each.end == value.end)
+    is_spaced = row.passage.style.decimal_mark == "," or row.line.in_sheet
+    return longer if is_spaced and isinstance(value.readings[0], Decimal) else value
+
+
+def _roles(heading: Heading) -> set[str]:
+    return {column.role for column in heading.columns}
+
+
+def _owner(extent: Extent, columns: Sequence[Column]) -> Column | None:
+    """Numbers are set to the right, so one that is under no heading belongs to that before it."""
+    nearest = min(columns, key=lambda column: column.extent.gap(extent))
+    if nearest.extent.gap(extent) < 0:
+        return nearest
+    before = [column for column in columns if column.extent.right <= extent.left][-1:]
+    if before and before[0].role in (IN, OUT) and before[0].extent.gap(extent) < _DRIFT:
+        return before[0]
+    is_last = nearest is columns[-1] and nearest.extent.right <= extent.left
+    return nearest if nearest.extent.gap(extent) < _DRIFT * (1 + is_last) else None
+
+
+def _sign_word(row: Row, amount: Mention) -> str | None:
+    """A mark after the amount, or a cell that says only which way the money went."""
+    if mark := re.match(r"(?i) ?(cr|dr)\b", row.text[amount.end :]):
+        return _SIGN_WORDS[mark[1].lower()]
+    if re.search(r"\+ ?[$€£]? ?$", row.text[: amount.start]):
+        return IN
+    said = (row.said(cell).casefold() for cell in row.cells[:-1] or row.cells)
+    last = row.said(row.cells[-1]).casefold() if row.cells[-1].start > amount.end else ""
+    words = {_SIGN_WORDS[word] for word in (*said, last) if word in _SIGN_WORDS}
+    return words.pop() if len(words) == 1 else None
