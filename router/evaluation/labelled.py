@@ -8,13 +8,13 @@ from analysts.documents import Document, read_paths, read_text
 from analysts.documents.formats import reading, with_unique_names
 from analysts.documents.limits import MAX_FILE_BYTES, check
 from analysts.documents.tables import Table, read_table
-from analysts.findings import Correction, Finding, assess
+from analysts.findings import Finding
 from analysts.findings.names import fold
 from personas.errors import choices
 from personas.fields import FieldSpec
-from personas.findings import Declarations
 from personas.persona import as_name
 from personas.team import Member
+from router.evaluation.values import expected_values
 from threads.errors import InputError
 
 TEXT, PATH, ANALYST = COLUMNS = ("text", "path", "analyst")
@@ -95,7 +95,9 @@ def _rows(
         row = dict(zip(table.header, cells, strict=True))
         try:
             analyst = _analyst(row[ANALYST], spellings) if ANALYST in row else None
-            values = {name: _values(name, fields[name], row[name]) for name in fields if row[name]}
+            values = {
+                name: expected_values(name, fields[name], row[name]) for name in fields if row[name]
+            }
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
         yield Row(line, row.get(TEXT, ""), row.get(PATH, ""), analyst, values)
@@ -116,13 +118,3 @@ def _analyst(label: str, spellings: Mapping[str, str | None]) -> str | None:
     fault = f"the router has no analyst `{label[:80]}`" if label else "the analyst is missing"
     hint = choices(as_name(label), names)
     raise InputError(f"{fault}. {hint} Write `{NOBODY}` where no analyst should fit.")
-
-
-def _values(name: str, spec: FieldSpec, cell: str) -> tuple[Finding, ...]:
-    """A cell is read as a reviewer's correction is."""
-    typed = Correction(field=name, value=cell, by="label")
-    try:
-        findings = assess(Declarations(fields={name: spec}), [], [typed]).findings
-    except InputError as error:
-        raise InputError(str(error).replace("Cannot correct", "in the column", 1)) from None
-    return tuple(finding for finding in findings if finding.value is not None)

@@ -1,16 +1,23 @@
 """Holds the values that a team extracted against those that it should have."""
 
+import re
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from itertools import zip_longest
 from typing import Literal
 
-from analysts.findings import Finding
+from analysts.findings import Correction, Finding, assess
 from analysts.findings.model import from_text
 from analysts.findings.names import fold, same_name
+from analysts.findings.notation import BLANKS
 from personas.fields import FieldSpec
+from personas.findings import Declarations
+from threads.errors import InputError
 from threads.records import Value
 
 Outcome = Literal["right", "unverified", "not_found", "wrong_but_passed"]
+
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
 class ScoredValue(Value):
@@ -18,6 +25,20 @@ class ScoredValue(Value):
     expected: str | None
     found: str | None
     outcome: Outcome
+
+
+def expected_values(name: str, spec: FieldSpec, cell: str) -> tuple[Finding, ...]:
+    """A cell is read as a reviewer's correction is, once a spreadsheet's habits are undone."""
+    if cell.lower() in BLANKS and (spec.type not in ("text", "name", "choice") or "/" in cell):
+        return ()
+    if spec.type == "date" and (serial := re.fullmatch(r"(\d{5})(?:[.,]\d+)?", cell)):
+        cell = str(_SPREADSHEET_EPOCH + timedelta(days=int(serial[1])))
+    typed = Correction(field=name, value=cell, by="label")
+    try:
+        findings = assess(Declarations(fields={name: spec}), [], [typed]).findings
+    except InputError as error:
+        raise InputError(str(error).replace("Cannot correct", "in the column", 1)) from None
+    return tuple(finding for finding in findings if finding.value is not None)
 
 
 def score_field(
