@@ -55,10 +55,18 @@ async def retried(
     attempt: Callable[[], Awaitable[T]],
     on_retry: Callable[[ServiceError, float], None] | None = None,
 ) -> T:
-    async for trial in retrying(on_retry):
-        with trial:
-            outcome = await attempt()
-    return outcome
+    """Tenacity starts at the first failure. Set up for every call, it adds 5% to a case's CPU."""
+    try:
+        return await attempt()
+    except ServiceError as error:
+        failures = [error]
+
+    async def again() -> T:
+        if failures:
+            raise failures.pop()
+        return await attempt()
+
+    return await retrying(on_retry)(again)
 
 
 def http_error(

@@ -63,25 +63,41 @@ class LocalThreads:
     lease: Lease
     engine: Engine
     _histories: dict[str, History] = field(default_factory=dict)
+    _untouched: dict[str, list[Message]] = field(default_factory=dict)
+    """The messages of threads that were just opened, which need not be read back."""
 
     async def open_thread(self, key: str, drafts: Sequence[Draft], metadata: Metadata) -> str:
         thread = Thread(id=self._id("thread", key), case_id=self.case_id, metadata=metadata)
+        messages = self._messages(thread.id, key, drafts)
 
-        def work(tx: Transaction) -> None:
-            if rows.add_thread(tx, thread):
-                rows.add_messages(tx, self._messages(thread.id, key, drafts), self.case_id)
+        def work(tx: Transaction) -> bool:
+            if is_new := rows.add_thread(tx, thread):
+                rows.add_messages(tx, messages, self.case_id)
+            return is_new
 
-        await self.lease.write(work)
+        if await self.lease.write(work):
+            self._untouched[thread.id] = messages
         return thread.id
 
     async def post(self, thread_id: str, key: str, drafts: Sequence[Draft]) -> None:
         messages = self._messages(thread_id, f"post/{key}", drafts)
+        self._untouched.pop(thread_id, None)
         await self.lease.write(lambda tx: lifecycle.post(tx, messages, self.case_id))
 
     async def start_run(self, thread_id: str, key: str, order: RunOrder) -> Run:
         run, steps = self._run(thread_id, key, order)
-        begun = run.but(status="in_progress", started_at=now())
-        return await self._set_going(lambda tx: lifecycle.create(tx, begun, steps))
+        run = run.but(status="in_progress", started_at=now())
+        messages = self._untouched.pop(thread_id, None)
+        if messages is None:
+            return await self._set_going(lambda tx: lifecycle.create(tx, run, steps))
+
+        def first(tx: Transaction) -> History:
+            rows.add_run(tx, run)
+            lifecycle.add(tx, steps)
+            return lifecycle.history_of(tx, run, messages, steps)
+
+        self._histories[run.id] = await self.lease.write(first)
+        return run
 
     async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
         if run.status in ("queued", "in_progress", "cancelling"):
@@ -109,6 +125,7 @@ class LocalThreads:
 
     async def record(self, thread_id: str, key: str, order: RunOrder, text: str) -> None:
         run, steps = self._run(thread_id, key, order)
+        self._untouched.pop(thread_id, None)
         message = run.message(new_id("msg"), text)
         made: list[Message | Step] = [
             *steps,

@@ -6,10 +6,9 @@ import os
 import re
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from threads.errors import InputError, require_extra
-from threads.progress import progress_bar
+from threads.errors import InputError, RoutedeskError, require_extra
 from threads.records import encodable
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_FILE_BYTES = {"tokenizer.json": 711_661, "onnx/model.onnx": 90_387_606}
+_FILES = ("tokenizer.json", "onnx/model.onnx")
 _MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _DIMENSIONS = 384
 _MAX_TOKENS = 256
@@ -71,9 +70,8 @@ def _model() -> "tuple[CompiledTokenizer, InferenceSession]":
 @functools.cache
 def _load() -> "tuple[CompiledTokenizer, InferenceSession]":
     require_extra("examples", "Comparing texts by meaning", *_MODULES)
-    # Both libraries read these as they are imported.
+    # The library reads this as it is imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
@@ -81,7 +79,7 @@ def _load() -> "tuple[CompiledTokenizer, InferenceSession]":
     options = onnxruntime.SessionOptions()
     # The caller's thread does the work, so no pool spins between queries.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    vocabulary, weights = map(_fetch, _FILE_BYTES)
+    vocabulary, weights = map(_fetch, _FILES)
     try:
         tokenizer = Tokenizer.from_file(vocabulary)
         session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
@@ -96,36 +94,13 @@ def _load() -> "tuple[CompiledTokenizer, InferenceSession]":
 
 
 def _fetch(filename: str) -> str:
-    from huggingface_hub import try_to_load_from_cache
+    from threads.providers.embedded import hub
 
-    cached = try_to_load_from_cache(_REPOSITORY, filename, revision=_REVISION)
-    return cached if isinstance(cached, str) else _download(filename)
-
-
-def _download(filename: str) -> str:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.tqdm import tqdm
-
-    class Relay(tqdm):
-        def __init__(self, *args: Any, **settings: Any) -> None:
-            super().__init__(*args, **settings | {"disable": True})  # type: ignore[no-untyped-call]
-
-        def update(self, n: float | None = 1) -> None:
-            advance(int(n or 0))
-
-        def update_transfer(self, *args: object, **settings: object) -> None:
-            """Without these two, the hub's Xet transport reports each byte twice to `update`."""
-
-        set_transfer_postfix_str = update_transfer
-
-    label = f"Downloading {_REPOSITORY}/{filename}"
     try:
-        with progress_bar(label, _FILE_BYTES[filename]) as advance:
-            return hf_hub_download(_REPOSITORY, filename, revision=_REVISION, tqdm_class=Relay)
-    except Exception as error:  # The hub passes on the errors of each of its transports.
+        return str(hub.shared_file(_REPOSITORY, _REVISION, filename))
+    except (RoutedeskError, OSError) as error:
         raise InputError(
-            f"The embedding model {_REPOSITORY} could not be downloaded ({type(error).__name__}). "
-            "It is needed once, and takes 91 MB: check the connection to huggingface.co and the "
-            "free disk space, and unset HF_HUB_OFFLINE. Or copy the model from another machine's "
-            "Hugging Face cache."
+            f"{error} This embedding model is needed once, and takes 91 MB: check the free disk "
+            "space, and unset HF_HUB_OFFLINE. Or copy the model from another machine's Hugging "
+            "Face cache."
         ) from error

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from analysts.documents.limits import MAX_FILE_BYTES
 from router.server.calls import Api, unknown_url
-from router.server.guards import KeyCheck, Net, SizeCheck, is_api
+from router.server.guards import ErrorReplies, KeyCheck, SizeCheck, is_api
 from router.server.library import Library
 from router.server.names import ModelNames
 from router.server.routes import assistants, files, runs, stores, threads
@@ -46,7 +46,7 @@ class App:
         self._guarded = guard(self._router)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["app"] = self  # So that the router raises its errors, for the net to render.
+        scope["app"] = self  # So that the router raises its errors, for `ErrorReplies` to render.
         await self._guarded(scope, receive, send)
 
     async def stop(self) -> None:
@@ -98,7 +98,10 @@ def create_app(
     runner = Runner(database, names, Tools(database, library))
     api = Api(database, runner, library, run_seconds, keep_alive)
     return App(
-        api, names, desk, lambda app: Net(KeyCheck(SizeCheck(app, max_body, max_upload), key))
+        api,
+        names,
+        desk,
+        lambda app: ErrorReplies(KeyCheck(SizeCheck(app, max_body, max_upload), key)),
     )
 
 

@@ -1,4 +1,4 @@
-"""What stands before the routes: the key, the size of a body, and a net for every error."""
+"""What stands before the routes: the key, the size of a body, and a reply to any error."""
 
 import hmac
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from threads.errors import describe, log
 
 
 @dataclass(frozen=True)
-class Net:
+class ErrorReplies:
     """Turns an error into a reply, so that no traceback reaches the log."""
 
     app: ASGIApp

@@ -102,3 +102,21 @@ def test_a_missing_key_is_found_before_there_is_a_case():
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
         router.analyze(text=POEM)
     assert router.cases.list() == []
+
+
+def test_a_case_finishes_after_any_number_of_resumes_in_an_outage(route, solo):
+    route.return_value = refusal(429)
+    router = solo(budget=Budget(model_calls=8))
+    router.analyze(text=POEM, case="k")
+    assert [router.resume("k").status for _ in range(3)] == ["failed"] * 3
+    route.return_value = completion(content="Fine.")
+    result = router.resume("k")
+    assert (result.status, result.usage.model_calls, result.usage.retries) == ("completed", 1, 24)
+
+
+def test_a_reply_with_thousands_of_calls_fails_at_once(route, solo):
+    calls = [{"id": str(n), "function": {"name": "a", "arguments": "{}"}} for n in range(2000)]
+    route.return_value = completion("tool_calls", tool_calls=calls)
+    result = solo().analyze(text=POEM)
+    assert (result.status, route.call_count) == ("failed", 1)
+    assert "limit of 128 tool calls" in result.problems[0]

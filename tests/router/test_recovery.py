@@ -50,17 +50,17 @@ def test_a_crash_after_any_commit_repeats_nothing_that_was_stored(tmp_path, monk
 
 def _crash_and_recover(team, last_commit, monkeypatch):
     """Returns False if the case needed no more commits than that."""
-    model, runs, commits, queue = busy_model(), [], count(1), Database.queue
+    model, runs, commits, write = busy_model(), [], count(1), Database.write
 
     def count_lines():
         runs.append(1)
         return 3
 
-    def dying(self, work):
+    def dying(self, work, **how):
         # Only the lease is let go, as it is when a process dies.
         if next(commits) > last_commit and work.__name__ != "drop":
             raise Crash
-        return queue(self, work)
+        return write(self, work, **how)
 
     def load():
         database = team.parent / f"{last_commit}.db"
@@ -69,7 +69,7 @@ def _crash_and_recover(team, last_commit, monkeypatch):
     router = load()
     router.setup()
     with monkeypatch.context() as patch, suppress(Crash):
-        patch.setattr(Database, "queue", dying)
+        patch.setattr(Database, "write", dying)
         router.analyze(text=POEM)
         return False
     (case,) = router.cases.list()

@@ -220,6 +220,9 @@ async def test_bad_arguments_and_rejected_fields_do_not_block_the_next_request(r
     [
         ("length", {"content": "So"}, "cut_off"),
         ("content_filter", {"content": "So"}, "refused"),
+        ("SAFETY", {"content": "So"}, "refused"),
+        ("timeout", {"content": "So"}, "cut_off"),
+        ("a_reason_not_yet_invented", {"content": "So"}, "cut_off"),
         ("stop", {"refusal": "So"}, "refused"),
     ],
 )
@@ -227,3 +230,8 @@ async def test_an_unfinished_answer_makes_no_calls(route, reason, said, finish):
     route.mock(completion(reason, tool_calls=[piece("ann", '{"n"')], **said))
     reply = await ask(ChatProvider("m"))
     assert (reply.text, reply.calls, reply.finish) == ("So", (), finish)
+
+
+async def test_an_answer_that_ends_for_calls_and_has_none_is_not_whole(route):
+    route.mock(completion("tool_calls", content="The total is 1,2"))
+    assert (await ask(ChatProvider("m"))).finish == "cut_off"

@@ -1,6 +1,7 @@
 """Both hosted providers meet every fault alike."""
 
 import base64
+import json
 import time
 import traceback
 from email.utils import formatdate
@@ -260,3 +261,21 @@ async def test_any_json_gives_a_reply_or_a_service_error(api, body, status):
         assert (await ask(api.provider())).usage.model_calls == 1
     except ServiceError as error:
         assert URL in str(error)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_half_a_surrogate_pair_in_a_reply_is_replaced(api, stream):
+    half = rb"\ud83d \\ud83d \ud83d\ude00 \uDE00"
+    api.route.respond(200, content=api.answer().content.replace(b"Fine.", half))
+    api.route.return_value.headers["content-type"] = "application/json"
+    assert (await ask(api.provider(), stream=stream)).text == "\ufffd \\ud83d 😀 \ufffd"
+
+
+@pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
+async def test_an_endless_answer_is_ended_and_not_asked_for_again(api, monkeypatch, kind):
+    monkeypatch.setattr("threads.providers.openai.provider.MAX_ANSWER_BYTES", 10_000)
+    endless = sse(then=f"data: {json.dumps(api.start)}\n\n".encode() * 50)
+    endless.headers["content-type"] = kind
+    api.route.mock(endless)
+    error = await failure(api.provider())
+    assert "limit of 10,000 bytes" in str(error) and not error.retryable

@@ -1,5 +1,7 @@
 import asyncio
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -107,3 +109,15 @@ async def test_a_damaged_record_is_named_as_such(address):
     with pytest.raises(StoreError, match="is damaged") as caught:
         await database.read(lambda tx: team_assistants(tx, "t"))
     assert "Private" not in str(caught.value)
+
+
+async def test_a_small_write_never_holds_up_the_loop_for_a_busy_database(tmp_path):
+    lease = Lease(Database(tmp_path / "a.db"))
+    with closing(sqlite3.connect(tmp_path / "a.db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writes = asyncio.gather(lease.write(place("a")), lease.write(place("a")))
+        for _ in range(20):
+            await asyncio.sleep(0)
+        assert not writes.done()
+        other.execute("COMMIT")
+    assert await writes == [True, False]

@@ -153,9 +153,13 @@ def take_up(tx: Transaction, run: Run) -> tuple[Run, History]:
 
 
 def history(tx: Transaction, run: Run) -> History:
-    messages = {m.id: m for m in rows.messages(tx, thread_id=run.thread_id)}
+    where = {"thread_id": run.thread_id}
+    return history_of(tx, run, rows.messages(tx, **where), rows.steps(tx, **where))
+
+
+def history_of(tx: Transaction, run: Run, said: list[Message], steps: list[Step]) -> History:
+    messages = {message.id: message for message in said}
     by_run: dict[str, list[Step]] = {}
-    steps = rows.steps(tx, thread_id=run.thread_id)
     for step in _replayable(steps, run.assistant_id):
         by_run.setdefault(step.run_id, []).append(step)
     own = tuple(_turns(by_run.pop(run.id, []), messages))

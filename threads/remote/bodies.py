@@ -12,6 +12,8 @@ Body = dict[str, Any]
 
 MARK = "routedesk_key"
 """The metadata key by which whatever we made is found again."""
+MODEL = "routedesk_model"
+"""On a run: the model that was asked for, which a server may call by another name."""
 MAX_TEXT = 256_000
 MAX_MESSAGES = 100_000
 
@@ -32,7 +34,7 @@ def run(order: RunOrder, mark: str) -> Body:
         "truncation_strategy": _truncation(options),
         "max_prompt_tokens": options.max_prompt_tokens,
         "max_completion_tokens": options.max_completion_tokens,
-        "metadata": {**order.metadata, MARK: mark},
+        "metadata": {**order.metadata, MARK: mark, MODEL: order.profile.model[:512]},
     }
     return without_nulls(body)
 

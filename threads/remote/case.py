@@ -4,9 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from threads.events import Listener
-from threads.records import Draft, Message, Metadata, Run, Step, Thread, Usage, digest, new_id
+from threads.records import (
+    ACTIVE,
+    Draft,
+    Message,
+    Metadata,
+    Run,
+    Step,
+    Thread,
+    Usage,
+    digest,
+    new_id,
+)
 from threads.remote import replies
-from threads.remote.bodies import MARK
+from threads.remote.bodies import MARK, MODEL
 from threads.remote.running import Running
 from threads.remote.server import Server
 from threads.remote.tally import Tally
@@ -51,7 +62,12 @@ class RemoteThreads:
         thread, mark = self._thread(thread_id), digest(thread_id, key)
         if run_id := (await thread.contents()).runs.get(mark):
             self._runs.pop(run_id, None)
-            return await thread.run(run_id)
+            run = await thread.run(run_id)
+            model = order.profile.model
+            if run.status in ACTIVE and run.metadata.get(MODEL, model) != model:
+                await self.cancel(thread_id)  # A run cannot change its model. The next takes over.
+                return await thread.run(run_id)
+            return run
         run = Run(
             id=f"run_{mark}",
             thread_id=thread_id,

@@ -1,5 +1,6 @@
 """What differs between the databases that the store runs on."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from sqlalchemy import Engine
@@ -16,6 +17,8 @@ class Backend(Protocol):
     """How many transactions may write at once."""
     begin_write: str
     begin_read: str
+    never_wait: Sequence[str]
+    """SQL after which a connection fails rather than wait, if the database is a local one."""
     scrub: str | None
     """SQL that wipes the traces of deleted rows, outside any transaction."""
     leases_lapse: bool

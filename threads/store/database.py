@@ -4,10 +4,11 @@ import asyncio
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -48,6 +49,7 @@ class _Write:
 
     work: Work[Any]
     loop: asyncio.AbstractEventLoop
+    is_small: bool
     done: asyncio.Event = field(default_factory=asyncio.Event)
     result: Any = None
     error: Exception | None = None
@@ -89,6 +91,7 @@ class Database:
         self._local = threading.local()
         self._waiting: deque[_Write] = deque()
         self._waking: set[asyncio.AbstractEventLoop] = set()
+        self._turn = threading.Semaphore(backend.writers)
         self._writers = ThreadPoolExecutor(self.backend.writers, "routedesk-write")
         self._readers = ThreadPoolExecutor(READERS, "routedesk-read")
 
@@ -101,10 +104,10 @@ class Database:
         future = self._readers.submit(self._transact, self.backend.begin_read, work)
         return await asyncio.wrap_future(future)
 
-    async def write(self, work: Work[T]) -> T:
+    async def write(self, work: Work[T], *, is_small: bool = False) -> T:
         """Commit `work`. Once asked for, it is done even if the caller is cancelled."""
         self._follow_fork()
-        write = _Write(work, asyncio.get_running_loop())
+        write = _Write(work, asyncio.get_running_loop(), is_small)
         self._waiting.append(write)
         if not self._keeps_order:
             self._writers.submit(self._write_waiting)
@@ -124,7 +127,28 @@ class Database:
 
     def _wake(self, loop: asyncio.AbstractEventLoop) -> None:
         self._waking.discard(loop)
-        self._writers.submit(self._write_waiting)
+        if self._turn.acquire(blocking=False):
+            try:
+                self._write_small_ones(loop)
+            finally:
+                self._turn.release()
+        if self._waiting:
+            self._writers.submit(self._write_waiting)
+
+    def _write_small_ones(self, loop: asyncio.AbstractEventLoop) -> None:
+        """On the loop itself, since handing them to a thread adds 20% to a case's CPU.
+
+        The loop never waits for the database: what fails here is left for the writer's thread.
+        """
+        while group := self._next_group():
+            if all(write.is_small and write.loop is loop for write in group):
+                with suppress(Exception):
+                    work = partial(_do_all, group)
+                    self._attempt(self.backend.begin_write, work, self.backend.never_wait)
+                    _announce(group)
+                    continue
+            self._waiting.extendleft(reversed(group))
+            return
 
     async def scrub(self) -> None:
         """Wipe what traces of deleted rows can be wiped."""
@@ -138,11 +162,12 @@ class Database:
             self._start()
 
     def _write_waiting(self) -> None:
-        while group := self._next_group():
-            self._commit(group)
-            for loop in {write.loop for write in group}:
-                with suppress(RuntimeError):  # The loop has closed.
-                    loop.call_soon_threadsafe(_announce, [w for w in group if w.loop is loop])
+        with self._turn:
+            while group := self._next_group():
+                self._commit(group)
+                for loop in {write.loop for write in group}:
+                    with suppress(RuntimeError):  # The loop has closed.
+                        loop.call_soon_threadsafe(_announce, [w for w in group if w.loop is loop])
 
     def _next_group(self) -> list[_Write]:
         group: list[_Write] = []
@@ -154,17 +179,13 @@ class Database:
     def _commit(self, group: list[_Write]) -> None:
         """As one transaction or, if that fails, each alone."""
         try:
-            begin = self.backend.begin_write
-            results = self._transact(begin, lambda tx: [write.work(tx) for write in group])
+            self._transact(self.backend.begin_write, partial(_do_all, group))
         except Exception as error:
             if len(group) == 1:
                 group[0].error = error
                 return
             for write in group:
                 self._commit([write])
-        else:
-            for write, result in zip(group, results, strict=True):
-                write.result = result
 
     def _transact(self, begin: str, work: Work[T]) -> T:
         where = self.backend.where
@@ -176,10 +197,14 @@ class Database:
         except ValidationError:
             raise DamagedError(f"A record in {where}") from None
 
-    def _attempt(self, begin: str, work: Work[T]) -> T:
+    def _attempt(self, begin: str, work: Work[T], setup: Sequence[str] = ()) -> T:
         """On the calling thread's own connection, which SQLAlchemy replaces if it is lost."""
         if not hasattr(self._local, "tx"):
-            self._local.tx = Transaction(self.backend.engine.connect())
+            connection = self.backend.engine.connect()
+            with connection.begin():
+                for statement in setup:
+                    connection.exec_driver_sql(statement).close()
+            self._local.tx = Transaction(connection)
         tx: Transaction = self._local.tx
         with tx.connection.begin():
             tx.connection.exec_driver_sql(begin).close()
@@ -188,6 +213,11 @@ class Database:
 
 def _is_current(tx: Transaction) -> bool:
     return inspect(tx.connection).has_table(version.name) and bool(tx.find(version, format=FORMAT))
+
+
+def _do_all(writes: list[_Write], tx: Transaction) -> None:
+    for write in writes:
+        write.result = write.work(tx)
 
 
 def _announce(writes: list[_Write]) -> None:
@@ -251,7 +281,7 @@ class Lease:
     async def write(self, work: Work[T]) -> T:
         """Commit `work`, provided that the lease is still ours."""
         if not self.database.backend.leases_lapse:
-            return await self.database.write(work)
+            return await self.database.write(work, is_small=True)
         tried: list[T] = []
 
         def fenced(tx: Transaction) -> T:

@@ -10,6 +10,7 @@ import os
 import threading
 import time
 import weakref
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -62,6 +63,7 @@ class Postgres:
     writers = 4
     begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    never_wait: Sequence[str] = ()
     scrub: str | None = None  # Deleted rows stay until the server's own vacuum reuses their space.
     leases_lapse = True
 

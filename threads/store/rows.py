@@ -63,7 +63,7 @@ class Transaction:
         return self._changes(_update(table, *where), values | _filters(where))
 
     def delete(self, table: Table, **where: object) -> bool:
-        return self._changes(table.delete().filter_by(**where), {})
+        return self._changes(_delete(table, *where), _filters(where))
 
     def query(self, statement: Executable, values: Row | None = None) -> list[Row]:
         result = self.connection.execute(statement, values)
@@ -92,6 +92,11 @@ def _insert(table: Table, dialect: str) -> Executable:
 @cache
 def _update(table: Table, *where: str) -> Executable:
     return table.update().where(*_equal(table, where))
+
+
+@cache
+def _delete(table: Table, *where: str) -> Executable:
+    return table.delete().where(*_equal(table, where))
 
 
 def _equal(table: Table, names: Iterable[str]) -> list[ColumnElement[bool]]:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,7 +19,8 @@ class SQLite:
     writers = 1
     begin_write = "BEGIN IMMEDIATE"
     begin_read = "BEGIN"
-    scrub = "PRAGMA wal_checkpoint(TRUNCATE)"
+    never_wait: Sequence[str] = ("PRAGMA busy_timeout = 0", "PRAGMA wal_autocheckpoint = 0")
+    scrub: str | None = "PRAGMA wal_checkpoint(TRUNCATE)"
     leases_lapse = False
 
     def __init__(self, path: Path) -> None:

@@ -159,9 +159,9 @@ def test_every_write_is_safe_to_repeat_after_a_lost_commit(serve, monkeypatch):
     api = serve([call("look")], spent, [call("look")])
     write = api.database.write
 
-    async def twice(work):
-        await write(work)
-        return await write(work)
+    async def twice(work, **how):
+        await write(work, **how)
+        return await write(work, **how)
 
     monkeypatch.setattr(api.database, "write", twice)
     ids = api.ids(tools=[LOOK])

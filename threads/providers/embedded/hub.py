@@ -1,4 +1,4 @@
-"""Lists and fetches the files of a Hugging Face repository."""
+"""Lists and fetches the files of a Hugging Face repository, for every model that runs here."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,24 +6,39 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
+from filelock import FileLock
 from huggingface_hub import HfApi, RepoFile, constants, get_session, hf_hub_url
 from huggingface_hub.errors import HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from threads.errors import InputError, ServiceError
-from threads.progress import Advance
+from threads.progress import Advance, progress_bar
 
 # The variable of this name is read once, on import, which may have happened already.
 constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
-def list_files(repo: str) -> dict[str, RepoFile]:
+def shared_file(repo: str, revision: str, name: str) -> Path:
+    """A file of one commit, kept in the Hugging Face cache, where other programs may have it."""
+    home = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
+    if not (path := home / "snapshots" / revision / name).is_file():
+        file = list_files(repo, revision)[name]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        label = f"Downloading {repo}/{name}"
+        with FileLock(home / "routedesk.lock"), progress_bar(label, file.size) as advance:
+            download(repo, file, path.parent, advance, revision)
+    return path
+
+
+def list_files(repo: str, revision: str | None = None) -> dict[str, RepoFile]:
     with _explained(repo):
-        entries = HfApi().list_repo_tree(repo, recursive=True)
+        entries = HfApi().list_repo_tree(repo, recursive=True, revision=revision)
         return {entry.path: entry for entry in entries if isinstance(entry, RepoFile)}
 
 
-def download(repo: str, file: RepoFile, folder: Path, advance: Advance) -> Path:
+def download(
+    repo: str, file: RepoFile, folder: Path, advance: Advance, revision: str | None = None
+) -> Path:
     """Fetch a file into `folder`, going on from where an earlier attempt stopped.
 
     `hf_hub_download` starts again from nothing after an interruption, and these files are large.
@@ -40,7 +55,7 @@ def download(repo: str, file: RepoFile, folder: Path, advance: Advance) -> Path:
             headers = build_hf_headers() | {"Accept-Encoding": "identity"}
             with get_session().stream(
                 "GET",
-                hf_hub_url(repo, file.path),
+                hf_hub_url(repo, file.path, revision=revision),
                 headers=headers | ({"Range": f"bytes={have}-"} if have else {}),
                 follow_redirects=True,
                 timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,

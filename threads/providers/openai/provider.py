@@ -134,7 +134,10 @@ class HostedProvider(ABC):
         async with self._endpoint.client() as client:
             async with asyncio.timeout(limit):
                 response: httpx2.Response = await client.post(
-                    self._path, cast_to=httpx2.Response, content=_encode(body), stream=bool(1)
+                    self.base_url + self._path,
+                    cast_to=httpx2.Response,
+                    content=_encode(body),
+                    stream=bool(1),
                 )
             async with aclosing(response):
                 kind = response.headers.get("content-type", "")
