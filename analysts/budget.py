@@ -31,6 +31,7 @@ class Spending:
         self.usage = Usage()
         self._budget = budget
         self._outer = outer
+        self._earlier = Usage()
         self._attempts = 0
         self._exempt_tokens = 0
 
@@ -39,9 +40,15 @@ class Spending:
 
         Unanswered attempts are forgiven, or an outage would bar the case for good.
         """
-        self.usage = spent
+        self.usage = self._earlier = spent
         self._attempts = spent.model_calls - exempt.model_calls
         self._exempt_tokens = exempt.tokens
+
+    @property
+    def met_an_outage(self) -> bool:
+        """Whether, since the carry-over, models were asked and none answered."""
+        now, earlier = self.usage, self._earlier
+        return now.retries > earlier.retries and now.model_calls == earlier.model_calls
 
     async def admit(self, model: str, tokens: int) -> None:
         if self._attempts >= self._budget.model_calls:

@@ -25,6 +25,9 @@ RunStatus = Literal[
     "failed",
     "expired",
 ]
+IncompleteReason = Literal[
+    "content_filter", "max_tokens", "run_cancelled", "run_expired", "run_failed"
+]
 ACTIVE: frozenset[RunStatus] = frozenset({"queued", "in_progress", "requires_action", "cancelling"})
 TEAM_KEY = "routedesk_team"
 """The metadata key that marks an assistant as made from one of our personas."""
@@ -56,6 +59,7 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: object) -> Self:
+        """mypy checks the changes against the fields, through `.ci/typed_copies.py`."""
         return self.model_copy(update=changes)
 
 
@@ -176,6 +180,13 @@ class OutputFormat(Value):
     json_schema: JsonObject | None = None
     strict: bool = False
 
+    def response_format(self) -> dict[str, Any]:
+        """As Chat Completions and the Assistants API write it."""
+        if self.json_schema is None:
+            return {"type": "json_object"}
+        named = self.model_dump(exclude={"json_schema"}, exclude_none=True)
+        return {"type": "json_schema", "json_schema": {**named, "schema": self.json_schema}}
+
 
 class Native(Value):
     """A reply in its provider's own form, such as reasoning items, replayed only to that model."""
@@ -255,9 +266,7 @@ class Message(Record, Draft):
     assistant_id: str | None = None
     run_id: str | None = None
     status: Literal["in_progress", "completed", "incomplete"] = "completed"
-    incomplete_reason: (
-        Literal["content_filter", "max_tokens", "run_cancelled", "run_expired", "run_failed"] | None
-    ) = None
+    incomplete_reason: IncompleteReason | None = None
     attachments: tuple[Attachment, ...] = ()
     citations: tuple[Citation, ...] = ()
 

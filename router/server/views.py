@@ -200,12 +200,9 @@ def _ranking(tool: HostedTool) -> Json:
 
 
 def _format(profile: Profile) -> Json | str:
-    if not (output := profile.output):
-        return {"type": "text"} if profile.plain_text else "auto"
-    if output.json_schema is None:
-        return {"type": "json_object"}
-    named = output.model_dump(exclude={"json_schema"}, exclude_none=True)
-    return {"type": "json_schema", "json_schema": {**named, "schema": output.json_schema}}
+    if profile.output:
+        return profile.output.response_format()
+    return {"type": "text"} if profile.plain_text else "auto"
 
 
 def _tool_choice(record: Run) -> Json | str:

@@ -18,7 +18,19 @@ from threads.engine.sent_text import SentText
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
 from threads.providers.models import Provider, Reply, Request, attempt, request_tokens, turn_tokens
-from threads.records import Failure, Image, Message, Profile, Run, Step, Usage, new_id, now
+from threads.records import (
+    Failure,
+    Image,
+    IncompleteReason,
+    Message,
+    Profile,
+    Run,
+    RunStatus,
+    Step,
+    Usage,
+    new_id,
+    now,
+)
 from threads.service import Meter
 from threads.store import rows
 from threads.store.database import Work
@@ -115,11 +127,11 @@ class Engine:
                 return await self._use_tools(moved, made, past, room)
             return moved, made
         except _OutOfTokens as limit:
-            return call.ended("incomplete", incomplete_reason=str(limit)), []
+            return call.ended("incomplete").but(incomplete_reason=limit.args[0]), []
         except (ServiceError, BudgetError, InputError, TimeoutError) as error:
             code = error.code if isinstance(error, ServiceError) else "server_error"
             failure = Failure(code=code, message=str(error) or OUT_OF_TIME)
-            return call.ended("failed", failure=failure), []
+            return call.ended("failed").but(failure=failure), []
 
     async def _profile(self, run: Run, past: History) -> Profile:
         """The run's own, with its hosted tools while it may still use them."""
@@ -260,9 +272,9 @@ class _Call:
         if self.listener:
             self.listener(Retry(str(error), wait))
 
-    def ended(self, status: str, **why: object) -> Run:
+    def ended(self, status: RunStatus) -> Run:
         usage = self.run.usage + self.usage
-        return self.run.but(status=status, usage=usage, ended_at=now(), **why)
+        return self.run.but(status=status, usage=usage, ended_at=now())
 
     def answered(self, reply: Reply, past: History) -> tuple[Run, Made]:
         """The run after this reply, and the records that the reply makes."""
@@ -277,7 +289,9 @@ class _Call:
             if past.uses:
                 message = message.but(citations=citations(reply.text, past.uses))
             if not whole:
-                why = "max_tokens" if reply.finish == "cut_off" else "content_filter"
+                why: IncompleteReason = (
+                    "max_tokens" if reply.finish == "cut_off" else "content_filter"
+                )
                 message = message.but(status="incomplete", incomplete_reason=why)
             step = run.step(self.step_id, message_id=message.id, **({} if calls else last))
             made += [message, step]
@@ -286,5 +300,5 @@ class _Call:
             usage = run.usage + self.usage
             return run.but(status="requires_action", pending=calls, usage=usage), made
         if reply.finish == "cut_off":
-            return self.ended("incomplete", incomplete_reason="max_completion_tokens"), made
+            return self.ended("incomplete").but(incomplete_reason="max_completion_tokens"), made
         return self.ended("completed" if whole else "incomplete"), made

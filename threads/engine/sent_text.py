@@ -5,13 +5,18 @@ from dataclasses import replace
 from threads.errors import ServiceError
 from threads.events import Delta
 from threads.providers.models import Reply
-from threads.records import Message, Run, Step, now
+from threads.records import IncompleteReason, Message, Run, RunStatus, Step, now
 
 # Clients take "something went wrong" to mean that a new run may well succeed.
 DIVERGED = (
     "Sorry, something went wrong: the model's reply broke off after part of it was sent, and "
     "began differently when asked again. Start a new run."
 )
+_REASONS: dict[RunStatus, IncompleteReason] = {
+    "cancelled": "run_cancelled",
+    "expired": "run_expired",
+    "failed": "run_failed",
+}
 
 
 class SentText:
@@ -48,12 +53,12 @@ class SentText:
 
     def remains(self, run: Run) -> list[Message | Step]:
         """The unfinished message and its step, for a run that was cut short."""
-        if not self._sent or run.status not in ("cancelled", "expired", "failed"):
+        if not self._sent or run.status not in _REASONS:
             return []
         first = self._sent[0]
         message = run.message(first.message_id, self.text)
         return [
-            message.but(status="incomplete", incomplete_reason=f"run_{run.status}"),
+            message.but(status="incomplete", incomplete_reason=_REASONS[run.status]),
             run.step(first.step_id, message_id=message.id, status=run.status, ended_at=now()),
         ]
 

@@ -2,12 +2,12 @@
 
 import os
 import string
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from threads.errors import InputError, ServiceError
 from threads.records import (
@@ -98,7 +98,8 @@ class Provider(Protocol):
 
 async def attempt(provider: Provider, request: Request) -> AsyncGenerator[str | Reply, None]:
     """`provider.generate`, held to the rules that every model's reply must keep."""
-    opening, shown, size = "", [], 0
+    shown: list[str] = []
+    opening, size = "", 0
     async with aclosing(provider.generate(request)) as events:
         async for event in events:
             if isinstance(event, Reply):
@@ -193,6 +194,18 @@ class Models:
             DEFAULT_HOSTED if os.environ.get("OPENAI_API_KEY") else "local"
         )
 
+    @classmethod
+    def again(cls, chosen: str | None, window: int | None, used: Collection[str]) -> Self:
+        """For work that has `used` these models, and stays with them whatever key is set now."""
+        if chosen and chosen in used and ":" not in chosen and chosen != "local":
+            # A spec is stored in full, so this is an object's name, as format 1 stored it.
+            chosen = f"{_OBJECT}:{chosen}"
+        models = cls(chosen, window)
+        if not models.chosen:
+            earlier = (spec for spec in ("local", DEFAULT_HOSTED) if spec in used)
+            models.default = next(earlier, models.default)
+        return models
+
     def get(self, spec: str | None = None) -> Provider:
         spec = spec or self.default
         if spec not in self._providers:
@@ -208,14 +221,29 @@ class Models:
         return provider
 
 
+@dataclass
+class _Absent:
+    """Stands for a provider that another program passed as an object."""
+
+    name: str
+    context_window: int = SMALLEST_WINDOW
+    sees_images: bool = False
+
+    async def prepare(self) -> None:
+        raise InputError(
+            f"The model {self.name} is an object of the program that began this work, and no "
+            "other is used unasked. Pass it again as `model=`, or choose another with --model."
+        )
+
+    def generate(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+        raise ServiceError(f"The model {self.name} is not in this program.")
+
+
 def _provider(spec: str, window: int | None) -> Provider:
     prefix, colon, name = (part.strip() for part in spec.partition(":"))
     kind = prefix.lower()
     if kind == _OBJECT:
-        raise InputError(
-            f"The model {name} is an object of the program that began this work, and no other "
-            "model is used unasked. Pass it again as `model=`, or choose another with --model."
-        )
+        return _Absent(name)
     makers = BUILT_IN if kind in BUILT_IN else registry()
     if kind == "ft" or not (colon or kind in makers):
         kind, name = "openai", spec.strip()  # A fine-tuned model's own name starts with `ft:`.

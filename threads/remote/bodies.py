@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from threads.errors import InputError
-from threads.records import Assistant, Draft, Image, OutputFormat, Profile, RunOptions, Text
+from threads.records import Assistant, Draft, Image, Profile, RunOptions, Text
 from threads.service import RunOrder
 
 Body = dict[str, Any]
@@ -84,20 +84,11 @@ def _profile(profile: Profile) -> Body:
         "model": profile.model,
         "instructions": profile.instructions,
         "tools": [{"type": "function", "function": tool.model_dump()} for tool in profile.tools],
-        "response_format": _format(profile.output),
+        "response_format": profile.output.response_format() if profile.output else "auto",
         "temperature": profile.temperature,
         "top_p": profile.top_p,
         "reasoning_effort": profile.reasoning_effort,
     }
-
-
-def _format(output: OutputFormat | None) -> Body | str:
-    if output is None:
-        return "auto"
-    if output.json_schema is None:
-        return {"type": "json_object"}
-    named = output.model_dump(exclude={"json_schema"}, exclude_none=True)
-    return {"type": "json_schema", "json_schema": {**named, "schema": output.json_schema}}
 
 
 def _tool_choice(order: RunOrder) -> Body | str:

@@ -19,7 +19,7 @@ WINDOW = 8192
 """The API does not tell a model's context window, nor whether it sees."""
 GREETINGS = 3
 """Attempts at the first request. They are few, as a wrong address is the likeliest cause."""
-_PROVIDER = re.compile(r"^\s*(openai|chat|ollama)\s*:", re.IGNORECASE)
+_PROVIDER = re.compile(r"^\s*(openai|chat|ollama|object)\s*:", re.IGNORECASE)
 
 
 class RemoteService:

@@ -14,8 +14,6 @@ from threads.providers.openai.provider import (
     HostedProvider,
     Wire,
     cache_key,
-    function,
-    named_schema,
     sampling,
 )
 from threads.records import Image, Part
@@ -77,11 +75,8 @@ class ChatProvider(HostedProvider):
             body["prompt_cache_key"] = cache_key(profile)
         if request.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        if profile.output and profile.output.json_schema is not None:
-            schema = named_schema(profile.output)
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif profile.output:
-            body["response_format"] = {"type": "json_object"}
+        if profile.output:
+            body["response_format"] = profile.output.response_format()
         # Servers that don't know the newer name ignore it; those that want it say so.
         newer = "max_tokens" in without or self._at_openai
         limit = "max_completion_tokens" if newer else "max_tokens"
@@ -99,7 +94,7 @@ class ChatProvider(HostedProvider):
         if not tools or (choice == "none" and self._kind == "ollama"):
             return {}
         return {
-            "tools": [{"type": "function", "function": function(tool)} for tool in tools],
+            "tools": [{"type": "function", "function": tool.model_dump()} for tool in tools],
             "tool_choice": choice,
             # Sent even when true, which is not llama.cpp's default.
             "parallel_tool_calls": options.parallel_tool_calls,

@@ -19,7 +19,7 @@ from threads.providers.openai.faults import (
     service_error,
     service_errors,
 )
-from threads.records import OutputFormat, Profile, ToolSpec
+from threads.records import Profile
 
 if TYPE_CHECKING:
     import httpx2
@@ -29,6 +29,8 @@ Wire = dict[str, Any]
 
 OPENAI_WINDOW = 128_000
 MAX_ANSWER_BYTES = 64 * 2**20
+_UNREAD: bool = True
+"""Even an answer in one piece is taken as a stream, so that its size can be limited."""
 _LINGER_SECONDS = 0.25
 _OPTIONAL = (
     "temperature",
@@ -132,12 +134,10 @@ class HostedProvider(ABC):
 
         limit = self._endpoint.timeout
         async with self._endpoint.client() as client:
+            url = self.base_url + self._path
             async with asyncio.timeout(limit):
                 response: httpx2.Response = await client.post(
-                    self.base_url + self._path,
-                    cast_to=httpx2.Response,
-                    content=_encode(body),
-                    stream=bool(1),
+                    url, cast_to=httpx2.Response, content=_encode(body), stream=_UNREAD
                 )
             async with aclosing(response):
                 kind = response.headers.get("content-type", "")
@@ -207,18 +207,3 @@ def cache_key(profile: Profile) -> str:
     """The same for all requests that start alike, so that they reach the same prompt cache."""
     start = "\n".join([profile.instructions, *(tool.name for tool in profile.tools)])
     return hashlib.sha256(start.encode(errors="replace")).hexdigest()[:32]
-
-
-def function(tool: ToolSpec) -> Wire:
-    # `strict` is always sent: left out, Responses turns it on and requires optional arguments.
-    return {
-        "name": tool.name,
-        "description": tool.description,
-        "parameters": tool.parameters,
-        "strict": tool.strict,
-    }
-
-
-def named_schema(output: OutputFormat) -> Wire:
-    described = {"description": output.description} if output.description else {}
-    return {"name": output.name, **described, "schema": output.json_schema, "strict": output.strict}

@@ -10,8 +10,6 @@ from threads.providers.openai.provider import (
     HostedProvider,
     Wire,
     cache_key,
-    function,
-    named_schema,
     sampling,
 )
 from threads.records import Image, Native, Part, ToolCall, Usage, Value
@@ -59,15 +57,15 @@ class ResponsesProvider(HostedProvider):
             **sampling(self.model, profile),
         }
         if profile.tools:
-            body["tools"] = [{"type": "function", **function(tool)} for tool in profile.tools]
+            # Unless `strict` is sent, Responses turns it on and requires optional arguments.
+            body["tools"] = [{"type": "function", **tool.model_dump()} for tool in profile.tools]
             body["tool_choice"] = options.tool_choice
             if options.tool_choice == "required" and options.forced_tool:
                 body["tool_choice"] = {"type": "function", "name": options.forced_tool}
             body["parallel_tool_calls"] = options.parallel_tool_calls
-        if profile.output and profile.output.json_schema is not None:
-            body["text"] = {"format": {"type": "json_schema", **named_schema(profile.output)}}
-        elif profile.output:
-            body["text"] = {"format": {"type": "json_object"}}
+        if profile.output:
+            form = profile.output.response_format()
+            body["text"] = {"format": {"type": form["type"], **form.get("json_schema", {})}}
         if profile.reasoning_effort:
             body["reasoning"] = {"effort": profile.reasoning_effort}
         if options.max_completion_tokens is not None:
