@@ -58,12 +58,11 @@ class StoreChange(Body):
     metadata: Metadata | None = None
 
     def applied(self, store: VectorStore) -> VectorStore:
-        now = {
-            "name": ("name", self.name or ""),
-            "expires_after": ("idle_days", self.expires_after and self.expires_after.days),
-            "metadata": ("metadata", self.metadata or {}),
-        }
-        return store.but(**dict(now[name] for name in self.given(*now)))
+        if self.given("name"):
+            store = store.but(name=self.name or "")
+        if self.given("expires_after"):
+            store = store.but(idle_days=self.expires_after.days if self.expires_after else None)
+        return store.but(metadata=self.metadata or {}) if self.given("metadata") else store
 
 
 class NewStore(StoreChange):

@@ -38,6 +38,7 @@ from threads.store.rows import Transaction
 
 Write = Callable[[Work[Any]], Awaitable[Any]]
 Made = list[Message | Step]
+_WHY: dict[str, IncompleteReason] = {"cut_off": "max_tokens", "refused": "content_filter"}
 
 
 class ModelSource(Protocol):
@@ -289,10 +290,7 @@ class _Call:
             if past.uses:
                 message = message.but(citations=citations(reply.text, past.uses))
             if not whole:
-                why: IncompleteReason = (
-                    "max_tokens" if reply.finish == "cut_off" else "content_filter"
-                )
-                message = message.but(status="incomplete", incomplete_reason=why)
+                message = message.but(status="incomplete", incomplete_reason=_WHY.get(reply.finish))
             step = run.step(self.step_id, message_id=message.id, **({} if calls else last))
             made += [message, step]
         if calls:

@@ -119,7 +119,8 @@ def settle(tx: Transaction, file_id: str, text: str, problem: str | None) -> Non
     """Keep what was read from a file, or why nothing was, for each store that waits for it."""
     if not stored.files.find(tx, lock=True, id=file_id):
         return
-    data, status = text.encode(), "failed" if problem else "completed"
+    data = text.encode()
+    status: EntryStatus = "failed" if problem else "completed"
     if not problem:
         tx.insert(schema.file_texts, {"id": file_id, "data": data})
     for entry in stored.entries.find(tx, lock=True, id=file_id, status="in_progress"):

@@ -190,12 +190,13 @@ class Database:
     def _transact(self, begin: str, work: Work[T]) -> T:
         where = self.backend.where
         try:
-            return self._patiently(self._attempt, begin, work)
+            result: T = self._patiently(self._attempt, begin, work)
         except (DBAPIError, self.backend.engine.dialect.loaded_dbapi.Error) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreError(f"Cannot use the database {where}: {cause}.") from error
         except ValidationError:
             raise DamagedError(f"A record in {where}") from None
+        return result
 
     def _attempt(self, begin: str, work: Work[T], setup: Sequence[str] = ()) -> T:
         """On the calling thread's own connection, which SQLAlchemy replaces if it is lost."""
