@@ -52,6 +52,8 @@ def shown(number: Decimal, code: str, units: bool = True) -> str | None:
         minus, before, after = True, before.replace("(", ""), after.replace(")", "")
     if minus:
         before, after = re.sub("[-−]", "", before), re.sub("[-−]", "", after)
+    if not units and len(_sections(code)) > 1:  # Dr or Cr only restates the stored sign.
+        before, after = _SIDE.sub("", before), _SIDE.sub("", after)
     # A negative number that is only coloured keeps its sign: plain text has no colour.
     has_side = len(_sections(code)) > 1 and _SIDE.search(f"{before} {after}")
     sign = "-" if number and (minus or (number < 0 and not has_side)) else ""

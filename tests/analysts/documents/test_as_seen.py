@@ -166,6 +166,13 @@ def test_a_table_takes_currency_from_a_format_but_no_unit():
     assert read_table("a.xlsx", saved(sheet.parent))[0].rows[0].cells == ("48", "£20")
 
 
+def test_a_table_keeps_a_stored_sign_that_a_format_spells_as_dr_or_cr():
+    sheet = sheet_of(["Balance"], [20], [-30])
+    sheet["A2"].number_format = sheet["A3"].number_format = '0 "Dr";0 "Cr"'
+    (table,) = read_table("a.xlsx", saved(sheet.parent))
+    assert [row.cells for row in table.rows] == [("20",), ("-30",)]
+
+
 def test_a_cell_that_holds_an_error_shows_it_and_is_reported():
     document = read("a.xlsx", saved(sheet_of(["Ratio", "#REF!"]).parent))
     assert document.text.endswith("Ratio | #REF!")
