@@ -26,6 +26,9 @@ from threads.service import ModelFacts, RunOrder
 
 T = TypeVar("T")
 
+NO_MODEL = "none"
+"""The model spec under which code does all the work."""
+
 FREE = RunOptions()
 MUST_CALL = RunOptions(tool_choice="required")
 NO_CALLS = RunOptions(tool_choice="none")
@@ -42,6 +45,10 @@ class Role:
     tools: tuple[Tool, ...] = ()
     knowledge: tuple[Document, ...] = ()
     output: Shape | None = None
+
+    @property
+    def has_model(self) -> bool:
+        return self.profile.model != NO_MODEL
 
 
 class Aside(Entry):
@@ -69,6 +76,8 @@ class Analyst:
     thread_id: str = ""
     output: JsonValue = None
     """Its typed output, once it has given it."""
+    problems: list[str] = field(default_factory=list)
+    """What fell short without stopping its work."""
     _after: str = field(default="", init=False)
     """Names the previous answer. If that is ever redone, so is everything that follows it."""
 
@@ -79,9 +88,8 @@ class Analyst:
     async def aside(self, name: str, drafts: Sequence[Draft]) -> "Analyst":
         """The same persona on a fresh thread, for work that would not fit on this one."""
         other = Analyst(self.case, self.role, f"{self.key}/{name}", self.path)
-        await other.open(
-            drafts, {"parent_thread_id": self.thread_id}, f"{other.key}/{digest(drafts)}"
-        )
+        metadata = {"parent_thread_id": self.thread_id} if self.thread_id else {}
+        await other.open(drafts, metadata, f"{other.key}/{digest(drafts)}")
         await self.case.journal.put(Aside(key=other.key, thread_id=other.thread_id))
         return other
 
@@ -103,6 +111,8 @@ class Analyst:
         quiet: bool = False,
     ) -> Answer:
         """Post the prompt, if any, and run to a whole answer. Anything less is a `Shortfall`."""
+        if not (self.role.has_model or (calls and settle)):
+            raise Shortfall("This work needs a model. Choose one with --model.")
         await self._before_asking()
         if prompt:
             await self.post(Draft.of(self.case.masked(prompt)))
@@ -118,6 +128,13 @@ class Analyst:
             answer = await self._unlocked(lambda: loop.run(key))
         self._after = answer.source
         return answer
+
+    async def say(self, text: str) -> str:
+        """Put an answer that code wrote on the thread, as this persona's own."""
+        key = self._after = f"{self.key}/{digest(self._after, text)}"
+        order = RunOrder(self.role.assistant_id, self.role.profile)
+        await self._unlocked(lambda: self.case.threads.record(self.thread_id, key, order, text))
+        return text
 
     async def insist(self, answer: Answer, *, quiet: bool = False) -> str:
         """The answer's text. If it is empty, the model is asked once more."""

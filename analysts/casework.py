@@ -1,7 +1,9 @@
 """What everyone who works on one case shares."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -68,6 +70,8 @@ class Casework:
     deadline: float
     mask: Callable[[str], str] | None = None
     watcher: Watcher | None = None
+    locks: Mapping[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    """By name, for work that several may come to at once and only one should do."""
 
     def masked(self, text: str) -> str:
         return self.mask(text) if self.mask else text

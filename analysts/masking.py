@@ -1,6 +1,10 @@
 """Hides social security, card and account numbers in text that is about to leave the machine."""
 
 import re
+from collections.abc import Collection, Sequence
+
+from analysts.documents import Document
+from analysts.documents.formats import with_unique_names
 
 _GAP = r"[ \u00a0.\-\u2010-\u2015]"
 _DASH = r"[ ]{0,12}[\-\u2010-\u2015][ ]{0,12}"
@@ -32,21 +36,70 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?-\d\d?-\d{4}|(?:19|20)\d\d-(?:19|20)\d
 # A list of assets puts a round sum after an account's kind, with nothing to call it a number.
 _BALANCE = re.compile(r"[a-z]+[\s|,]+[1-9]\d{5,6}", re.IGNORECASE)
 _OTHER_ID = re.compile(r"\b(?:loan|claim|policy)\W{0,3}(?:id|number|no|#)\W{0,9}$", re.IGNORECASE)
+_NUMBER = re.compile(r"(?<![\d*$€£])(?<![\d*][.,/])\d{1,20}(?:[ \-]\d{1,20}){0,8}(?![\d*]|[.,/]\d)")
+_SHORTEST_RECALLED = 8
+"""A number with fewer digits may well be an amount where it stands with no label."""
 _CARD_SHAPES = ((4, 4, 4, 4, 3), (4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 1))
+
+
+Spans = list[tuple[int, int]]
 
 
 def mask(text: str) -> str:
     """Star out all but the last four digits of each such number. Columns keep their places."""
+    return _starred(text, _recognised(text))
+
+
+def mask_documents(documents: Sequence[Document]) -> list[Document]:
+    """A number that is recognised anywhere in them is masked everywhere, label or no label.
+
+    They lose their files, from which a tool could read the numbers.
+    """
+    texts = {text for each in documents for text in (each.name, *(p.text for p in each.pages))}
+    spans = {text: _recognised(text) for text in texts}
+    known = {_digits(text[start:end]) for text in texts for start, end in spans[text]}
+    known = {number for number in known if len(number) >= _SHORTEST_RECALLED}
+    masked = {text: _starred(text, spans[text] + _recalled(text, known)) for text in texts}
+    return with_unique_names(
+        document.but(
+            name=masked[document.name],
+            pages=tuple(page.but(text=masked[page.text]) for page in document.pages),
+            data=b"",
+            media_type="text/plain",
+        )
+        for document in documents
+    )
+
+
+def _starred(text: str, spans: Spans) -> str:
     characters = list(text)
-    for find in (_ssns, _accounts, _columns, _cards, _ibans):
-        for start, end in find(text):
-            places = [at for at in range(start, end) if text[at].isalnum()]
-            for at in places[:-4]:
-                characters[at] = "*"
+    for start, end in spans:
+        places = [at for at in range(start, end) if text[at].isalnum()]
+        for at in places[:-4]:
+            characters[at] = "*"
     return "".join(characters)
 
 
-Spans = list[tuple[int, int]]
+def _recognised(text: str) -> Spans:
+    return [span for find in (_ssns, _accounts, _columns, _cards, _ibans) for span in find(text)]
+
+
+def _recalled(text: str, known: Collection[str]) -> Spans:
+    """Known numbers, however they are grouped, and whatever other numbers stand beside them."""
+    spans: Spans = []
+    for run in _NUMBER.finditer(text) if known else ():
+        groups = list(re.compile(r"\d+").finditer(text, *run.span()))
+        spans += [
+            (first.start(), last.end())
+            for at, first in enumerate(groups)
+            for last in groups[at:]
+            if _digits(text[first.start() : last.end()]) in known
+        ]
+    return spans
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdigit, text))
 
 
 def _ssns(text: str) -> Spans:

@@ -5,6 +5,7 @@ DIGEST = "This is only a digest. The documents are read in full elsewhere."
 MORE_DOCUMENTS = "There are {count} more documents."
 UNREAD_PAGE = "(This page could not be read.)"
 PICTURE = "(A picture.)"
+CONTENTS = "The file holds these documents, by kind:\n{lines}"
 
 PART = (
     "This is part {number} of {count} of a longer file. "
@@ -17,6 +18,8 @@ CONDENSE = (
     "Merge them into one shorter set of notes. Keep figures exact, with their document and page."
 )
 REPORT_FROM_NOTES = "The file was read in parts.\n\n{notes}\n\nNow write your report from these."
+MORE_RECORDS = "There are {count} more records."
+NO_RECORDS = "The file holds no {kinds}."
 REPORT_FROM_FINDINGS = (
     "Code has checked the values and done the arithmetic:\n{assessment}\n\n"
     "Now write your report, in prose. Use only these figures."

@@ -1,37 +1,53 @@
 """An analyst's own work: read the documents, in parts if need be, and write a report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 from analysts import prompts
 from analysts.analyst import NO_CALLS, Analyst
 from analysts.casework import Shortfall
 from analysts.documents import Document
 from analysts.documents.parts import Layout, digest_message, span_of
-from analysts.findings import Assessment, Finding, assess, describe, extract, reserved_tokens
-from analysts.journal import Entry
+from analysts.findings import Assessment, Finding, Place, describe, extract, reserved_tokens
+from analysts.findings.survey import Survey
+from analysts.gathered import Found, Gathered, named
 from analysts.output import Shape
+from analysts.packet import Kinds
 from analysts.together import together
+from personas.fields import FieldSpec
+from personas.findings import Declarations
+from personas.persona import Persona
 from threads.providers.models import Request, Turn, estimate_tokens, request_tokens
 from threads.records import Draft, JsonObject
 
 DIGEST_TOKENS = 2_000
 """The most of the documents that a router reads."""
+RECORDS_TOKENS = 800
+"""Kept free for what an analyst is told of its records."""
+MOST_OF_A_KIND = 12
 PARTS_AT_ONCE = 4
 SMALLEST_PART = 400
 LONGEST_ANSWER = 8_000
 """The most tokens that are kept free for an answer and any tool outputs before it."""
 
 
-class Found(Entry):
-    """What one analyst extracted from the documents, or from one part of them."""
+def flat_fields(persona: Persona) -> dict[str, FieldSpec]:
+    """The fields that a model extracts from the whole file. The others are views of records."""
+    return {name: spec for name, spec in persona.fields.items() if not spec.sources}
 
-    kind: ClassVar[str] = "findings"
-    team: str
-    persona: str
-    findings: tuple[Finding, ...]
+
+def room_for_input(analyst: Analyst, context: Sequence[Draft] = (), reserved: int = 0) -> int:
+    """The tokens that are left beside its instructions, these messages and an answer."""
+    role = analyst.role
+    turns = tuple(Turn(draft.role, draft.content) for draft in context)
+    taken = request_tokens(Request(role.profile, turns)) + reserved
+    window = role.model.context_window
+    return max(window - _kept_free(window) - taken, SMALLEST_PART)
+
+
+def _kept_free(window: int) -> int:
+    return min(window // 4, LONGEST_ANSWER)
 
 
 @dataclass
@@ -41,23 +57,37 @@ class Reading:
     context: Sequence[Draft]
     """The other messages that it must be given, the task included."""
     task: str
+    declarations: Declarations
     extracting: bool = True
+    kinds: Kinds = field(default_factory=dict)
+    """Those whose records it has read."""
+
+    @cached_property
+    def fields(self) -> dict[str, FieldSpec]:
+        return flat_fields(self.analyst.role.member.persona)
 
     @cached_property
     def layout(self) -> Layout:
+        """Where a long list's answer would overflow the window, parts leave room for it."""
         role = self.analyst.role
         sees = role.model.sees_images and not self.analyst.case.mask
-        return Layout(sees=sees, all_scans=role.member.persona.vision)
+        laid_out = partial(Layout, sees=sees, all_scans=role.member.persona.vision)
+        plain, roomy = laid_out(), laid_out(surcharge=self._survey.answer_tokens)
+        if not any(spec.many for spec in self.fields.values()):
+            return plain
+        most = self.room + _kept_free(role.model.context_window) + reserved_tokens(self.fields)
+        parts = plain.split(self.documents, self.room)
+        return plain if all(roomy.fits(part, most) for part in parts) else roomy
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self.fields, self.documents)
 
     @cached_property
     def room(self) -> int:
         """The tokens that are left for documents."""
-        role = self.analyst.role
-        turns = tuple(Turn(draft.role, draft.content) for draft in self.context)
-        taken = request_tokens(Request(role.profile, turns))
-        taken += reserved_tokens(role.member.persona.fields)
-        window = role.model.context_window
-        return max(window - min(window // 4, LONGEST_ANSWER) - taken, SMALLEST_PART)
+        reserved = reserved_tokens(self.fields) + RECORDS_TOKENS * bool(self.kinds)
+        return room_for_input(self.analyst, self.context, reserved)
 
     @cached_property
     def fits(self) -> bool:
@@ -80,35 +110,76 @@ class Reading:
         else:
             notes = await self._condense(await self._read_parts())
             told.append(prompts.REPORT_FROM_NOTES.format(notes=notes))
-        if self.analyst.role.member.persona.fields:
+        if self.kinds:
+            told.append(self.records_report())
+        if self.fields or self.kinds:
             told.append(
                 prompts.REPORT_FROM_FINDINGS.format(assessment=describe(self._assessment()))
             )
         return "\n\n".join(told) or None
 
-    async def _extract(self, reader: Analyst, documents: Sequence[Document]) -> None:
-        member = reader.role.member
-        if not (member.persona.fields and self.extracting):
-            return
+    def records_report(self) -> str:
+        """What it has read, and which of its kinds the file lacks."""
+        whole = self._gathered().assess()
+        own = {kind: [r for r in whole.records if r.kind == kind] for kind in self.kinds}
+        shown = {r.name: r for records in own.values() for r in records[:MOST_OF_A_KIND]}
+        figures = tuple(figure for figure in whole.figures if figure.whose in shown)
+        told = [describe(Assessment(records=tuple(shown.values()), figures=figures))]
+        if more := sum(map(len, own.values())) - len(shown):
+            told.append(prompts.MORE_RECORDS.format(count=more))
+        if lacking := [kind for kind, records in own.items() if not records]:
+            told.append(prompts.NO_RECORDS.format(kinds=" or ".join(lacking)))
+        return "\n".join(filter(None, told))
 
+    async def _extract(self, reader: Analyst, documents: Sequence[Document]) -> None:
+        """Each new attempt may ask once more, on a fresh thread, if the answer was malformed."""
+        if not (self.fields and self.extracting):
+            return
+        self.analyst.emit("note", f"Extracting {len(self.fields)} fields")
+        findings = await self._findings(reader, documents)
+        name = "extraction" if reader is self.analyst else reader.key.rpartition("/")[2]
+        for again in range(1, reader.case.attempt + 1):
+            if _is_malformed(findings):
+                drafts = [await self.layout.message(documents), *self.context]
+                other = await self.analyst.aside(f"{name}-again-{again}", drafts)
+                findings = await self._findings(other, documents)
+        pages = [(Place(document=d.name, page=p.number), p) for d in documents for p in d.pages]
+        if _is_malformed(findings):
+            where = named(place for place, _ in pages)
+            self.analyst.problems.append(f"The model's extraction from {where} was malformed.")
+        member = reader.role.member
+        found = Found(
+            key=reader.key,
+            team=member.team.name,
+            persona=member.name,
+            findings=findings,
+            unread=tuple(place for place, p in pages if p.unread and not self.layout.shown(p)),
+        )
+        await reader.case.journal.put(found)
+
+    async def _findings(
+        self, reader: Analyst, documents: Sequence[Document]
+    ) -> tuple[Finding, ...]:
         async def ask(prompt: str, schema: JsonObject) -> str:
             return (await reader.ask(prompt, options=NO_CALLS, shape=Shape(schema))).text
 
-        self.analyst.emit("note", f"Extracting {len(member.persona.fields)} fields")
-        findings = tuple(await extract(member.persona.fields, documents, ask, whole=self.documents))
-        found = Found(key=reader.key, team=member.team.name, persona=member.name, findings=findings)
-        await reader.case.journal.put(found)
+        return tuple(await extract(self.fields, documents, ask, whole=self._survey))
+
+    def _gathered(self) -> Gathered:
+        """Only what it read itself, so that what it is told does not depend on who was faster."""
+        member, journal = self.analyst.role.member, self.analyst.case.journal
+        found = (each for each in journal.all(Found) if each.persona == member.name)
+        whole = Gathered.of(member.team.name, self.declarations, found, journal)
+        return replace(whole, recorded={k: e for k, e in whole.recorded.items() if k in self.kinds})
 
     def _assessment(self) -> Assessment:
         """This analyst's own findings, and the figures and checks that it declares."""
-        member = self.analyst.role.member
-        persona, mine = member.persona, (member.team.name, member.name)
-        found = (f for f in self.analyst.case.journal.all(Found) if (f.team, f.persona) == mine)
-        whole = assess(member.team.declarations, (each for f in found for each in f.findings))
+        persona, whole = self.analyst.role.member.persona, self._gathered().assess()
+        checks = {*persona.checks, *(name for kind in self.kinds.values() for name in kind.checks)}
         return Assessment(
-            findings=tuple(each for each in whole.findings if each.field in persona.fields),
+            findings=tuple(each for each in whole.findings if each.field in self.fields),
             figures=tuple(each for each in whole.figures if each.name in persona.figures),
-            checks=tuple(each for each in whole.checks if each.name in persona.checks),
+            checks=tuple(each for each in whole.checks if each.name in checks),
         )
 
     async def _read_parts(self) -> list[str]:
@@ -156,6 +227,11 @@ class Reading:
         prompt = prompts.CONDENSE.format(task=self.task, notes="\n\n".join(notes))
         merger = await self.analyst.aside(name, [Draft.of(prompt)])
         return await merger.insist(await merger.ask(options=NO_CALLS, quiet=True), quiet=True)
+
+
+def _is_malformed(findings: Sequence[Finding]) -> bool:
+    """Any other unverified finding holds the value that the model claimed."""
+    return any(each.status == "unverified" and each.value is None for each in findings)
 
 
 def _groups(notes: Sequence[str], room: int) -> list[list[str]]:

@@ -84,7 +84,8 @@ class Dispatcher:
         job, analysts = self._job, self._job.member.analysts
         reports = [await job.delegate(name, task, reason=reason, link=link)]
         in_order = job.member.persona.routing == "in_order"
-        if job.member.persona.routing != "all" and (in_order or analysts[name].persona.may_decline):
+        to_all = job.member.persona.routing == "all" or not job.role.has_model
+        if not to_all and (in_order or analysts[name].persona.may_decline):
             for other in (other for other in analysts if other != name):
                 if reports[-1].status != "declined":
                     break
@@ -155,6 +156,8 @@ class Dispatcher:
             if reports and (no_one_left or job.member.persona.routing == "examples"):
                 return "\n".join(map(self._told, reports))
             return refusal_in(calls)
+        if not job.role.has_model:
+            return job.account()
         if job.member.persona.summary:
             return None
         shown = taken[-1:] if job.member.persona.flow == "sequence" else taken
@@ -176,6 +179,11 @@ class Dispatcher:
     def _assessment(self) -> str:
         journal = self._job.case.journal
         rules = journal.get(Rules, self._job.member.team.name)
-        if not (rules and rules.declarations.fields):
+        if not (rules and (rules.declarations.fields or rules.declarations.records)):
             return ""
-        return prompts.ASSESSMENT.format(assessment=describe(assessment_of(rules, journal)))
+        whole = assessment_of(rules, journal)
+        # The reports hold the records, each with its own figures.
+        reported = {record.name for record in whole.records}
+        figures = tuple(figure for figure in whole.figures if figure.whose not in reported)
+        told = describe(whole.but(records=(), figures=figures))
+        return told and prompts.ASSESSMENT.format(assessment=told)

@@ -10,7 +10,7 @@ from analysts.casework import Casework
 from analysts.documents import Document
 from analysts.events import Event, Watcher
 from analysts.journal import Journal
-from analysts.masking import mask
+from analysts.masking import mask, mask_documents
 from analysts.output import Shape
 from analysts.tools.context import Pause
 from personas.team import Member
@@ -64,7 +64,7 @@ class Driver:
             attempt=case.attempt,
             threads=threads,
             journal=held.journal,
-            documents=[_masked(each) for each in documents] if case.setup.mask else documents,
+            documents=mask_documents(documents) if case.setup.mask else documents,
             settings=self.settings,
             data_folder=held.lease.database.folder,
             deadline=deadline,
@@ -83,7 +83,7 @@ class Driver:
         if request.output_schema:
             role = replace(role, output=shape or Shape(request.output_schema))
         if casework.mask:
-            role = replace(role, knowledge=tuple(map(_masked, role.knowledge)))
+            role = replace(role, knowledge=tuple(mask_documents(role.knowledge)))
         asked = [request.goal, *(each.text for each in casework.journal.all(FollowUp))]
         questions = [question and masked(question) for question in asked]
         earlier = [
@@ -98,11 +98,12 @@ class Driver:
             task=questions[turn],
             conversation=earlier + _earlier_turns(questions[:turn], casework.journal),
             follows_up=turn > 0,
+            has_goal=bool(questions[turn]),
         )
-        if turn and (first := casework.journal.get(Report, "0")):
-            job.reading.fits = not first.in_parts  # The main thread holds what it holds.
 
         async def open_main_thread() -> None:
+            if turn and (first := casework.journal.get(Report, "0")):
+                job.reading.fits = not first.in_parts  # The main thread holds what it holds.
             goal = Draft.of(questions[0] or prompts.DEFAULT_TASK)
             await job.open_with([*recounted(earlier), goal], {}, "main")
             if turn:
@@ -142,9 +143,3 @@ def _earlier_turns(questions: Sequence[str | None], journal: Journal) -> list[st
         said = [("user", question), *((report.analyst, report.answer) for report in answers)]
         lines += [prompts.LINE.format(speaker=who, text=text) for who, text in said if text]
     return lines
-
-
-def _masked(document: Document) -> Document:
-    """Without its file, from which a tool could read the numbers."""
-    pages = tuple(page.but(text=mask(page.text)) for page in document.pages)
-    return document.but(name=mask(document.name), pages=pages, data=b"", media_type="text/plain")

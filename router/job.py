@@ -9,12 +9,18 @@ from functools import cached_property
 from analysts.analyst import Analyst, Role
 from analysts.casework import Shortfall
 from analysts.documents import Document
-from analysts.reading import Found, Reading
+from analysts.gathered import Found, Packet, places_of
+from analysts.packet import Kinds, contents, read_records, sort_packet
+from analysts.reading import Reading, flat_fields, room_for_input
+from analysts.records import pages_of
 from analysts.tools.context import Pause
 from personas.errors import choices
+from personas.findings import OTHER, Declarations
 from personas.team import Member
 from router import prompts
 from router.briefing import briefing, question_in
+from router.cases.account import GOAL_SKIPPED
+from router.cases.outcome import account_of
 from router.cases.records import Report, Rules
 from router.examples import Classifier
 from router.results import Choice, WorkStatus
@@ -52,13 +58,17 @@ class Job(Analyst):
     """Earlier work that it is to build on."""
     follows_up: bool = False
     """Whether the case has been answered before."""
+    has_goal: bool = False
+    """Whether its task goes back to a person or a flow, and is not just a router's wording."""
 
     # A flow may set these, and they go into the job's report.
     choice: Choice | None = None
     flags: list[str] = field(default_factory=list)
+    by_code: bool = False
 
     _visited: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     _has_read: bool = False
+    _packet: Packet | None = None
 
     @property
     def member(self) -> Member:
@@ -72,6 +82,18 @@ class Job(Analyst):
     def documents(self) -> Sequence[Document]:
         apart = self.member.persona.context == "task" and not self.is_entry
         return () if apart else self.case.documents
+
+    @property
+    def declarations(self) -> Declarations:
+        """Its team's, as they were when the case began."""
+        rules = self.case.journal.get(Rules, self.member.team.name)
+        return rules.declarations if rules else self.member.team.declarations
+
+    @property
+    def kinds(self) -> Kinds:
+        """The kinds of document that it reads."""
+        own = self.member.persona.records
+        return {kind: spec for kind, spec in self.declarations.records.items() if kind in own}
 
     @property
     def delegations(self) -> list[Report]:
@@ -90,13 +112,18 @@ class Job(Analyst):
         task = self.task or prompts.DEFAULT_TASK
         conversation = self.conversation if self.member.persona.context == "full" else ()
         context = briefing(self.task, conversation, self.reports)
-        return Reading(self, self.documents, context, task, extracting=not has_findings)
+        return Reading(
+            self, self._own_pages(), context, task, self.declarations, not has_findings, self.kinds
+        )
 
     async def open_with(self, drafts: Sequence[Draft], metadata: Metadata, key: str) -> None:
         """Open its thread with the documents, then these messages. A router gets a digest."""
         documents = await self.reading.opening(briefly=not self._reads_all)
         # Another window may change whether they fit, and then the stored thread will not do.
         key += "/in-parts" * self._in_parts
+        if self._packet:
+            key += "/sorted"
+            documents = [contents(self._packet)] * bool(self.member.analysts) + documents
         await self.open([*documents, *drafts], metadata, key)
 
     async def delegate(
@@ -115,12 +142,13 @@ class Job(Analyst):
         if analyst not in self.member.analysts:
             hint = choices(analyst, self.member.analysts)
             raise InputError(f"{self.member.name} has no analyst `{analyst}`. {hint}")
+        has_goal = self.has_goal or bool(task and not link)
         task = task or self.task
         if not task and self.member.analysts[analyst].persona.context == "task":
             task = question_in(self.documents)
         said = " ".join((task or "").split())
         job = self._below(analyst, task, digest(analyst, said, [r.answer for r in reports]))
-        job.reports = [*self.reports, *reports]
+        job.reports, job.has_goal = [*self.reports, *reports], has_goal
         link = link or {"parent_call_id": new_id("call", f"{self.case.id}/{job.key}")}
 
         async def open_thread() -> None:
@@ -146,15 +174,20 @@ class Job(Analyst):
 
     def _below(self, analyst: str, task: str | None, name: str) -> "Job":
         asked = [prompts.LINE.format(speaker="user", text=self.task)]
+        member = self.member.analysts[analyst]
+        if self._packet and member.team is self.member.team:
+            # Given other pages after a second sorting, it is another piece of work.
+            name = digest(name, places_of(self._packet.of(*member.persona.records)))
         return Job(
             self.case,
-            self.staff.roles[self.member.analysts[analyst]],
+            self.staff.roles[member],
             f"{self.key}/{name[:12]}",
             (*self.path, analyst),
             staff=self.staff,
             task=task and self.case.masked(task),
             conversation=[*self.conversation, *(asked if self.task not in (None, task) else [])],
             follows_up=self.follows_up,
+            has_goal=self.has_goal,
         )
 
     async def perform(
@@ -180,24 +213,28 @@ class Job(Analyst):
                 raise Shortfall(
                     f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
                 )
+            await self._take_up_rules()
+            await self._sort()
             await open_thread()
             report = report.but(thread_id=self.thread_id, in_parts=self._in_parts)
-            await journal.put(report, *self._rules())
+            await journal.put(report)
+            await self._read_records()
             answer = await self.staff.flows[self.member](self)
-            report = report.but(answer=answer, status=self._status(answer, fell_short=False))
+            report = report.but(answer=answer, status=self._status(answer))
         except Declined as declined:
             report = report.but(answer=str(declined), status="declined")
         except (Shortfall, ServiceError) as error:
             answer = error.partial if isinstance(error, Shortfall) else ""
-            status = self._status(answer, fell_short=True)
-            report = report.but(answer=answer, status=status, problems=(str(error),))
+            self.problems.append(str(error))
+            report = report.but(answer=answer, status=self._status(answer))
         except Pause:
             await self._finish(report.but(status="waiting"))
             raise
         return await self._finish(report)
 
     async def _finish(self, report: Report) -> Report:
-        report = report.but(choice=self.choice, output=self.output, flags=tuple(self.flags))
+        report = report.but(choice=self.choice, output=self.output, by_code=self.by_code)
+        report = report.but(flags=tuple(self.flags), problems=tuple(self.problems))
         await self.case.journal.put(report, *self._superseded(report))
         self.emit("finished", report.status)
         vars(self).pop("reading", None)  # It refers back to this job, which would linger.
@@ -214,6 +251,58 @@ class Job(Analyst):
         reports = self.case.journal.all(Report)
         return [r for r in reports if r.parent == self.key and r.status != "superseded"]
 
+    async def _take_up_rules(self) -> None:
+        """Store the team's. Reading left unfinished before it had records is begun again."""
+        team, journal = self.member.team, self.case.journal
+        if team.review == "on_flags" and not any(vars(team.declarations).values()):
+            return
+        rules = Rules(
+            key=team.name,
+            declarations=team.declarations,
+            review=team.review,
+            main_figures=tuple(team.entry.persona.figures),
+        )
+        if not (stored := journal.get(Rules, team.name)):
+            await journal.put(rules)
+        elif not (stored.declarations.records or self.follows_up) and self._has_reading_left:
+            below = (r for r in journal.all(Report) if r.key.startswith(f"{self.key}/"))
+            await journal.put(rules, *(report.but(status="superseded") for report in below))
+
+    @property
+    def _has_reading_left(self) -> bool:
+        done = {r.analyst for r in self.case.journal.all(Report) if r.whole}
+        members = (each for each in self.member.walk() if each.team is self.member.team)
+        return any(each.persona.records and each.name not in done for each in members)
+
+    async def _sort(self) -> None:
+        kinds = self.declarations.records
+        if kinds and (self.member.analysts or self.kinds):
+            self._packet = await sort_packet(self, kinds)
+            if self._packet.problem and self._packet.by == self.key:
+                self.problems.append(self._packet.problem)
+
+    async def _read_records(self) -> None:
+        if self._packet:
+            room, retry = room_for_input(self), not self.follows_up
+            self.problems += await read_records(self, self._packet, self.kinds, room, retry=retry)
+
+    def _own_pages(self) -> Sequence[Document]:
+        """Of a sorted packet, an analyst gets its kinds, and a router those that are nobody's."""
+        if not (self._packet and self.documents) or self._needs_every_page:
+            return self.documents
+        kinds = [OTHER] if self.member.analysts else [*self.kinds, *[OTHER] * self.is_entry]
+        return pages_of(self.documents, self._packet.of(*kinds))
+
+    @property
+    def _needs_every_page(self) -> bool:
+        """Whether its thread has a reader whom records do not serve."""
+        is_group = self.member.persona.flow == "group"
+        readers = [*self.member.analysts.values()] if is_group else []
+        return any(
+            flat_fields(each.persona) or not each.persona.records
+            for each in (readers if self.member.analysts else [self.member])
+        )
+
     @property
     def _reads_all(self) -> bool:
         return not self.member.analysts or self.member.persona.flow == "group"
@@ -222,6 +311,19 @@ class Job(Analyst):
     def _in_parts(self) -> bool:
         return self._reads_all and not self.reading.fits
 
+    def account(self) -> str:
+        """Code's answer for this job: what the teams at and under it have found."""
+        self.by_code = True
+        told = account_of(self.case.journal, {member.team.name for member in self.member.walk()})
+        if not (self.has_goal and self.is_entry):
+            return told
+        self.flags += [GOAL_SKIPPED] * (GOAL_SKIPPED not in self.flags)
+        return f"{told} {GOAL_SKIPPED}"
+
+    async def say(self, text: str) -> str:
+        self._has_read = True
+        return await super().say(text)
+
     async def _before_asking(self) -> None:
         """Whatever its flow, an analyst has read every page before it first answers."""
         if not (self.member.analysts or self._has_read):
@@ -229,16 +331,9 @@ class Job(Analyst):
             if told := await self.reading.prepare_report():
                 await self.post(Draft.of(told))
 
-    def _status(self, answer: str, *, fell_short: bool) -> WorkStatus:
+    def _status(self, answer: str) -> WorkStatus:
         delegations = self.delegations
-        if not fell_short and all(report.whole for report in delegations):
+        if not self.problems and all(report.whole for report in delegations):
             return "completed"
         usable = answer or any(r.status in ("completed", "incomplete") for r in delegations)
         return "incomplete" if usable else "failed"
-
-    def _rules(self) -> list[Rules]:
-        team = self.member.team
-        is_plain = team.review == "on_flags" and not any(vars(team.declarations).values())
-        if is_plain or self.case.journal.get(Rules, team.name):
-            return []
-        return [Rules(key=team.name, declarations=team.declarations, review=team.review)]

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from analysts.analyst import NO_MODEL
 from analysts.budget import Budget
 from analysts.casework import Question
 from analysts.events import Event, Watcher
@@ -74,7 +75,9 @@ class Router:
             budget=budget or Budget(),
         )
         service = open_service(opened, models, setup.assistants_url)
-        return cls(Staffing(loaded, kit, service, opened, setup, settings or {}))
+        staffing = Staffing(loaded, kit, service, opened, setup, settings or {})
+        staffing.refuse_what_needs_a_model()
+        return cls(staffing)
 
     @classmethod
     def for_case(cls, case: str, *, database: str | Path | None = None, **changes: Any) -> Self:
@@ -110,6 +113,8 @@ class Router:
         The same call finishes a case that was interrupted. Under the same `case` key, it returns
         a finished case's result, and tries a failed case again.
         """
+        if output:
+            self._require_a_model("A typed output")
         documents = await read_inputs(paths, text)
         shape = Shape.of(output) if output else None
         request = new_request(goal, history, shape)
@@ -157,6 +162,7 @@ class Router:
     ) -> Result:
         """Ask a follow-up question on the case's main thread. It has a budget of its own."""
         follow_up = clean_message(message, "message")
+        self._require_a_model("A follow-up question")
         async with (
             self._driver(on_event) as driver,
             self._hold(case, revision) as held,
@@ -203,6 +209,10 @@ class Router:
     resume = blocking(resume_async)
     chat = blocking(chat_async)
     answer = blocking(answer_async)
+
+    def _require_a_model(self, what: str) -> None:
+        if self.staffing.profiles[self.team.entry].model == NO_MODEL:
+            raise InputError(f"{what} needs a model. Choose one with --model.")
 
     async def _reopen(self, held: HeldCase) -> None:
         case, setup = held.case, self.staffing.setup

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from analysts.analyst import Role
+from analysts.analyst import NO_MODEL, Role
 from analysts.documents import embeddings, read_paths
+from analysts.reading import flat_fields
 from analysts.tools.declaration import Tool
 from personas.errors import PersonaError
 from personas.loader import load_team
@@ -19,6 +20,7 @@ from personas.versions import team_version
 from router.cases.records import Setup
 from router.delegation import NO_FIT, analyst_spec
 from router.examples import Candidate, Classifier
+from router.flows import FLOWS
 from router.flows.route import MOST_TOOLS
 from router.job import Flow, Staff
 from router.kit import Kit
@@ -26,10 +28,13 @@ from threads.errors import InputError
 from threads.providers.models import Models
 from threads.records import Profile, digest
 from threads.secrets import redact, secrets_in
-from threads.service import Service
+from threads.service import ModelFacts, Service
 from threads.store.database import Database
 
 log = logging.getLogger("routedesk")
+
+_CODE = ModelFacts(NO_MODEL, context_window=8192, sees_images=False)
+"""Its window is small, so that any model can later follow up on the threads."""
 
 
 @dataclass
@@ -47,7 +52,13 @@ class Staffing:
 
     @cached_property
     def tools(self) -> dict[Member, tuple[Tool, ...]]:
-        return {member: self.kit.tools(member) for member in self.team.entry.walk()}
+        """With no model, only a flow of the team's own could call a tool."""
+        return {
+            member: self.kit.tools(member)
+            if self._spec(member) != NO_MODEL or member.persona.flow not in FLOWS
+            else ()
+            for member in self.team.entry.walk()
+        }
 
     @cached_property
     def profiles(self) -> dict[Member, Profile]:
@@ -60,6 +71,14 @@ class Staffing:
         settings = redact(repr(sorted(self.settings.items())), secrets_in(self.settings))
         setup = self.setup
         return digest(team_version(self.team), models, setup.assistants_url, setup.mask, settings)
+
+    def refuse_what_needs_a_model(self) -> None:
+        for member in self.team.entry.walk():
+            if self._spec(member) == NO_MODEL and (need := _need_of_a_model(member)):
+                raise InputError(
+                    f"The team {self.team.name} cannot work with no model: {member.name} {need}. "
+                    "Choose a model with --model."
+                )
 
     async def provision(self, *, dry_run: bool = False) -> dict[Member, Change]:
         return await provision(self.service, self.team, self.profiles, dry_run=dry_run)
@@ -76,7 +95,7 @@ class Staffing:
         for check in {tool.check for tools in self.tools.values() for tool in tools if tool.check}:
             await asyncio.to_thread(check, self.settings)
         names = dict.fromkeys(profile.model for profile in self.profiles.values())
-        models = {name: await self.service.prepare(name) for name in names}
+        models = {n: _CODE if n == NO_MODEL else await self.service.prepare(n) for n in names}
         changes = await self.provision()
         roles = {}
         for member, profile in self.profiles.items():
@@ -85,7 +104,7 @@ class Staffing:
                     f"{member.name} looks at images, and the model {profile.model} cannot see. "
                     "Choose one that can with --model or its `model` key, without --assistants-url."
                 )
-            files = member.knowledge
+            files = member.knowledge if profile.model != NO_MODEL else ()
             roles[member] = Role(
                 member,
                 changes[member].assistant_id or "",
@@ -100,16 +119,20 @@ class Staffing:
             roles, flows, await asyncio.to_thread(self._classifiers), self.setup.budget.depth
         )
 
-    def _profile(self, member: Member) -> Profile:
-        persona = member.persona
+    def _spec(self, member: Member) -> str | None:
+        """A user's `none` is a promise that no model is called, so it overrules every persona."""
         entries = (member.team.entry.persona.model, self.team.entry.persona.model)
-        spec = next(filter(None, (persona.model, self.setup.model, *entries)), None)
+        spec = next(filter(None, (member.persona.model, self.setup.model, *entries)), None)
+        return NO_MODEL if _is_none(self.setup.model) or _is_none(spec) else spec
+
+    def _profile(self, member: Member) -> Profile:
+        persona, spec = member.persona, self._spec(member)
         own = [tool.spec for tool in self.tools[member]]
         analysts = [analyst_spec(name, analyst) for name, analyst in member.analysts.items()]
         if analysts:
             analysts = [*analysts[: MOST_TOOLS - len(own) - 1], NO_FIT.spec]
         try:
-            model = self.service.model_name(spec)
+            model = NO_MODEL if spec == NO_MODEL else self.service.model_name(spec)
         except InputError as error:
             if not persona.model:
                 raise
@@ -126,7 +149,7 @@ class Staffing:
         classifiers = {}
         for member in self.tools:
             persona = member.persona
-            if persona.flow != "route" or not member.analysts:
+            if persona.flow != "route" or not member.analysts or self._spec(member) == NO_MODEL:
                 continue
             too_many = len(member.analysts) + len(self.tools[member]) >= MOST_TOOLS
             if too_many and persona.routing == "model":
@@ -146,13 +169,29 @@ class Staffing:
         return classifiers
 
 
+def _is_none(spec: str | None) -> bool:
+    return (spec or "").strip().lower() == NO_MODEL
+
+
+def _need_of_a_model(member: Member) -> str | None:
+    persona = member.persona
+    needs = {
+        "has `fields`, which only a model extracts": flat_fields(persona),
+        "has no `records` for code to read": not (persona.records or member.analysts),
+        "gives a typed `output`": persona.output,
+        "must call its `must_use` tools": persona.must_use,
+        "looks at images": persona.vision,
+    }
+    return next((need for need, holds in needs.items() if holds), None)
+
+
 def check_team(source: str | Path) -> Team:
     """Load a team and declare its tools, with no database and no model."""
     kit = Kit()
     team = load_team(source, kit.known)
     for member in team.entry.walk():
         kit.tools(member)
-        if member.persona.model:
+        if member.persona.model and not _is_none(member.persona.model):
             try:
                 Models().get(member.persona.model)
             except InputError as error:
@@ -173,7 +212,7 @@ async def with_mcp_tools(staff: Staff) -> AsyncIterator[Staff]:
     async with AsyncExitStack() as stack:
         roles = {}
         for member, role in staff.roles.items():
-            if member.persona.mcp:
+            if member.persona.mcp and (role.has_model or member.persona.flow not in FLOWS):
                 from analysts.tools.mcp import connect
 
                 served = connect(member.persona.mcp, member.team.folder)

@@ -7,19 +7,20 @@ from pathlib import Path
 from analysts.documents import Document
 from analysts.findings import Correction
 from analysts.journal import Journal
-from personas.errors import choices
+from analysts.masking import mask_documents
 from router.blocking import blocking
 from router.cases import listing, store
+from router.cases.correcting import entries_for, names_pages
 from router.cases.listing import CaseFilter, CaseSummary, Queue
-from router.cases.outcome import assessment_of, result_of
-from router.cases.records import Case, Reviewed, Rules
+from router.cases.outcome import result_of
+from router.cases.records import Case, Reviewed
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
 from router.export import CaseFile, Format, render
 from router.inputs import clean_message, clean_reason
 from router.results import Decision, Result, SignOff
 from threads.connection import open_service
-from threads.errors import ConflictError, InputError
+from threads.errors import ConflictError
 from threads.providers.models import Models
 from threads.records import now
 from threads.service import Service
@@ -109,7 +110,11 @@ class Cases:
         reason: str,
         revision: int | None = None,
     ) -> Result:
-        """Replace values by field name, keeping the originals. The case needs a new sign-off."""
+        """Replace values, keeping the originals. The case needs a new sign-off.
+
+        A key is a field, a record's address such as `pay_stub[2].gross_pay`, or pages such as
+        `packet.pdf pages 7-8`, whose value is the kind that they are to be read as.
+        """
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
         corrections = [
             Correction(
@@ -119,14 +124,11 @@ class Cases:
         ]
         async with store.hold(self._database, store.existing(case, revision)) as held:
             _reviewable(held)
-            journal = held.journal
-            owners = {f: rules for rules in journal.all(Rules) for f in rules.declarations.fields}
-            for count, correction in enumerate(corrections, 1):
-                if (name := correction.field.partition("[")[0]) not in owners:
-                    raise InputError(f"This case has no field `{name}`. {choices(name, owners)}")
-                assessment_of(owners[name], journal, *corrections[:count])
-            acts = enumerate(corrections, journal.length)
-            await journal.put(*(Reviewed(key=str(at), correction=each) for at, each in acts))
+            documents = await held.documents() if any(map(names_pages, corrections)) else []
+            if held.case.setup.mask:
+                documents = await asyncio.to_thread(mask_documents, documents)
+            entries = await asyncio.to_thread(entries_for, corrections, held.journal, documents)
+            await held.journal.put(*entries)
             return await held.close()
 
     async def delete_async(self, case: str) -> str:

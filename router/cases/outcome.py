@@ -1,12 +1,15 @@
 """Works out a case's result, and so its status, from its journal alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from analysts.casework import Question, Stated
-from analysts.findings import Assessment, Correction, assess, contradictions, grounds
+from analysts.findings import Assessment, Correction, addresses, contradictions, grounds
+from analysts.gathered import Found, Gathered, Packet, Recorded, named
 from analysts.journal import E, Journal
-from analysts.reading import Found
+from analysts.masking import mask
+from personas.findings import Declarations
+from router.cases.account import GOAL_SKIPPED, account
 from router.cases.records import Case, Recommended, Report, Reviewed, Rules
 from router.results import Delegation, Recommendation, Result, Status
 
@@ -22,7 +25,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     delegations = [each for turn in turns for each in _delegations(turn, reports)]
     first = turns[0] if turns else latest
     own = dict.fromkeys([*first.problems, *latest.problems])
-    problems = [*_unread(case), *_problems(delegations), *own]
+    problems = [*_unread(case), *_unsorted(case, journal), *_problems(delegations), *own]
     questions = [
         question
         for question in journal.all(Question)
@@ -56,7 +59,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     return Result(
         case_id=case.id,
         status=status,
-        answer=latest.answer,
+        answer=_answer(latest, journal),
         output=latest.output,
         problems=problems,
         flags=unplaced + flags,
@@ -81,17 +84,41 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     )
 
 
-def assessment_of(rules: Rules, journal: Journal, *trial: Correction) -> Assessment:
-    """A `trial` correction that cannot be applied raises `InputError`."""
-    findings = (
-        f
-        for found in _standing(journal.all(Found), journal)
-        if found.team == rules.key
-        for f in found.findings
+def assessment_of(rules: Rules, journal: Journal) -> Assessment:
+    corrections = corrections_of(rules.declarations, journal.all(Reviewed))
+    return gathered_of(rules, journal).assess(corrections)
+
+
+def gathered_of(rules: Rules, journal: Journal) -> Gathered:
+    found = _standing(journal.all(Found), journal)
+    return Gathered.of(rules.key, rules.declarations, found, journal)
+
+
+def corrections_of(declarations: Declarations, acts: Sequence[Reviewed]) -> list[Correction]:
+    """Oldest first, without those made on a record that was since read again from other pages."""
+    made: list[Correction] = []
+    for act in acts:
+        if gone := {record.key for record in act.replaced}:
+            made = [each for each in made if each.record not in gone]
+        if act.correction and addresses(declarations, act.correction):
+            made.append(act.correction)
+    return made
+
+
+def account_of(journal: Journal, teams: Collection[str]) -> str:
+    """What these teams have found, in code's words."""
+    return "\n\n".join(
+        account(gathered_of(rules, journal), assessment_of(rules, journal), rules.main_figures)
+        for rules in journal.all(Rules)
+        if rules.key in teams
     )
-    made = (act.correction for act in journal.all(Reviewed) if act.correction)
-    ours = (c for c in (*made, *trial) if c.field.partition("[")[0] in rules.declarations.fields)
-    return assess(rules.declarations, findings, ours)
+
+
+def _answer(latest: Report, journal: Journal) -> str:
+    if not (latest.by_code and journal.last_at(Reviewed) >= 0):
+        return latest.answer
+    told = account_of(journal, [rules.key for rules in journal.all(Rules)])
+    return f"{told} {GOAL_SKIPPED}" if GOAL_SKIPPED in latest.flags else told
 
 
 def _standing(entries: list[E], journal: Journal) -> list[E]:
@@ -117,10 +144,15 @@ class _Verdict:
 
 
 def _verdict(rules: Rules, journal: Journal) -> _Verdict:
-    assessment = assessment_of(rules, journal)
+    gathered, assessment = gathered_of(rules, journal), assessment_of(rules, journal)
+    assessment = assessment.but(flags=(*gathered.flags, *assessment.flags))
     given = journal.get(Recommended, rules.key)
     if given is None:
         return _Verdict(rules, assessment, None, [])
+    if given.by_code:
+        is_open = gathered.unread_kinds or (gathered.packet and gathered.packet.undecided)
+        is_clear = {check.status for check in assessment.checks} == {"passed"} and not is_open
+        return _Verdict(rules, assessment, "approve" if is_clear else "refer", [])
     if given.recommendation is None:
         return _Verdict(rules, assessment, None, ["The model gave no usable recommendation."])
     contradicted = contradictions(given.recommendation, assessment)
@@ -159,6 +191,16 @@ def _unread(case: Case) -> Iterator[str]:
             yield f"{source.name}, page{plural} {listed}{more}, went unread: {why}"
 
 
+def _unsorted(case: Case, journal: Journal) -> Iterator[str]:
+    """Pictures that a model can see are no problem for the case, but give code nothing to read."""
+    told = {
+        (mask(s.name) if case.setup.mask else s.name, n) for s in case.documents for n in s.unread
+    }
+    unread = (place for packet in journal.all(Packet) for place in packet.unread)
+    if pages := named(place for place in unread if (place.document, place.page) not in told):
+        yield f"{pages} gave no text, so any record there went unread."
+
+
 def _unplaced(first: Report, reports: Sequence[Report]) -> list[str]:
     """Nobody took the case, and no follow-up has found it an analyst since."""
     if first.status != "declined" or any(r.parent and r.status == "completed" for r in reports):
@@ -172,4 +214,4 @@ def _noted(journal: Journal) -> Iterator[str]:
 
 
 def _has_work(reports: Sequence[Report], journal: Journal) -> bool:
-    return any(report.answer for report in reports) or bool(journal.all(Found))
+    return any(report.answer for report in reports) or journal.last_at(Found, Recorded) >= 0

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, JsonValue
 
 from analysts.budget import Budget
 from analysts.findings import Correction
+from analysts.findings import Record as DocumentRecord
 from analysts.journal import Entry
 from personas.findings import Declarations
 from personas.persona import Review
@@ -83,6 +84,8 @@ class Report(Entry):
     attempt: int = 0
     status: WorkStatus = "working"
     answer: str = ""
+    by_code: bool = False
+    """Its answer is code's account of the whole case, and so follows later corrections."""
     output: JsonValue = None
     problems: tuple[str, ...] = ()
     """Its own. Those of its delegations are in their reports."""
@@ -113,6 +116,8 @@ class Rules(Entry):
     kind: ClassVar[str] = "rules"
     declarations: Declarations
     review: Review
+    main_figures: tuple[str, ...] = ()
+    """Those of its entry persona."""
 
 
 class Recommended(Entry):
@@ -120,6 +125,8 @@ class Recommended(Entry):
 
     kind: ClassVar[str] = "recommendation"
     recommendation: Recommendation | None
+    by_code: bool = False
+    """No model was asked, so it follows the checks as they now stand."""
 
 
 class Reviewed(Entry):
@@ -128,3 +135,5 @@ class Reviewed(Entry):
     kind: ClassVar[str] = "review"
     correction: Correction | None = None
     sign_off: SignOff | None = None
+    replaced: tuple[DocumentRecord, ...] = ()
+    """The records that went when a correction gave their pages to another kind."""

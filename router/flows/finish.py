@@ -71,9 +71,15 @@ def _check_citations(job: Job, answer: str) -> None:
 async def _recommend(job: Job) -> None:
     """A team with checks ends on one of three words, which code can hold against those checks."""
     team, journal = job.member.team, job.case.journal
-    if job.member is not team.entry or not team.declarations.checks:
+    has_checks = team.declarations.checks or any(
+        kind.checks for kind in team.declarations.records.values()
+    )
+    if job.member is not team.entry or not has_checks:
         return
     if job.follows_up and not job.delegations and journal.get(Recommended, team.name):
+        return
+    if not job.role.has_model:
+        await journal.put(Recommended(key=team.name, recommendation=None, by_code=True))
         return
     shape, recommendation = Shape.of(_Recommending), None
     answer = await job.ask(prompts.RECOMMEND, tools=(), shape=shape)

@@ -8,6 +8,7 @@ from analysts.casework import Shortfall
 from analysts.output import Shape
 from router import prompts
 from router.cases.records import Report
+from router.flows.route import route
 from router.job import Job
 from threads.records import Draft, JsonObject
 
@@ -18,6 +19,8 @@ RECENT_LINES = 8
 
 async def group(job: Job) -> str:
     """Runs until it is the user's turn, or the rounds are used up. `chat` is the user's turn."""
+    if not job.role.has_model:
+        return await route(job)
     if not job.reading.fits:
         raise Shortfall(
             "A group shares one thread, and the documents do not fit its model's context window. "

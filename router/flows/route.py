@@ -25,7 +25,7 @@ async def route(job: Job) -> str:
     names = list(job.member.analysts)
     if job.is_entry and job.follows_up:
         return await _follow_up(job, dispatcher)
-    if routing == "all":
+    if routing == "all" or not job.role.has_model:
         job.choice = Choice(method="all")
         sent = await together(dispatcher.send(name, prompts.BY_RULE) for name in names)
         return await dispatcher.sum_up([report for reports in sent for report in reports])

@@ -9,9 +9,11 @@ import pytest
 from openai import OpenAI
 
 from router import Cases, Router
+from tests.router.packets import figures
 from tests.serving import serving
 from tests.teams import POEM, cast, desk, seen
 from threads.store.migrations import FORMAT
+from threads.store.schema import version
 from threads.testing import ScriptedModel
 
 
@@ -25,7 +27,8 @@ def old(request, tmp_path):
 
 def test_a_finished_case_keeps_its_threads(old):
     cases = Cases(old)
-    assert [case.key for case in cases.list()] == ["loan", "waiting", "interrupted", "finished"]
+    keys = [case.key for case in cases.list() if case.key != "packet"]
+    assert keys == ["loan", "waiting", "interrupted", "finished"]
     result = cases.get("finished")
     assert (result.status, result.answer, result.usage.model_calls) == (
         "completed",
@@ -46,6 +49,28 @@ def test_a_reviewed_case_keeps_its_documents_findings_and_sign_off(old):
     assert (result.status, result.sign_off.by) == ("completed", "Reviewer")
     assert cases.documents("loan")[0].data.startswith(b"%PDF")
     assert "Reissued." in cases.export("loan", "html")
+
+
+@pytest.mark.parametrize("old", range(2, FORMAT + 1), indirect=True)
+def test_a_packet_keeps_its_records_and_can_be_sorted_again(old):
+    cases = Cases(old)
+    result = cases.get("packet")
+    assert [each.kind for each in result.records] == [
+        "other",
+        "pay_stub",
+        "bank_statement",
+        "other",
+    ]
+    assert figures(result) == {"pay": "2500", "funds": "9454.90"}
+    assert result.records[2].tables["transactions"][0]["amount"].value == "-45.10"
+    result = cases.correct("packet", {"page 1": "pay_stub"}, by="Reviewer", reason="Not void.")
+    assert figures(result)["pay"] == "4500.00"
+
+
+def test_opening_a_database_marks_it_with_the_current_format(old):
+    Cases(old).list()
+    with closing(sqlite3.connect(old)) as connection:
+        assert connection.execute(f"SELECT format FROM {version.name}").fetchall() == [(FORMAT,)]
 
 
 def test_unfinished_cases_go_on_without_paying_again(old, tmp_path):

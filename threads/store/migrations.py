@@ -8,7 +8,15 @@ from threads.errors import InputError
 from threads.store import schema
 from threads.store.rows import Transaction
 
-MIGRATIONS: tuple[Callable[[Transaction], None], ...] = ()
+
+def _allow_records(tx: Transaction) -> None:
+    """Format 2 adds records, word boxes and new keys inside stored bodies, each with a default.
+
+    So no row changes. The new number keeps an older routedesk from showing a case without them.
+    """
+
+
+MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (_allow_records,)
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 
 FORMAT = 1 + len(MIGRATIONS)

@@ -10,6 +10,7 @@ from openai import OpenAI
 
 from router import Router
 from tests.router.desk.scripted import PACKET, underwrite
+from tests.router.packets import lenders, packet
 from tests.serving import serving
 from tests.teams import POEM, cast, delegate, desk
 from threads.store.migrations import FORMAT
@@ -46,6 +47,11 @@ def fill(database, folder):
     loans.analyze(PACKET, case="loan")
     loans.cases.correct("loan", {"income_total": "7,450"}, by="Reviewer", reason="Reissued.")
     loans.cases.sign_off("loan", "approved", by="Reviewer")
+
+    coded = Router.load(lenders(folder), model="none", database=database)
+    coded.analyze(packet(), case="packet")
+    moved = {"pay_stub[2].gross_pay": "2,500", "page 1": "other"}
+    coded.cases.correct("packet", moved, by="Reviewer", reason="Voided.")
 
     with serving(ScriptedModel("Hello."), database) as (url, key):
         client = OpenAI(base_url=url, api_key=key)

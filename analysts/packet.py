@@ -1,0 +1,137 @@
+"""A packet is split by kind once for a team, and each analyst reads the records of its kinds."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from pydantic_core import from_json
+
+from analysts import prompts
+from analysts.analyst import NO_CALLS, Analyst
+from analysts.casework import Shortfall
+from analysts.findings import Ask, Place
+from analysts.gathered import Packet, Recorded, named, places_of
+from analysts.output import Shape
+from analysts.records import Section, choose_kinds, read, settle, split
+from personas.findings import KindSpec
+from threads.errors import ServiceError
+from threads.records import Draft, JsonObject, digest
+
+Kinds = Mapping[str, KindSpec]
+
+MOST_SECTIONS = 40
+
+
+async def sort_packet(analyst: Analyst, kinds: Kinds) -> Packet:
+    """Whoever of a team comes to the packet first splits it. The others find it stored."""
+    case, team = analyst.case, analyst.role.member.team.name
+    async with case.locks[team]:
+        packet = case.journal.get(Packet, team)
+        if not packet or (packet.problem and packet.attempt < case.attempt):
+            packet = await _sort(analyst, kinds, packet)
+            await case.journal.put(packet)
+            analyst.emit("note", f"Sorted the file into {_counted(packet.sections)}")
+    return packet
+
+
+async def _sort(analyst: Analyst, kinds: Kinds, earlier: Packet | None) -> Packet:
+    documents, problem = analyst.case.documents, None
+    given = dict(earlier.given if earlier else ())
+    sections = await asyncio.to_thread(split, documents, kinds, given)
+    if analyst.role.has_model:
+        try:
+            chosen = await choose_kinds(sections, documents, kinds, _asker(analyst, "sorting"))
+        except Shortfall as shortfall:
+            pages = named(places_of(section for section in sections if section.maybe))
+            problem = f"The kind of {pages} was not chosen. {shortfall}"
+        else:
+            if chosen:
+                given = chosen | given
+                sections = await asyncio.to_thread(split, documents, kinds, given)
+    unread = [Place(document=d.name, page=p.number) for d in documents for p in d.pages if p.unread]
+    return Packet(
+        key=analyst.role.member.team.name,
+        sections=tuple(sections),
+        given=tuple(given.items()),
+        unread=earlier.unread if earlier else tuple(unread),
+        problem=problem,
+        by=analyst.key,
+        attempt=analyst.case.attempt,
+    )
+
+
+async def read_records(
+    analyst: Analyst, packet: Packet, kinds: Kinds, room: int, *, retry: bool
+) -> list[str]:
+    """Store the records of these kinds, unless they are stored. Returns what fell short."""
+    case = analyst.case
+    keys = {kind: f"{packet.key}/{kind}" for kind in kinds}
+
+    def is_due(kind: str) -> bool:
+        if stored := case.journal.get(Recorded, keys[kind]):
+            return stored.sections != packet.of(kind) or (retry and not stored.whole)
+        return bool(packet.of(kind))
+
+    if not (due := {kind: spec for kind, spec in kinds.items() if is_due(kind)}):
+        return []
+    sections, problems = packet.of(*due), []
+    analyst.emit("note", f"Reading {_counted(sections)}")
+    if analyst.role.has_model:
+        settled = await settle(sections, case.documents, due, _asker(analyst, "reading"), room)
+        records, problems = settled.records, settled.problems
+    else:
+        records = await asyncio.to_thread(read, sections, case.documents, due)
+    entries = (
+        Recorded(
+            key=keys[kind],
+            sections=packet.of(kind),
+            records=tuple(record for record in records if record.kind == kind),
+            whole=not problems,
+        )
+        for kind in due
+    )
+    await case.journal.put(*entries)
+    return problems
+
+
+def _asker(analyst: Analyst, purpose: str) -> Ask:
+    """Each question has a thread of its own. A new attempt repeats only those badly answered."""
+
+    async def ask(prompt: str, schema: JsonObject) -> str:
+        shape, drafts = Shape(schema), [Draft.of(analyst.case.masked(prompt))]
+        name = f"{purpose}-{digest(prompt)[:6]}"
+        try:
+            for again in range(analyst.case.attempt + 1):
+                aside = await analyst.aside(f"{name}-again-{again}" if again else name, drafts)
+                text = (await aside.ask(tools=(), options=NO_CALLS, shape=shape)).text
+                if _is_an_answer(text, schema):
+                    return text
+        except ServiceError as error:
+            raise Shortfall(str(error)) from None
+        raise Shortfall("The model's answer was malformed.")
+
+    return ask
+
+
+def _is_an_answer(text: str, schema: JsonObject) -> bool:
+    """A server that ignores the schema may wrap the object in prose, or leave some keys out."""
+    asked = schema["properties"]
+    try:
+        given = from_json(text[text.index("{") : text.rindex("}") + 1])
+    except ValueError:
+        return False
+    return isinstance(asked, dict) and any(key in asked for key in given)
+
+
+def contents(packet: Packet) -> Draft:
+    """The packet's table of contents, which is all that a router sees of the pages it sorted."""
+    lines = [f"- {each.kind}: {named(each.places)}" for each in packet.sections[:MOST_SECTIONS]]
+    if more := packet.sections[MOST_SECTIONS:]:
+        lines.append(f"- and {_counted(more)}")
+    return Draft.of(prompts.CONTENTS.format(lines="\n".join(lines)))
+
+
+def _counted(sections: Sequence[Section]) -> str:
+    """Such as `pay_stub (2 pages), w2 (1 page)`."""
+    pages = Counter(section.kind for section in sections for _ in section.places)
+    return ", ".join(f"{kind} ({n} page{'s' * (n > 1)})" for kind, n in pages.items()) or "nothing"
