@@ -165,7 +165,7 @@ class Labels:
 
     def _is_total(self, value: Words) -> bool:
         line = value.line.text
-        cells = [line[cell.start : cell.end] for cell in value.line.cells]
+        cells = (line[cell.start : cell.end] for cell in value.line.cells)
         if value.line.in_sheet and any(_TOTAL.fullmatch(cell.strip(" :")) for cell in cells):
             return True
         before = re.split(r"\s\s|\|", line[max(0, value.start - 4 * REACH) : value.start])

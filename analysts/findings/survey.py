@@ -49,10 +49,11 @@ class Survey:
 
         def others() -> Iterator[Finding]:
             for page, value in self._stated[name]:
+                if any(_agrees(page, value, each) for each in known):
+                    continue
                 # An invoice's column of totals does not contradict the total at its foot.
                 was_read = any(each.document == page.sheet.document for each in verified)
-                is_an_item = was_read and page.is_in_a_column(value)
-                if not (is_an_item or any(_agrees(page, value, each) for each in known)):
+                if not (was_read and page.is_in_a_column(value)):
                     yield (rival := read_by_code(name, page, value))
                     known.append(rival.value or "")
 

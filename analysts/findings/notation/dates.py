@@ -51,7 +51,7 @@ class WrittenDate(NamedTuple):
     """What it means if read as `mdy` and as `dmy`, for each order in which it is a date."""
 
     def readings(self, order: str | None) -> tuple[date, ...]:
-        if order in self.by_order:
+        if order and order in self.by_order:
             return (self.by_order[order],)
         return tuple(dict.fromkeys(self.by_order.values()))
 
