@@ -3,17 +3,32 @@
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from analysts.documents import limits
 from analysts.documents.formats import read_bytes, reading, unread_document, with_unique_names
 from analysts.documents.model import Document, UnreadableError
+from analysts.documents.pacing import reporting, side_by_side
+from analysts.documents.text import clean
 from threads.errors import InputError
 
 JUNK = re.compile(r"\..*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|.*:zone\.identifier")
+_PICTURES = {
+    ".avif",
+    ".bmp",
+    ".gif",
+    ".heic",
+    ".heif",
+    ".jpeg",
+    ".jpg",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
 
 
 class ListedFile(NamedTuple):
@@ -22,8 +37,13 @@ class ListedFile(NamedTuple):
     named_directly: bool
 
 
-def read_paths(paths: Sequence[str | Path]) -> list[Document]:
-    """Every document in these files and folders, in a stable order and with unique names."""
+def read_paths(
+    paths: Sequence[str | Path], *, on_progress: Callable[[str], None] | None = None
+) -> list[Document]:
+    """Every document in these files and folders, in a stable order and with unique names.
+
+    `on_progress` is told of slow pages, as in "Reading scan.pdf, page 2 of 9", from any thread.
+    """
     files: dict[Path, ListedFile] = {}
     for given in paths:
         for file in listed_files(given):
@@ -32,11 +52,18 @@ def read_paths(paths: Sequence[str | Path]) -> list[Document]:
         limits.check(len(files), limits.MAX_FILES, "files")
         limits.check(sum(map(_size, files)), limits.MAX_CASE_BYTES, "bytes")
     uses = Counter(file.name for file in files.values())
-    return with_unique_names(
-        document
-        for file in files.values()
-        for document in _documents(file, _longer_name(file) if uses[file.name] > 1 else file.name)
-    )
+
+    def read(file: ListedFile) -> list[Document]:
+        name = _longer_name(file) if uses[file.name] > 1 else file.name
+        with reporting(clean(name), on_progress):
+            return _documents(file, name)
+
+    read_files = side_by_side(read, files.values(), slow=_is_picture)
+    return with_unique_names(chain.from_iterable(read_files))
+
+
+def _is_picture(file: ListedFile) -> bool:
+    return file.path.suffix.lower() in _PICTURES
 
 
 def listed_files(given: str | Path) -> list[ListedFile]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from analysts.documents.model import Box, Span
+from analysts.documents.model import Box, Page, Span
 from analysts.documents.text import clean
 
 Rect = tuple[float, float, float, float]
@@ -31,11 +31,18 @@ class Word(NamedTuple):
     size: float
     angle: float = 0
     """The direction of writing, in degrees clockwise."""
+    sag: float = 0
+    """How far the perspective of a photo has moved it down from its row."""
+    sure: bool = True
 
     @classmethod
     def within(cls, rect: Rect, text: str, size: float) -> "Word":
         left, top, right, bottom = rect
         return cls(text, (left + right) / 2, (top + bottom) / 2, right - left, size)
+
+    def scaled(self, by: float) -> "Word":
+        x, y, length, size = self.x * by, self.y * by, self.length * by, self.size * by
+        return self._replace(x=x, y=y, length=length, size=size, sag=self.sag * by)
 
     @property
     def rect(self) -> Rect:
@@ -71,20 +78,22 @@ def holds(rect: Rect, x: float, y: float) -> bool:
     return rect[0] <= x <= rect[2] and rect[1] <= y <= rect[3]
 
 
-def lay_out(words: Iterable[Word], page: tuple[int, int]) -> tuple[str, tuple[Span, ...]]:
-    """The text of a page of this size, and where each word lies. Sideways text comes last."""
+def lay_out(number: int, words: Iterable[Word], size: tuple[int, int]) -> Page:
+    """The page that these words make on an image of this size. Sideways text comes last."""
     by_angle: dict[float, list[Word]] = defaultdict(list)
     for word in _cleaned(words):
         by_angle[word.angle].append(word)
     parts: list[str] = []
-    spans, length = [], 0
+    spans, unsure, length = [], [], 0
     for group in sorted(by_angle.values(), key=len, reverse=True):
         for space, word in _in_reading_order(group):
             text = word.text.strip()
             parts.append(space + text if parts else space.lstrip("\n") + text)
             length += len(parts[-1])
-            spans.append((length - len(text), length, *_fractions(word.rect, page)))
-    return "".join(parts), tuple(spans)
+            spans.append((length - len(text), length, *_fractions(word.rect, size)))
+            if not word.sure:
+                unsure.append((length - len(text), length))
+    return Page(number=number, text="".join(parts), spans=tuple(spans), unsure=tuple(unsure))
 
 
 def _cleaned(words: Iterable[Word]) -> Iterator[Word]:
@@ -96,9 +105,12 @@ def _cleaned(words: Iterable[Word]) -> Iterator[Word]:
             yield word._replace(text=text)
 
 
-def _fractions(rect: Rect, page: tuple[int, int]) -> Rect:
-    left, top, right, bottom = (min(max(at / page[i % 2], 0), 1) for i, at in enumerate(rect))
-    return round(left, 4), round(top, 4), round(right - left, 4), round(bottom - top, 4)
+def _fractions(rect: Rect, size: tuple[int, int]) -> Rect:
+    left, top, right, bottom = [
+        0 if at < 0 else 10_000 if at > side else round(10_000 * at / side)
+        for at, side in zip(rect, size * 2, strict=True)
+    ]
+    return left / 10_000, top / 10_000, (right - left) / 10_000, (bottom - top) / 10_000
 
 
 def _in_reading_order(words: list[Word]) -> Iterator[tuple[str, Word]]:
@@ -122,7 +134,7 @@ def _lines(words: list[Word]) -> list[list[_Placed]]:
     cos, sin = direction(words[0].angle)
     placed = []
     for word in words:
-        along, middle = word.x * cos + word.y * sin, word.y * cos - word.x * sin
+        along, middle = word.x * cos + word.y * sin, word.y * cos - word.x * sin - word.sag
         placed.append(_Placed(along - word.length / 2, along + word.length / 2, middle, word))
     placed.sort(key=lambda item: item.middle)
     return [sorted(line) for line in _split(placed)]

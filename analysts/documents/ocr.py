@@ -1,52 +1,26 @@
-"""Words from a picture, by the models that ship inside `rapidocr` (extra `ocr`)."""
+"""Words from a picture: which way is up, how its rows run, and what is in doubt."""
 
-import functools
 import math
-import os
 import re
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import pairwise
-from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Any, NamedTuple
 
-from PIL import Image
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from analysts.documents.layout import Rect, Word, direction, holds
+from analysts.documents.recognition import Letter, Line, Point, find_lines, read_lines, spelt
 from analysts.documents.ticks import MARKS, Ink, with_ticks
 from threads.errors import InputError, require_extra
 
-if TYPE_CHECKING:
-    from rapidocr import RapidOCR
-
 _SIDE = 2000
 _STRIP_WIDTH, _STRIP_LENGTH = 900, 10_000
-_ENGINE = threading.Lock()
-_LEGIBLE = 0.5
-_SURE = 0.85
-_TYPE_SHARE = 0.8
-_Corners = Sequence[Sequence[float]]
-
-
-class _Line(NamedTuple):
-    text: str
-    score: float
-    corners: _Corners
-    letters: Sequence[tuple[str, float, _Corners]]
-
-    @property
-    def length(self) -> float:
-        return math.dist(self.corners[0], self.corners[1])
-
-    @property
-    def height(self) -> float:
-        return math.dist(self.corners[0], self.corners[3])
-
-    @property
-    def slant(self) -> float:
-        (x0, y0), (x1, y1) = self.corners[:2]
-        return math.degrees(math.atan2(y1 - y0, x1 - x0))
+_LEGIBLE_LINE, _CLEAR_LINE = 0.5, 0.85
+_SURE_DIGIT, _SURE_LETTER = 0.9, 0.6
+_MOST_MISSED = 0.3
+_TYPE_SHARE = 0.75
+_SMUDGE = re.compile(b"\xff{10,}")
+_BLURRED = "OCR could not make out much of the writing. Give a sharper scan."
 
 
 def best_zoom(size: tuple[int, int]) -> float:
@@ -56,133 +30,149 @@ def best_zoom(size: tuple[int, int]) -> float:
 
 def read_words(image: Image.Image, size: tuple[int, int]) -> tuple[list[Word], str | None]:
     """The words, placed as on a copy of this size, and why the picture is unread, if it is."""
-    zoom = min(best_zoom(image.size), 2)
-    image = image.resize((math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
     try:
         require_extra("ocr", "Reading a scan or a picture", "rapidocr", "onnxruntime")
-        turn, lines = _upright(image)
+        zoom = min(best_zoom(image.size), 2)
+        image = image.resize((math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
+        lines = _lines(image)
     except InputError as error:
         return [], str(error)
     except Exception as error:  # Its native libraries fail in many ways, from the import on.
         cause = str(error).strip().rpartition("\n")[2] or type(error).__name__
         return [], f"OCR failed ({cause}). Reinstall the `ocr` extra, or give the page as text."
-    legible = [line for line in lines if line.score >= _LEGIBLE]
-    upright = image.rotate(turn, expand=True)
-    words = [_moved(word, turn, upright.size, size) for word in _words(legible, upright)]
-    if len(lines) > 3 and sum(line.score for line in lines) < 0.7 * len(lines):
-        return words, "OCR could not make out much of the writing. Give a sharper scan."
-    return words, None
+    legible = [line for line in lines if line.score >= _LEGIBLE_LINE]
+    clear = [line for line in lines if line.score >= _CLEAR_LINE]
+    if blurred := _missed_share(image, clear) > _MOST_MISSED:
+        # On such a page, a doubtful word is mostly wrong, and any blot passes for a tick.
+        words = [word._replace(sure=False) for word in _words(clear, []) if word.sure]
+    else:
+        words = _words(legible, [Ink(image, level) for level in (130, 170, 210)])
+    return [w.scaled(max(size) / max(image.size)) for w in words], _BLURRED if blurred else None
 
 
-@functools.cache
-def _engine() -> "RapidOCR":
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-    import rapidocr
-
-    onnxruntime.disable_telemetry_events()
-    # Given no path, rapidocr would download a model that it finds missing or changed.
-    models = Path(rapidocr.__file__).with_name("models")
-    paths = {
-        f"{step}.model_path": str(max(models.glob(f"*_{step.lower()}_*.onnx")))
-        for step in ("Det", "Rec")
-    }
-    return rapidocr.RapidOCR(
-        params={
-            "Global.log_level": "critical",
-            "Global.max_side_len": _STRIP_LENGTH,
-            "Det.limit_side_len": 320,
-            **paths,
-        }
-    )
+def _lines(image: Image.Image) -> list[Line]:
+    found = find_lines(image, best_zoom(image.size))
+    sideways = sum(line.height - line.length for line in found) > 0
+    found = _right_way_up(image, [line.turned(sideways) for line in found])
+    across = [line.turned(1) for line in found if line.height > 2.5 * line.length]
+    across = read_lines(image, _right_way_up(image, across))
+    return [
+        *read_lines(image, [line for line in found if line.height <= 2.5 * line.length]),
+        *(line for line in across if line.score > _CLEAR_LINE and len(line.text) > 2),
+    ]
 
 
-def _recognise(image: Image.Image) -> list[_Line]:
-    if min(image.size) * 100 < max(image.size) or min(image.size) < 16:
-        return []
-    with _ENGINE:
-        found: Any = _engine()(
-            image, use_cls=False, return_word_box=True, return_single_char_box=True, text_score=0.0
-        )
-    if not getattr(found, "txts", None):
-        return []
-    rows = zip(found.txts, found.scores, found.boxes.tolist(), found.word_results, strict=True)
-    return [_Line(*row) for row in rows]
+def _right_way_up(image: Image.Image, lines: list[Line]) -> list[Line]:
+    """A few short lines, read both ways, tell for all."""
+    sample = sorted(lines, key=lambda line: abs(line.length / line.height - 4))[:4]
+    upright = sum(line.score for line in read_lines(image, sample))
+    if upright >= 0.98 * len(sample):
+        return lines
+    inverted = sum(line.score for line in read_lines(image, [line.turned(2) for line in sample]))
+    return [line.turned(2) for line in lines] if inverted > upright + 0.05 * len(sample) else lines
 
 
-def _upright(image: Image.Image) -> tuple[int, list[_Line]]:
-    """The anticlockwise turn at which the picture reads best, and its lines at that turn."""
-    lines = _recognise(image)
-    letters = sum(len(line.text) for line in lines)
-    sideways = sum(line.height > 1.5 * line.length for line in lines) > len(lines) / 2
-    tried = {0: lines}
-    for turn in (90, 270) if sideways else (180,):
-        if max(map(_sure_letters, tried.values())) >= 0.7 * letters:
-            break
-        tried[turn] = _recognise(image.rotate(turn, expand=True))
-        letters = sum(len(line.text) for line in tried[turn])
-    return max(tried.items(), key=lambda item: _sure_letters(item[1]))
+def _missed_share(image: Image.Image, clear: list[Line]) -> float:
+    """How much of what looks like writing on paper lies outside the lines that were read well.
+
+    Seen from afar, a line of writing is a smudge, whether it is sharp or not. A rule is thinner.
+    """
+    zoom = best_zoom(image.size) / 4
+    small = image.convert("L").resize([math.ceil(side * zoom) for side in image.size])
+    paper = small.filter(ImageFilter.MaxFilter(3)).filter(ImageFilter.MaxFilter(5))
+    ink = ImageChops.subtract(paper, small)
+    light = paper.point(lambda level: 255 * (level > 140))
+    if sum(ink.histogram(light)[:10]) < small.width * small.height / 2:
+        return 0  # A photo of something else than paper.
+    ink = ink.filter(ImageFilter.BoxBlur((2, 0))).point(lambda level: 255 * (level > 18))
+    ink = ImageChops.darker(ink, ImageChops.offset(ink, 0, 2))
+    whole = sum(map(len, _SMUDGE.findall(ink.tobytes())))
+    pen = ImageDraw.Draw(ink)
+    for line in clear:
+        pen.polygon([(x * zoom, y * zoom) for x, y in line.corners], fill=0, outline=0, width=2)
+    missed = sum(map(len, _SMUDGE.findall(ink.tobytes())))
+    return missed / (whole + 500)
 
 
-def _sure_letters(lines: list[_Line]) -> int:
-    return sum(len(line.text) for line in lines if line.score > _SURE and line.length > line.height)
-
-
-def _words(lines: list[_Line], image: Image.Image) -> list[Word]:
+def _words(lines: list[Line], inks: list[Ink]) -> list[Word]:
     if not lines:
         return []
-    longest = sorted(lines, key=lambda line: line.length)[-max(len(lines) // 4, 1) :]
-    slant = median(line.slant for line in longest)
-    size = _TYPE_SHARE * median(line.height for line in lines)
-    inks = [Ink(image, level) for level in (130, 170, 210)]
+    longest = max(lines, key=lambda line: line.length).slant
+    turns = [(line.slant - longest + 180) % 360 - 180 for line in lines]
+    level = [line for line, turn in zip(lines, turns, strict=True) if abs(turn) < 45]
+    slant = longest + median(turn for turn in turns if abs(turn) < 45)
+    size = _TYPE_SHARE * median(line.height for line in level)
     boxes = [box for ink in inks for box in ink.squares(0.6 * size, 2.2 * size)]
-    words = [word for line in lines for word in _line_words(line, slant, boxes)]
-    return with_ticks(words, inks[0], boxes)
+    words = [
+        word
+        for line, turn in zip(lines, turns, strict=True)
+        for word in _line_words(line, (slant + 90 * round(turn / 90)) % 360, boxes)
+    ]
+    if inks:
+        words = with_ticks(words, inks[0], boxes)
+    sag = _sag(level, slant)
+    return [word._replace(sag=sag((word.x, word.y))) for word in words]
 
 
-def _line_words(line: _Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
-    if line.height > 1.5 * line.length and len(line.text) > 2:
-        if line.score > _SURE:
-            centre = _centre(line.corners)
-            yield Word(f" {line.text} ", *centre, line.height, line.length, slant + 90)
-        return
-    places = [corners for _, _, corners in line.letters]
-    if len(places) != len("".join(line.text.split())):
-        yield Word(f" {line.text} ", *_centre(line.corners), line.length, line.height, slant)
-        return
-    for text in line.text.split():
-        own, places = places[: len(text)], places[len(text) :]
-        cuts = {0, len(text), *_cuts(text, [_centre(place) for place in own], line.height, boxes)}
-        for start, end in pairwise(sorted(cuts)):
-            first, last = own[start], own[end - 1]
-            centre, length = _centre([first[0], *last[1:3], first[3]]), math.dist(first[0], last[1])
-            yield Word(f" {text[start:end]} ", *centre, length, _TYPE_SHARE * line.height, slant)
+def _sag(lines: list[Line], slant: float) -> Callable[[Point], float]:
+    """How far a point lies below where its row would be, if the rows were parallel at `slant`.
+
+    In perspective, rows fan out from a point, so their slope changes evenly down the page. The
+    lines' own slopes give that roughly. Pairs of lines that then seem to share a row refine it.
+    """
+    import numpy as np
+
+    cos, sin = direction(slant)
+    lines = sorted(lines, key=lambda line: line.length)[-400:]
+    axes = np.array([[cos, -sin], [sin, cos]])
+    starts, ends = (np.array([ln.at(ln.length * end) for ln in lines]) @ axes for end in (0, 1))
+    origin = (starts + ends).mean(axis=0) / 2
+    starts, ends = starts - origin, ends - origin
+    centres, height = (starts + ends) / 2, median(line.height for line in lines)
+    one, other = np.triu_indices(len(lines), 1)
+    pairs = np.vstack([starts, centres[one]]), np.vstack([ends, centres[other]])
+    fan = np.zeros(2)  # The slope at the origin, and its change over `_SIDE` pixels down.
+    for (first, second), slack in [((starts, ends), 1.0)] * 3 + [(pairs, 0.3), (pairs, 0.15)] * 4:
+        run, rise = (second - first).T
+        rows = [(v - fan[0] * u) / (1 + fan[1] * u / _SIDE) for u, v in (first.T, second.T)]
+        terms = np.stack([run, run * (rows[0] + rows[1]) / 2 / _SIDE])
+        weighted = terms * np.exp(-(((rows[1] - rows[0]) / (slack * height)) ** 2))
+        fan = np.linalg.solve(weighted @ terms.T + height**2 * np.eye(2), weighted @ rise)
+
+    def sag(point: Point) -> float:
+        u, v = np.array(point) @ axes - origin
+        return float(v - (v - fan[0] * u) / (1 + fan[1] * u / _SIDE))
+
+    return sag
 
 
-def _cuts(
-    text: str, centres: list[tuple[float, float]], height: float, boxes: list[Rect]
-) -> Iterator[int]:
+def _line_words(line: Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
+    steps = [b.along - a.along for word in line.words for a, b in pairwise(word)]
+    width = median(steps or [line.height / 2])
+    for word in line.words:
+        cuts = {0, len(word), *_cuts(word, line, boxes)}
+        for letters in (word[start:end] for start, end in pairwise(sorted(cuts))):
+            text, first, last = spelt(letters), letters[0].along, letters[-1].along
+            least = _SURE_DIGIT if any(map(str.isdigit, text)) else _SURE_LETTER
+            yield Word(
+                f" {text} ",
+                *line.at((first + last) / 2),
+                last - first + width,
+                _TYPE_SHARE * line.height,
+                slant,
+                sure=min(letter.score for letter in letters) >= least,
+            )
+
+
+def _cuts(word: tuple[Letter, ...], line: Line, boxes: list[Rect]) -> Iterator[int]:
     """Where OCR ran things together: a tick and its label, or dollars and cents across a rule."""
-    for index, (letter, centre) in enumerate(zip(text, centres, strict=True)):
-        if letter in MARKS and any(holds(box, *centre) for box in boxes):
+    for index, letter in enumerate(word):
+        if letter.text in MARKS and any(holds(box, *line.at(letter.along)) for box in boxes):
             yield from (index, index + 1)
-    steps = [math.dist(*pair) / height for pair in pairwise(centres)]
+    steps = [(second.along - first.along) / line.height for first, second in pairwise(word)]
     yield from (index for index, step in enumerate(steps, 1) if step > 1.4)
-    if re.search(r"\d{4}$", text):
+    if re.search(r"(?<![.,\d])\d{4,}$", spelt(word)):
         # OCR places a letter only to a sixth of the line's height, so less would be noise.
         cents = steps.pop(-2)
         if cents > max(median(steps), steps[-1], 0.48) + 0.2:
-            yield len(text) - 2
-
-
-def _centre(corners: _Corners) -> tuple[float, float]:
-    return sum(x for x, _ in corners) / 4, sum(y for _, y in corners) / 4
-
-
-def _moved(word: Word, turn: int, upright: tuple[int, int], size: tuple[int, int]) -> Word:
-    """A word of the turned picture, put back where it lies on the original."""
-    scale = max(size) / max(upright)
-    x, y = (word.x - upright[0] / 2) * scale, (word.y - upright[1] / 2) * scale
-    cos, sin = direction(turn)
-    x, y = size[0] / 2 + x * cos - y * sin, size[1] / 2 + x * sin + y * cos
-    return Word(word.text, x, y, word.length * scale, word.size * scale, word.angle + turn)
+            yield len(word) - 2

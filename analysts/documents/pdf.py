@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from statistics import mode
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -14,7 +15,8 @@ from PIL import Image, ImageDraw, ImageFilter
 from analysts.documents import forms, limits, ocr
 from analysts.documents.glyphs import SYMBOL, UNMAPPED, Canvas, Run, read_runs
 from analysts.documents.layout import Rect, Word, holds, lay_out
-from analysts.documents.model import Extracted, Page, Span, UnreadableError
+from analysts.documents.model import Extracted, Page, UnreadableError
+from analysts.documents.pacing import report_page, side_by_side
 from analysts.documents.pictures import SHOWN_SIDE
 from analysts.documents.text import invisible_characters, left_out
 from analysts.documents.ticks import BOXES, Ink, with_ticks
@@ -22,6 +24,7 @@ from analysts.documents.ticks import BOXES, Ink, with_ticks
 # pdfium may be used by one thread at a time, even for different documents.
 _PDFIUM = threading.RLock()
 _SIDE = 1200
+_PAGES_TO_A_REPORT = 50
 _MOST_PIXELS = 16_000_000
 _BOX_POINTS = (4.5, 19)
 _PICTURE_SHARE = 0.04
@@ -35,6 +38,7 @@ _SHARP = [0] * 90 + [255] * 166
 class _Sheet(NamedTuple):
     """All that pdfium is needed for on one page, so that OCR can run without the lock."""
 
+    number: int
     words: list[Word]
     hidden: list[str]
     size: tuple[int, int]
@@ -43,24 +47,21 @@ class _Sheet(NamedTuple):
     """What the words leave unread."""
     essential: bool = False
     """The picture is the greater part of the page, or stands for garbled text."""
+    unread: str | None = None
 
 
 def read_pdf(data: bytes) -> Extracted:
-    pages: list[Page] = []
-    warnings: list[str] = []
     with _opened(data) as document:
         with _PDFIUM:
             count, has_files = len(document), document.count_attachments()
         limits.check(count, limits.MAX_PAGES, "pages")
-        for number in range(1, count + 1):
-            page, notes = _read_page(document, number)
-            pages.append(page)
-            warnings += notes
-    if has_files and _is_portfolio(data):
-        raise UnreadableError("it is a PDF portfolio. Extract its files, and give those.")
+        if has_files and _is_portfolio(data):
+            raise UnreadableError("it is a PDF portfolio. Extract its files, and give those.")
+        read = side_by_side(_read_page, _sheets(document, count), slow=lambda s: bool(s.picture))
+    warnings = [warning for _, notes in read for warning in notes]
     if has_files:
         warnings.append("Files attached inside the PDF were not read. Extract any that matter.")
-    return Extracted(tuple(pages), tuple(warnings))
+    return Extracted(tuple(page for page, _ in read), tuple(warnings))
 
 
 def render_page(data: bytes, number: int) -> Image.Image:
@@ -69,10 +70,10 @@ def render_page(data: bytes, number: int) -> Image.Image:
         return Canvas(page, SHOWN_SIDE / max(page.get_size())).draw(grey=False)
 
 
-def placed_text(data: bytes, number: int) -> tuple[str, tuple[Span, ...]]:
+def text_layer(data: bytes, number: int) -> Page:
     with _opened(data) as document:
         sheet = _sheet(document, number)
-    return lay_out(sheet.words, sheet.size)
+    return lay_out(number, sheet.words, sheet.size)
 
 
 @contextmanager
@@ -102,24 +103,32 @@ def _is_portfolio(data: bytes) -> bool:
     return "/Collection" in pypdf.PdfReader(io.BytesIO(data)).root_object
 
 
-def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[Page, list[str]]:
-    try:
-        sheet = _sheet(document, number)
-    except pdfium.PdfiumError:
-        return Page(number=number, text="", unread="The page is corrupt. Export it again."), []
-    words, unread = sheet.words, None
+def _sheets(document: pdfium.PdfDocument, count: int) -> Iterator[_Sheet]:
+    characters = 0
+    for number in range(1, count + 1):
+        try:
+            sheet = _sheet(document, number)
+        except pdfium.PdfiumError:
+            sheet = _Sheet(number, [], [], (1, 1), unread="The page is corrupt. Export it again.")
+        characters += _letters(sheet.words)
+        limits.check(characters, limits.MAX_CHARACTERS, "characters")
+        if sheet.picture or number % _PAGES_TO_A_REPORT == 0:
+            report_page(number, count)
+        yield sheet
+
+
+def _read_page(sheet: _Sheet) -> tuple[Page, list[str]]:
+    number, words, unread = sheet.number, sheet.words, sheet.unread
     warnings = list(left_out(f"Page {number}", sheet.hidden))
     warnings += invisible_characters(Page(number=number, text="".join(w.text for w in words)))
     if sheet.picture:
         found, unread = ocr.read_words(sheet.picture, sheet.size)
         words = _merged(words, found)
-    if unread and not sheet.essential:
-        warnings.append(f"Page {number}: a picture on it was not read. {unread}")
-        unread = None
-    by_ocr = words != sheet.words
-    text, spans = lay_out(words, sheet.size)
-    scanned = sheet.scanned or sheet.essential or by_ocr
-    return Page(number=number, text=text, unread=unread, scanned=scanned, spans=spans), warnings
+        if unread and not sheet.essential:
+            warnings.append(f"Page {number}: a picture on it was not read. {unread}")
+            unread = None
+    scanned = sheet.scanned or sheet.essential or words != sheet.words
+    return lay_out(number, words, sheet.size).but(unread=unread, scanned=scanned), warnings
 
 
 def _merged(exact: list[Word], found: list[Word]) -> list[Word]:
@@ -128,8 +137,11 @@ def _merged(exact: list[Word], found: list[Word]) -> list[Word]:
     new = [word for word in found if not any(holds(rect, word.x, word.y) for rect in taken)]
     if not new:
         return exact
-    slant = new[0].angle
-    return new + [w._replace(angle=slant) if abs(w.angle - slant) < 3 else w for w in exact]
+    slant = mode(word.angle for word in max(exact, new, key=len))
+    return [
+        word._replace(angle=slant) if abs((word.angle - slant + 180) % 360 - 180) < 3 else word
+        for word in new + exact
+    ]
 
 
 def _sheet(document: pdfium.PdfDocument, number: int) -> _Sheet:
@@ -141,12 +153,13 @@ def _sheet(document: pdfium.PdfDocument, number: int) -> _Sheet:
             legible = min(
                 1.2, math.sqrt(_MOST_PIXELS / (width * height)), 20 * _SIDE / max(width, height)
             )
-            return _survey(Canvas(page, max(_SIDE / max(width, height), legible)), annotations)
+            canvas = Canvas(page, max(_SIDE / max(width, height), legible))
+            return _survey(number, canvas, annotations)
         finally:
             page.close()
 
 
-def _survey(canvas: Canvas, annotations: list[forms.Annotation]) -> _Sheet:
+def _survey(number: int, canvas: Canvas, annotations: list[forms.Annotation]) -> _Sheet:
     bare = canvas.draw(without=None)
     runs = read_runs(canvas, bare)
     garbled = _garbled(runs)
@@ -168,7 +181,7 @@ def _survey(canvas: Canvas, annotations: list[forms.Annotation]) -> _Sheet:
     if not essential:
         words = _with_drawn_ticks(words, canvas, bare)
     words = forms.with_field_ticks(words, annotations, canvas)
-    return _Sheet(words, hidden, bare.size, bool(layer), picture, essential)
+    return _Sheet(number, words, hidden, bare.size, bool(layer), picture, essential)
 
 
 def _letters(words: list[Word]) -> int:

@@ -3,11 +3,12 @@
 import io
 from statistics import median
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from analysts.documents import limits, ocr
 from analysts.documents.layout import lay_out
 from analysts.documents.model import Extracted, Page
+from analysts.documents.pacing import report_page, side_by_side
 
 SHOWN_SIDE = 2000
 _LARGEST_PNG = 1_000_000
@@ -16,21 +17,33 @@ _FORMATS = ("PNG", "JPEG", "GIF", "TIFF", "WEBP", "AVIF", "BMP")
 
 
 def read_picture(data: bytes) -> Extracted:
-    with _open(data) as image:
-        count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-    limits.check(count, limits.MAX_PAGES, "pages")
-    pages, warnings = [], []
-    for number in range(1, count + 1):
+    count = _count_frames(data)
+
+    def read(number: int) -> tuple[Page, bool]:
+        report_page(number, count)
         frame = open_frame(data, number)
         words, unread = ocr.read_words(frame, frame.size)
-        text, spans = lay_out(words, frame.size)
-        pages.append(Page(number=number, text=text, unread=unread, scanned=True, spans=spans))
-        if words and median(word.size for word in words) < _SMALL_PRINT_PIXELS:
-            warnings.append(
-                f"Page {number}: the print is so small that OCR may have misread digits. "
-                "Check them against the picture, or give a sharper scan."
-            )
-    return Extracted(tuple(pages), tuple(warnings))
+        small = bool(words) and median(word.size for word in words) < _SMALL_PRINT_PIXELS
+        return lay_out(number, words, frame.size).but(unread=unread, scanned=True), small
+
+    pages = side_by_side(read, range(1, count + 1), slow=lambda _: count > 1)
+    warnings = (
+        f"Page {page.number}: the print is so small that OCR may have misread digits. "
+        "Check them against the picture, or give a sharper scan."
+        for page, small in pages
+        if small
+    )
+    return Extracted(tuple(page for page, _ in pages), tuple(warnings))
+
+
+def _count_frames(data: bytes) -> int:
+    """Checks the limits on the way, so that no page is read of a file that will be refused."""
+    with _open(data) as image:
+        frames = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
+        for count, frame in enumerate(frames, 1):
+            limits.check(count, limits.MAX_PAGES, "pages")
+            limits.check(frame.width * frame.height, limits.MAX_PIXELS, "pixels")
+    return count
 
 
 def open_frame(data: bytes, number: int) -> Image.Image:

@@ -30,8 +30,7 @@ def locate(document: Document, number: int, quote: str, *, after: int = 0) -> li
         from analysts.documents import pdf
 
         with reading(document.name):
-            text, spans = pdf.placed_text(document.data, number)
-        page = page.but(text=text, spans=spans)
+            page = pdf.text_layer(document.data, number)
     from analysts.documents.layout import boxes_of
 
     return boxes_of(quote, page.text, page.spans, after)

@@ -19,7 +19,7 @@ _SHOWN: dict[str, Any] = {
 @options.as_json
 def read(files: tuple[str, ...], as_json: bool) -> None:
     """Print the pages of FILES. With --json: one object for one document, else a list of them."""
-    documents = read_paths(files)
+    documents = read_paths(files, on_progress=screen.note)
     if as_json:
         objects = [d.model_dump(include=_SHOWN) | {"warnings": _warnings(d)} for d in documents]
         screen.json(objects[0] if len(objects) == 1 else objects)
