@@ -16,19 +16,7 @@ from analysts.documents.text import clean
 from threads.errors import InputError
 
 JUNK = re.compile(r"\..*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|.*:zone\.identifier")
-_PICTURES = {
-    ".avif",
-    ".bmp",
-    ".gif",
-    ".heic",
-    ".heif",
-    ".jpeg",
-    ".jpg",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-}
+_PICTURES = re.compile(r"\.(avif|bmp|gif|hei[cf]|jpe?g|png|tiff?|webp)", re.I)
 
 
 class ListedFile(NamedTuple):
@@ -63,7 +51,7 @@ def read_paths(
 
 
 def _is_picture(file: ListedFile) -> bool:
-    return file.path.suffix.lower() in _PICTURES
+    return bool(_PICTURES.fullmatch(file.path.suffix))
 
 
 def listed_files(given: str | Path) -> list[ListedFile]:

@@ -5,13 +5,14 @@ modes, matching colours, transparency, clipping, covering shapes and hidden laye
 """
 
 import ctypes
+import functools
 import math
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -63,7 +64,7 @@ class Canvas:
         left, bottom, right, top = page.get_bbox()
         matrix = pdfium.PdfMatrix().translate(-(left + right) / 2, -(bottom + top) / 2)
         matrix = matrix.rotate(page.get_rotation()).scale(self.scale, -self.scale)
-        self._matrix = matrix.translate(*(side * self.scale / 2 for side in page.get_size())).get()
+        self.matrix = matrix.translate(*(side * self.scale / 2 for side in page.get_size())).get()
         self.objects = list(page.get_objects(max_depth=64))
         self._text = [each.raw for each in self.objects if each.type == raw.FPDF_PAGEOBJ_TEXT]
 
@@ -84,7 +85,7 @@ class Canvas:
         return image
 
     def rect(self, left: float, bottom: float, right: float, top: float) -> Rect:
-        a, b, c, d, e, f = self._matrix
+        a, b, c, d, e, f = self.matrix
         x0, y0 = a * left + c * top + e, b * left + d * top + f
         x1, y1 = a * right + c * bottom + e, b * right + d * bottom + f
         if x0 > x1:
@@ -100,14 +101,14 @@ class Canvas:
 
 def read_runs(canvas: Canvas, bare: Image.Image) -> list[Run]:
     """The page's text, each word judged against `bare`, the page drawn without text."""
-    runs = _runs(canvas)
-    for layer in _layers(runs, bare.size):
+    runs, size = _runs(canvas), bare.size
+    for layer in _layers(runs, size):
         members = set(map(id, layer))
         drawn = canvas.draw(without=[run for run in runs if id(run) not in members])
         changed = ImageChops.difference(drawn, bare).point(_CHANGED).tobytes()
         for run in layer:
             for glyphs in run.words:
-                shows = [_any_set(changed, bare.size, glyph.ink) for glyph in glyphs]
+                shows = [_any_set(changed, size, glyph.ink) for glyph in glyphs]
                 _sort_word(run, glyphs, shows, canvas.scale)
             run.shown = list(_without_leaders(run.shown))
     return runs
@@ -135,6 +136,7 @@ def _runs(canvas: Canvas) -> list[Run]:
     textpage.close()
     for run in runs.values():
         _correct_size(run)
+        run.words = list(_untracked(run))
     return [run for run in runs.values() if run.words]
 
 
@@ -158,32 +160,41 @@ def _run(canvas: Canvas, textpage: object, index: int) -> Run:
 
 
 def _glyphs(canvas: Canvas, textpage: object, indices: list[int], run: Run) -> Iterator[Glyph]:
+    """Runs for every character of a file, so it calls as little as it can."""
     left, right, bottom, top = (ctypes.c_double() for _ in range(4))
     loose = raw.FS_RECTF()
-    cos, sin = direction(run.angle)
+    (a, b, c, d, e, f), (cos, sin) = canvas.matrix, direction(run.angle)
+    # How far along the direction of writing a step across, or up, the page's own space goes.
+    by_x, by_y, offset = a * cos + b * sin, c * cos + d * sin, e * cos + f * sin
     for index in indices:
-        if (letter := _letter(textpage, index, run.symbolic)) == " ":
-            yield _SPACE
+        letter = _letter(code := raw.FPDFText_GetUnicode(textpage, index), run.symbolic)
+        if letter == " " and (code == 32 or not raw.FPDFText_HasUnicodeMapError(textpage, index)):
+            if not raw.FPDFText_IsGenerated(textpage, index):
+                yield _SPACE
             continue
+        if letter != SYMBOL and raw.FPDFText_HasUnicodeMapError(textpage, index):
+            letter = letter if "\u2500" <= letter < "\u2800" else UNMAPPED
         raw.FPDFText_GetCharBox(textpage, index, left, right, bottom, top)
         raw.FPDFText_GetLooseCharBox(textpage, index, loose)
         ink = canvas.rect(left.value, bottom.value, right.value, top.value)
-        x0, y0, x1, y1 = canvas.rect(loose.left, loose.bottom, loose.right, loose.top)
-        centre = ((x0 + x1) * cos + (y0 + y1) * sin) / 2
-        reach = (abs(cos) * (x1 - x0) + abs(sin) * (y1 - y0)) / 2
+        x0, x1, y0, y1 = loose.left, loose.right, loose.bottom, loose.top
+        centre = (by_x * (x0 + x1) + by_y * (y0 + y1)) / 2 + offset
+        reach = (abs(by_x * (x1 - x0)) + abs(by_y * (y1 - y0))) / 2
+        if y0 == bottom.value and y1 == top.value:
+            # The font gave only the ink, which would leave a gap on both sides of a narrow letter.
+            raw.FPDFText_GetCharOrigin(textpage, index, left, bottom)
+            bearing = centre - reach - (by_x * left.value + by_y * bottom.value + offset)
+            reach += min(max(bearing, 0), 0.2 * run.size)
         yield Glyph(letter, ink, centre - reach, centre + reach)
 
 
-def _letter(textpage: object, index: int, symbolic: bool) -> str:
-    letter = chr(min(raw.FPDFText_GetUnicode(textpage, index), 0x10FFFF))
-    if letter == " " or 0x2500 <= ord(letter) < 0x2800:
+@functools.lru_cache(4096)
+def _letter(code: int, symbolic: bool) -> str:
+    letter = chr(min(code, 0x10FFFF))
+    if letter == " " or 0x2500 <= code < 0x2800:
         return letter
     if symbolic or "\uf0a0" <= letter <= "\uf0ff":
         return SYMBOL
-    if raw.FPDFText_HasUnicodeMapError(textpage, index):
-        return UNMAPPED
-    if letter.isalnum() and letter.isascii():
-        return letter
     if letter.isspace():
         return " "
     if letter in "\x02\xad\ufffe":  # How pdfium gives a hyphen at the end of a line.
@@ -212,6 +223,22 @@ def _adjoins(last: Glyph, glyph: Glyph, size: float) -> bool:
     return glyph.start - last.end < reach and last.start - glyph.end < reach
 
 
+def _untracked(run: Run) -> Iterator[list[Glyph]]:
+    """Letters set at an even distance, with no space typed between them, are one word."""
+    gaps = [b[0].start - a[0].end for a, b in pairwise(run.words) if a[0].letter[-1] != " "]
+    tracked = len(gaps) > 1 and all(len(word) == 1 for word in run.words) and not run.symbolic
+    if not (tracked and 0 < min(gaps) < 0.7 * run.size):
+        yield from run.words
+        return
+    word, widest = [*run.words[0]], min(gaps) + 0.1 * run.size
+    for (glyph,) in run.words[1:]:
+        if word[-1].letter[-1] == " " or glyph.start - word[-1].end > widest:
+            yield word
+            word = []
+        word.append(glyph)
+    yield word
+
+
 def _correct_size(run: Run) -> None:
     """A font may draw at any multiple of its stated size, so the ink has the last word."""
     inks = islice((g.ink for word in run.words for g in word if g.letter[0].isalnum()), 8)
@@ -223,20 +250,22 @@ def _correct_size(run: Run) -> None:
 def _layers(runs: list[Run], size: tuple[int, int]) -> list[list[Run]]:
     """Groups of runs that do not overlap, so that no run can pass on the ink of another."""
     layers: list[list[Run]] = [[] for _ in range(_MAX_LAYERS)]
-    taken: list[dict[int, int]] = [defaultdict(int) for _ in layers]
+    taken = [[0] * size[1] for _ in layers]  # For each row of pixels, a bit for each column.
     for run in runs:
-        rows: dict[int, int] = defaultdict(int)  # For each row of pixels, a bit for each column.
+        blocks: dict[tuple[int, int], int] = defaultdict(int)
         for glyphs in run.words:
             lefts, tops, rights, bottoms = zip(*[glyph.ink for glyph in glyphs], strict=True)
             left, right = max(int(min(lefts)) + 1, 0), min(int(max(rights)), size[0])
-            bits = (1 << right) - (1 << left) if left < right else 0
-            for row in range(max(int(min(tops)) + 1, 0), min(int(max(bottoms)), size[1])):
-                rows[row] |= bits
-        free = (n for n, used in enumerate(taken) if not any(used[r] & rows[r] for r in rows))
-        number = next(free, _MAX_LAYERS - 1)
-        layers[number].append(run)
-        for row, bits in rows.items():
-            taken[number][row] |= bits
+            top, bottom = max(int(min(tops)) + 1, 0), min(int(max(bottoms)), size[1])
+            if left < right and top < bottom:
+                blocks[top, bottom] |= (1 << right) - (1 << left)
+        for layer, rows in zip(layers, taken, strict=True):
+            used = (any(map(bits.__and__, rows[a:b])) for (a, b), bits in blocks.items())
+            if layer is layers[-1] or not any(used):
+                layer.append(run)
+                for (top, bottom), bits in blocks.items():
+                    rows[top:bottom] = map(bits.__or__, rows[top:bottom])
+                break
     return [layer for layer in layers if layer]
 
 
@@ -276,10 +305,11 @@ def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -
 
 
 def _word(run: Run, glyphs: list[Glyph]) -> Word:
-    start, end = min(glyph.start for glyph in glyphs), max(glyph.end for glyph in glyphs)
+    letters, _, starts, ends = zip(*glyphs, strict=True)
+    start, end = min(starts), max(ends)
     along, middle = (start + end) / 2, run.baseline - 0.33 * run.size
     cos, sin = direction(run.angle)
-    text = "".join(glyph.letter for glyph in glyphs)
+    text = "".join(letters)
     if not text.isascii():  # pdfium may give a letter beyond U+FFFF in two halves.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     x, y = along * cos - middle * sin, along * sin + middle * cos

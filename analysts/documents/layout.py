@@ -3,6 +3,7 @@
 import functools
 import heapq
 import math
+import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
@@ -19,6 +20,7 @@ Rect = tuple[float, float, float, float]
 # Distances along a line, as shares of the height of its type.
 WORD_GAP = 0.15
 _CELL_GAP = 0.75
+_CENTS = re.compile(r"\d[.,]\d\d$")
 
 
 class Word(NamedTuple):
@@ -44,6 +46,13 @@ class Word(NamedTuple):
         x, y, length, size = self.x * by, self.y * by, self.length * by, self.size * by
         return self._replace(x=x, y=y, length=length, size=size, sag=self.sag * by)
 
+    def through(self, last: "Word", text: str) -> "Word":
+        """One word on this one's line, from its start to the end of `last`."""
+        cos, sin = direction(self.angle)
+        added = (last.x - self.x) * cos + (last.y - self.y) * sin + (last.length - self.length) / 2
+        x, y = self.x + added * cos / 2, self.y + added * sin / 2
+        return self._replace(text=text, x=x, y=y, length=self.length + added)
+
     @property
     def rect(self) -> Rect:
         cos, sin = direction(self.angle)
@@ -52,7 +61,7 @@ class Word(NamedTuple):
         return self.x - across, self.y - down, self.x + across, self.y + down
 
 
-class _Placed(NamedTuple):
+class Placed(NamedTuple):
     """A word on the page as turned to read it."""
 
     left: float
@@ -130,23 +139,45 @@ def _in_reading_order(words: list[Word]) -> Iterator[tuple[str, Word]]:
                 before = ""
 
 
-def _lines(words: list[Word]) -> list[list[_Placed]]:
-    cos, sin = direction(words[0].angle)
-    placed = []
-    for word in words:
-        along, middle = word.x * cos + word.y * sin, word.y * cos - word.x * sin - word.sag
-        placed.append(_Placed(along - word.length / 2, along + word.length / 2, middle, word))
-    placed.sort(key=lambda item: item.middle)
-    return [sorted(line) for line in _split(placed)]
+def placed(word: Word) -> Placed:
+    cos, sin = direction(word.angle)
+    along, middle = word.x * cos + word.y * sin, word.y * cos - word.x * sin - word.sag
+    return Placed(along - word.length / 2, along + word.length / 2, middle, word)
 
 
-def _split(placed: list[_Placed]) -> Iterator[list[_Placed]]:
+def whole_words(pieces: list[Word]) -> list[Word]:
+    """A file may draw a word in several pieces, or letter by letter."""
+    words: list[Word] = []
+    for piece in pieces:
+        if words and words[-1].text[-1] != " " and _goes_on(placed(words[-1]), placed(piece)):
+            words[-1] = words[-1].through(piece, words[-1].text + piece.text)
+        else:
+            words.append(piece)
+    return words
+
+
+def _goes_on(first: Placed, second: Placed) -> bool:
+    size = min(first.word.size, second.word.size)
+    return (
+        -0.1 * size < second.left - first.right < WORD_GAP * size
+        and abs(first.middle - second.middle) < 0.05 * size
+        and first.word.angle == second.word.angle
+        and _may_join(first.word, second.word)
+    )
+
+
+def _lines(words: list[Word]) -> list[list[Placed]]:
+    down_the_page = sorted(map(placed, words), key=lambda item: item.middle)
+    return [sorted(line) for line in _split(down_the_page)]
+
+
+def _split(items: list[Placed]) -> Iterator[list[Placed]]:
     """Cut words, sorted down the page, at the widest gaps until each piece is one line.
 
     Cutting at gaps, rather than filling lines from the top, keeps a value with its label when a
     neighbouring column has its lines at other heights.
     """
-    pending = [placed]
+    pending = [items]
     while pending:
         piece = pending.pop()
         size = sorted(item.word.size for item in piece)[len(piece) // 2]
@@ -160,11 +191,11 @@ def _split(placed: list[_Placed]) -> Iterator[list[_Placed]]:
         pending += reversed([piece[start:end] for start, end in pairwise(cuts)])
 
 
-def _collide(piece: list[_Placed]) -> bool:
+def _collide(piece: list[Placed]) -> bool:
     return any(min(a.right, b.right) - b.left > b.word.size for a, b in pairwise(sorted(piece)))
 
 
-def _cells(line: list[_Placed]) -> list[_Cell]:
+def _cells(line: list[Placed]) -> list[_Cell]:
     cells = [_Cell(line[0].left, line[0].right, [("", line[0].word)])]
     for last, item in pairwise(line):
         cell, size = cells[-1], min(last.word.size, item.word.size)
@@ -183,6 +214,8 @@ def _cells(line: list[_Placed]) -> list[_Cell]:
 def _may_join(first: Word, second: Word) -> bool:
     """Type of another size is another word, such as a footnote's mark, unless it is small caps."""
     meeting = first.text[-1] + second.text[0]
+    if meeting[1].isupper() and _CENTS.search(first.text):
+        return False
     alike = abs(first.size - second.size) < 0.15 * first.size
     return " " not in meeting and (alike or meeting.isalpha() or not meeting.isalnum())
 

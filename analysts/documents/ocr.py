@@ -9,15 +9,16 @@ from statistics import median
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from analysts.documents.layout import Rect, Word, direction, holds
+from analysts.documents.marks import Ground, with_boxes_joined
 from analysts.documents.recognition import Letter, Line, Point, find_lines, read_lines, spelt
-from analysts.documents.ticks import MARKS, Ink, with_ticks
+from analysts.documents.ticks import MARK, Ink, with_ticks
 from threads.errors import InputError, require_extra
 
 _SIDE = 2000
 _STRIP_WIDTH, _STRIP_LENGTH = 900, 10_000
 _LEGIBLE_LINE, _CLEAR_LINE = 0.5, 0.85
 _SURE_DIGIT, _SURE_LETTER = 0.9, 0.6
-_MOST_MISSED = 0.3
+_MOST_MISSED = 0.45
 _TYPE_SHARE = 0.75
 _SMUDGE = re.compile(b"\xff{10,}")
 _BLURRED = "OCR could not make out much of the writing. Give a sharper scan."
@@ -109,7 +110,7 @@ def _words(lines: list[Line], inks: list[Ink]) -> list[Word]:
         for word in _line_words(line, (slant + 90 * round(turn / 90)) % 360, boxes)
     ]
     if inks:
-        words = with_ticks(words, inks[0], boxes)
+        words = with_boxes_joined(with_ticks(words, inks[0], boxes), Ground(inks[0].grey))
     sag = _sag(level, slant)
     return [word._replace(sag=sag((word.x, word.y))) for word in words]
 
@@ -150,6 +151,8 @@ def _line_words(line: Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
     steps = [b.along - a.along for word in line.words for a, b in pairwise(word)]
     width = median(steps or [line.height / 2])
     for word in line.words:
+        if len(word) > 2 and _is_wall(word[0], line, boxes):
+            word = word[1:]
         cuts = {0, len(word), *_cuts(word, line, boxes)}
         for letters in (word[start:end] for start, end in pairwise(sorted(cuts))):
             text, first, last = spelt(letters), letters[0].along, letters[-1].along
@@ -164,10 +167,16 @@ def _line_words(line: Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
             )
 
 
+def _is_wall(letter: Letter, line: Line, boxes: list[Rect]) -> bool:
+    """The side of a tick box may be read as the first letter of its label."""
+    before = line.at(letter.along - 0.15 * line.height)
+    return letter.text in "]|I" and any(holds(box, *before) for box in boxes)
+
+
 def _cuts(word: tuple[Letter, ...], line: Line, boxes: list[Rect]) -> Iterator[int]:
     """Where OCR ran things together: a tick and its label, or dollars and cents across a rule."""
     for index, letter in enumerate(word):
-        if letter.text in MARKS and any(holds(box, *line.at(letter.along)) for box in boxes):
+        if MARK.match(letter.text) and any(holds(box, *line.at(letter.along)) for box in boxes):
             yield from (index, index + 1)
     steps = [(second.along - first.along) / line.height for first, second in pairwise(word)]
     yield from (index for index, step in enumerate(steps, 1) if step > 1.4)

@@ -1,7 +1,7 @@
 """PDF pages: from the text layer where it tells the truth, and by OCR where it does not."""
 
-import io
 import math
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from analysts.documents import forms, limits, ocr
+from analysts.documents import forms, limits, marks, ocr, screening
 from analysts.documents.glyphs import SYMBOL, UNMAPPED, Canvas, Run, read_runs
-from analysts.documents.layout import Rect, Word, holds, lay_out
+from analysts.documents.layout import Rect, Word, holds, lay_out, whole_words
 from analysts.documents.model import Extracted, Page, UnreadableError
 from analysts.documents.pacing import report_page, side_by_side
 from analysts.documents.pictures import SHOWN_SIDE
@@ -28,11 +28,17 @@ _PAGES_TO_A_REPORT = 50
 _MOST_PIXELS = 16_000_000
 _BOX_POINTS = (4.5, 19)
 _PICTURE_SHARE = 0.04
+# A few pictures this small are logos, seals and signatures.
+_LOGO_SHARE, _MOST_LOGOS = 0.03, 4
+_NOISE = re.compile(r"""[!"#&'+;<>?@\\^`{}~\xa1-\xbf]""")
 _OUTLINE_SEGMENTS = 3_000
 # Sharp pixels at `_SIDE`: what one letter of body text makes, and what a line or two do.
 _LETTER_DETAIL = 25
 _NOTABLE_DETAIL = 1_500
 _SHARP = [0] * 90 + [255] * 166
+# Letters bend at every few pixels. Rules and shaded rows do not.
+_BENDS = ImageFilter.Kernel((3, 3), (1, 0, -1, 0, 0, 0, -1, 0, 1), scale=1, offset=128)
+_BENT = [255 * (abs(level - 128) > 12) for level in range(256)]
 
 
 class _Sheet(NamedTuple):
@@ -40,7 +46,7 @@ class _Sheet(NamedTuple):
 
     number: int
     words: list[Word]
-    hidden: list[str]
+    warnings: list[str]
     size: tuple[int, int]
     scanned: bool = False
     picture: Image.Image | None = None
@@ -55,8 +61,7 @@ def read_pdf(data: bytes) -> Extracted:
         with _PDFIUM:
             count, has_files = len(document), document.count_attachments()
         limits.check(count, limits.MAX_PAGES, "pages")
-        if has_files and _is_portfolio(data):
-            raise UnreadableError("it is a PDF portfolio. Extract its files, and give those.")
+        screening.check(data)
         read = side_by_side(_read_page, _sheets(document, count), slow=lambda s: bool(s.picture))
     warnings = [warning for _, notes in read for warning in notes]
     if has_files:
@@ -84,7 +89,7 @@ def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
         except pdfium.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise UnreadableError("it is encrypted. Save a copy without a password.") from error
-            raise
+            raise UnreadableError("it is corrupt. Save or export it again.") from error
     try:
         with _PDFIUM:
             if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
@@ -94,13 +99,6 @@ def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
     finally:
         with _PDFIUM:
             document.close()
-
-
-def _is_portfolio(data: bytes) -> bool:
-    """A portfolio's pages are only a cover for the files inside it."""
-    import pypdf
-
-    return "/Collection" in pypdf.PdfReader(io.BytesIO(data)).root_object
 
 
 def _sheets(document: pdfium.PdfDocument, count: int) -> Iterator[_Sheet]:
@@ -118,9 +116,7 @@ def _sheets(document: pdfium.PdfDocument, count: int) -> Iterator[_Sheet]:
 
 
 def _read_page(sheet: _Sheet) -> tuple[Page, list[str]]:
-    number, words, unread = sheet.number, sheet.words, sheet.unread
-    warnings = list(left_out(f"Page {number}", sheet.hidden))
-    warnings += invisible_characters(Page(number=number, text="".join(w.text for w in words)))
+    number, words, unread, warnings = sheet.number, sheet.words, sheet.unread, [*sheet.warnings]
     if sheet.picture:
         found, unread = ocr.read_words(sheet.picture, sheet.size)
         words = _merged(words, found)
@@ -164,7 +160,7 @@ def _survey(number: int, canvas: Canvas, annotations: list[forms.Annotation]) ->
     runs = read_runs(canvas, bare)
     garbled = _garbled(runs)
     sound = [run for run in runs if id(run) not in garbled]
-    words = [word for run in sound for word in run.shown]
+    words = whole_words([word for run in sound for word in run.shown])
     pictures = _pictures(canvas, bare.size, _letters(words))
     layer = _ocr_layer(sound, pictures, bare, _letters(words))
     detail = _detail(bare, pictures, [*words, *layer])
@@ -173,15 +169,28 @@ def _survey(number: int, canvas: Canvas, annotations: list[forms.Annotation]) ->
     hidden = [" ".join(w.text for w in run.hidden if w not in layer) for run in runs]
     hidden = [text for text in hidden if any(map(str.isalnum, text))]
     hidden += forms.unshown(annotations, words, canvas)
-    words += layer
     essential = bool(garbled) or (not layer and detail > _LETTER_DETAIL * _letters(words))
     picture = None
     if essential or detail > max(_NOTABLE_DETAIL, _LETTER_DETAIL * _letters(list(layer)) / 2):
         picture = canvas.draw(without=sound, zoom=ocr.best_zoom(bare.size), grey=False)
+        picture = picture if garbled else _only(pictures, picture, bare.size)
+    ground = marks.Ground(bare)
+    words, struck = marks.without_struck(words, ground)
+    words = marks.with_cents_lowered(words) + list(layer)
     if not essential:
         words = _with_drawn_ticks(words, canvas, bare)
-    words = forms.with_field_ticks(words, annotations, canvas)
-    return _Sheet(number, words, hidden, bare.size, bool(layer), picture, essential)
+    words = marks.with_boxes_joined(forms.with_field_ticks(words, annotations, canvas), ground)
+    warnings = _warnings(number, words, hidden, struck)
+    return _Sheet(number, words, warnings, bare.size, bool(layer), picture, essential)
+
+
+def _warnings(number: int, words: list[Word], hidden: list[str], struck: list[Word]) -> list[str]:
+    crossed_out = left_out(f"Page {number}", [word.text for word in struck])
+    return [
+        *left_out(f"Page {number}", hidden),
+        *(warning.replace("hidden", "struck-out", 1) for warning in crossed_out),
+        *invisible_characters(Page(number=number, text="".join(word.text for word in words))),
+    ]
 
 
 def _letters(words: list[Word]) -> int:
@@ -192,11 +201,15 @@ def _garbled(runs: list[Run]) -> set[int]:
     """The ids of runs whose glyphs do not say which letters they are. A stray one may pass."""
     texts = {id(run): "".join(word.text.strip() for word in run.shown) for run in runs}
     whole = "".join(texts.values())
-    noise = sum(letter in "!\"#&'+;<>?@\\^`{}~" or "\xa1" <= letter <= "\xbf" for letter in whole)
-    if len(whole) > 50 and noise > len(whole) / 4 and len(set(whole)) > 15:
+    if len(whole) > 50 and len(_NOISE.findall(whole)) > len(whole) / 4 and len(set(whole)) > 15:
         return set(texts)
     if whole.count(UNMAPPED) < min(3, len(whole)):
         return set()
+    if whole.count(UNMAPPED) < len(whole) / 20:
+        # Among sound text, a glyph that stands alone is an arrow or a bullet.
+        words = whole_words([word for run in runs for word in run.shown])
+        if not any(UNMAPPED in word.text and len(word.text.strip()) > 1 for word in words):
+            return set()
     return {key for key, text in texts.items() if UNMAPPED in text}
 
 
@@ -207,8 +220,21 @@ def _pictures(canvas: Canvas, size: tuple[int, int], letters: int) -> list[Rect]
     if not letters or segments > max(_OUTLINE_SEGMENTS, 10 * letters):
         return [(0, 0, *size)]
     images = [canvas.bounds(each) for each in canvas.objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-    area = sum((right - left) * (bottom - top) for left, top, right, bottom in images)
-    return images if area > _PICTURE_SHARE * size[0] * size[1] else []
+    shares = sorted((r - left) * (b - top) / size[0] / size[1] for left, top, r, b in images)
+    logos = [share for share in shares if share < _LOGO_SHARE][-_MOST_LOGOS:]
+    return images if sum(shares) - sum(logos) > _PICTURE_SHARE else []
+
+
+def _only(pictures: list[Rect], page: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """The page, blank but for these areas of a copy of this size. OCR skips blank margins."""
+    zoom, blank = page.width / size[0], Image.new("RGB", page.size, "white")
+    for picture in pictures:
+        area = [
+            min(max(round(at * zoom), 0), side)
+            for at, side in zip(picture, page.size * 2, strict=True)
+        ]
+        blank.paste(page.crop(area), area)
+    return blank
 
 
 def _ocr_layer(
@@ -245,6 +271,8 @@ def _detail(bare: Image.Image, pictures: list[Rect], words: list[Word]) -> int:
         pen.rectangle(word._replace(size=word.size * 1.4).rect, fill=0)
     pen.rectangle((0, 0, bare.width - 1, bare.height - 1), outline=0, width=3)
     edges = bare.filter(ImageFilter.FIND_EDGES)
+    if words:
+        mask = ImageChops.darker(mask, bare.filter(_BENDS).point(_BENT))
     return sum(edges.histogram(mask)[90 if words else 30 :])
 
 

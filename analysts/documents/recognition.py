@@ -5,6 +5,7 @@ import math
 import os
 import re
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -25,6 +26,7 @@ _FINDING_ZOOM = 0.56
 _FINDING_HEIGHT = 15
 _READING_HEIGHT = 48
 _CERTAIN = 0.99
+_POINT = re.compile(r"(?<=\d)[.:|](?=\d\d$)")
 _LOADING = threading.Lock()
 _WORKERS = ThreadPoolExecutor(CORES, "ocr")
 
@@ -72,6 +74,11 @@ class Line(NamedTuple):
         share = along / self.length
         return (x0 + x3) / 2 + share * (x1 - x0), (y0 + y3) / 2 + share * (y1 - y0)
 
+    def padded(self, share: float) -> "Line":
+        """With this share of its height added above it and below."""
+        across = zip(self.corners, self.corners[::-1], strict=True)
+        return Line(tuple((x + (x - u) * share, y + (y - v) * share) for (x, y), (u, v) in across))
+
     def turned(self, quarters: int) -> "Line":
         """The same place, to be read in a direction that is so many quarter turns clockwise."""
         return Line(self.corners[quarters % 4 :] + self.corners[: quarters % 4])
@@ -116,39 +123,58 @@ def _marked_area(image: Image.Image, margin: int = 16) -> tuple[int, int, int, i
 
 
 def _read(image: Image.Image, line: Line) -> Line:
-    """A number in doubt is read again, closer up. Where the readings differ, it stays in doubt."""
-    first = _reading(image, line, 0)
+    """A line with a number in doubt is read again, from closer up and from farther off."""
+    first = _reading(image, line)
     if first.score < 0.5 or _least_score(first) >= _CERTAIN:
         return first
-    worse, better = sorted([first, _reading(image, line, 0.08)], key=_least_score)
-    if _least_score(better) >= _CERTAIN > _least_score(worse) + 0.1:
-        return better
-    agreed = _figures(worse.text)
-    words = [
-        word if _figures(spelt(word)) in agreed else tuple(c._replace(score=0.5) for c in word)
-        for word in better.words
-    ]
-    return better._replace(words=tuple(words))
+    readings = [first]
+    for padding in (-0.08, 0.1, 0.2):
+        readings.append(_reading(image, line.padded(padding)))
+        if all(r.text == first.text and _least_score(r) > 0.9 for r in readings):
+            return first
+    texts = [reading.text for reading in readings]
+    # At a tie, a reading with a currency sign beats one with a 5, and the wider view wins.
+    best = max(readings[::-1], key=lambda r: (texts.count(r.text), -len(_digits(r.words))))
+    # A point that touches a rule is often missed, or read as a bar.
+    pointed = [r for r in readings if _POINT.sub("", r.text) == best.text != r.text]
+    if pointed:
+        *start, (*dollars, point, tens, units) = pointed[0].words
+        best = Line(line.corners, (*start, (*dollars, point._replace(text="."), tens, units)))
+    return line._replace(words=tuple(_judged(word, readings) for word in best.words))
 
 
-def _figures(text: str) -> str:
-    return re.sub(r"\D", "", text)
+def _judged(word: tuple[Letter, ...], readings: list[Line]) -> tuple[Letter, ...]:
+    """One reading can be confident and wrong, so all count, and the first by half."""
+    digits = _digits([word])
+    if not digits:
+        return word
+    scores: list[float] = []
+    for reading in readings:
+        theirs = _digits(reading.words)
+        at = spelt(theirs).find(spelt(digits))
+        scores.append(min(c.score for c in theirs[at : at + len(digits)]) if at >= 0 else 0)
+    score = (fmean(scores) + scores[0]) / 2
+    return tuple(c._replace(score=score) if c.text.isdigit() else c for c in word)
+
+
+def _digits(words: Iterable[tuple[Letter, ...]]) -> tuple[Letter, ...]:
+    return tuple(letter for word in words for letter in word if letter.text.isdigit())
 
 
 def _least_score(line: Line) -> float:
-    numbers = [word for word in line.words if _figures(spelt(word))]
+    numbers = [word for word in line.words if _digits([word])]
     return min((letter.score for word in numbers for letter in word), default=_CERTAIN)
 
 
-def _reading(image: Image.Image, line: Line, trim: float) -> Line:
-    """The line as it reads without this share of its height at the top and at the bottom."""
+def _reading(image: Image.Image, line: Line) -> Line:
     first, second, third, fourth = line.corners
     length, height = max(round(line.length), 1), max(round(line.height), 1)
     quad = tuple(chain(first, fourth, third, second))
-    strip = image.transform((length, height), Image.Transform.QUAD, quad, Image.Resampling.BICUBIC)
-    width = math.ceil(_READING_HEIGHT * length / height / (1 - 2 * trim))
-    kept = (0, trim * height, length, (1 - trim) * height)
-    found: Any = _model("Rec")(strip.resize((width, _READING_HEIGHT), box=kept))
+    strip = image.transform(
+        (length, height), Image.Transform.QUAD, quad, Image.Resampling.BICUBIC, fillcolor="white"
+    )
+    size = math.ceil(_READING_HEIGHT * length / height), _READING_HEIGHT
+    found: Any = _model("Rec")(strip.resize(size))
     text, places = found.txts[0], found.word_results[0]
     if not text.strip():
         return Line(line.corners)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from statistics import median, mode
+from statistics import fmean, median, mode
 
 from PIL import Image
 
@@ -12,9 +12,9 @@ from analysts.documents.layout import Rect, Word, holds
 TICKED, UNTICKED, UNCLEAR = "[X]", "[ ]", "[?]"
 TYPED_BOXES = str.maketrans({"☒": TICKED, "☑": TICKED, "☐": UNTICKED})
 BOXES = "☐☑☒□■▢❏❐❑❒○◯●◉⊠"
-MARKS = f"xX×✓✔✕✖✗✘√•\ufffd{BOXES}口区凶回"
-"""What a text layer or OCR makes of a box, or of the mark in it."""
-_MARK = re.compile(rf"[\[|(]?[{MARKS}]?[\]|)]?")
+MARK = re.compile(f"[xX×✓✔✕✖✗✘√•\ufffd{BOXES}\u4e00-\u9fff]")
+"""What a text layer or OCR makes of a box, or of the mark in it. Many Han letters are square."""
+_MARKED_BOX = re.compile(rf"[\[|(]?{MARK.pattern}?[\]|)]?")
 _STROKE = re.compile(b"\1\1\1\1\1+")
 _MAX_BOXES = 1_000
 
@@ -53,10 +53,28 @@ class Ink:
                 continue
             top, left = divmod(match.start(), self.width)
             right = left + len(match[0])
-            if self.row(top - 1, left, right).count(1) < 0.7 * (right - left) and (
-                bottom := self._bottom(left, top, right)
-            ):
-                yield left, top, right, bottom
+            if self.row(top - 1, left, right).count(1) >= 0.7 * (right - left):
+                continue
+            bottom = self._bottom(left, top, right)
+            if bottom and self._stands_out(box := (left, top, right, bottom)):
+                yield box
+
+    def _stands_out(self, box: tuple[int, int, int, int]) -> bool:
+        """Grain and blots can look square, but have no unbroken walls with clear paper beyond."""
+        left, top, right, bottom = box
+        paper = self._shade(box, -0.7, 0.7)
+        level = paper - max(30, 0.25 * (paper - self._shade(box, 0, 0.1)))
+        wall, side = max(2, (right - left) // 6), right - left
+
+        def inked(margin: int, depth: int) -> list[float]:
+            """For a band along each wall, the share of its length that has ink."""
+            x0, y0, x1, y1 = left - margin, top - margin, right + margin, bottom + margin
+            bands = [(left, y0, right, y0 + depth), (left, y1 - depth, right, y1)]
+            bands += [(x0, top, x0 + depth, bottom), (x1 - depth, top, x1, bottom)]
+            dark = (self.grey.crop(band).point(lambda grey: grey < level) for band in bands)
+            return [fmean(band.getprojection()[n // 2]) for n, band in enumerate(dark)]
+
+        return min(inked(0, wall)) > 0.8 and sorted(inked(2 + side // 8, 1))[-2] < 0.5
 
     def _bottom(self, left: int, top: int, right: int) -> int | None:
         side = right - left
@@ -86,21 +104,35 @@ def tick(rect: Rect, state: str, size: float) -> Word:
     return Word.within(rect, f" {state} ", size)
 
 
+def _in_a_comb(box: Rect, boxes: list[Rect]) -> bool:
+    """Boxes that stand wall to wall take a character each."""
+    near = 0.2 * (box[2] - box[0])
+    return any(
+        abs(top - box[1]) < near and min(abs(left - box[2]), abs(right - box[0])) < near
+        for left, top, right, _ in boxes
+    )
+
+
 def with_ticks(words: list[Word], ink: Ink, boxes: Iterable[Rect]) -> list[Word]:
     """The words, with a tick in place of each box and its mark. A box around text is no tick."""
     if not words:
         return words
+    boxes = sorted(boxes, key=lambda box: box[0] - box[2])[:_MAX_BOXES]
     size, angle = median(word.size for word in words), mode(word.angle for word in words)
     found: list[Rect] = []
     ticks, marks = [], set()
     rects = [(word, word.rect) for word in words]
-    for box in sorted(boxes, key=lambda box: box[0] - box[2])[:_MAX_BOXES]:
+    for box in boxes:
         x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         if any(holds(outer, x, y) for outer in found):
             continue
         found.append(box)
+        if _in_a_comb(box, boxes):
+            continue
         inside = {w for w, rect in rects if holds(box, w.x, w.y) or holds(rect, x, y)}
-        if all(_MARK.fullmatch(word.text.strip()) for word in inside) and (state := ink.state(box)):
+        if all(_MARKED_BOX.fullmatch(word.text.strip()) for word in inside) and (
+            state := ink.state(box)
+        ):
             marks |= inside
             ticks.append(tick(box, state, size)._replace(angle=angle))
     return [word for word in words if word not in marks] + ticks
