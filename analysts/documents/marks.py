@@ -46,16 +46,32 @@ class Ground:
         if abs(cut[-1] - paper) > _CONTRAST / 2 or abs(darkest - middle) > 0.2 * word.size:
             return None
         along, across = (int(word.x), int(word.y)) if level else (int(word.y), int(word.x))
-        across += darkest - middle
-        first = across * self._width
-        row = (
-            self._pixels[first : first + self._width]
-            if level
-            else self._pixels[across :: self._width]
+        (start, height), (end, _) = (
+            self._end_of_line(along, across + darkest - middle, way, level, paper)
+            for way in (-1, 1)
         )
-        inked = row.translate(bytes(abs(grey - paper) > _CONTRAST / 2 for grey in range(256)))
-        start, end = inked.rfind(0, 0, along) + 1, (inked + b"\0").find(0, along)
-        return (across, start, end) if end - start > max(0.6 * word.length, word.size / 2) else None
+        return (height, start, end) if end - start > max(0.6 * word.length, word.size / 2) else None
+
+    def _end_of_line(
+        self, along: int, across: int, way: int, level: bool, paper: int
+    ) -> tuple[int, int]:
+        """Follows a line, which may slant or waver, for as far as it goes."""
+        while True:
+            x, y = (along + way, across) if level else (across, along + way)
+            ink = [abs(grey - paper) for grey in self.strip(x, y, 1, upright=level)]
+            if max(ink, default=0) < _CONTRAST / 2:
+                return along, across
+            along, across = along + way, across + max((0, -1, 1), key=lambda step: ink[step + 1])
+
+    def is_barred(self, word: Word) -> bool:
+        """For a scan, whose words are in its pixels: whether one stroke joins all the letters."""
+        level, reach = word.angle % 180 < 45 or word.angle % 180 > 135, round(0.25 * word.size)
+        lightest = [
+            max(self.strip(x, y, 0.45 * word.length, upright=not level), default=255)
+            for shift in range(-reach, reach + 1)
+            for x, y in [(word.x, word.y + shift) if level else (word.x + shift, word.y)]
+        ]
+        return min(lightest[0], lightest[-1]) - min(lightest) > 2 * _CONTRAST
 
     def divides(self, first: Word, second: Word) -> bool:
         """Whether a wall stands between two words, or the stub of one as in a comb."""

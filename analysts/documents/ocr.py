@@ -20,6 +20,7 @@ _LEGIBLE_LINE, _CLEAR_LINE = 0.5, 0.85
 _SURE_DIGIT, _SURE_LETTER = 0.9, 0.6
 _MOST_MISSED = 0.45
 _TYPE_SHARE = 0.75
+_NUMBER = re.compile(r"\d.*\d")
 _SMUDGE = re.compile(b"\xff{10,}")
 _BLURRED = "OCR could not make out much of the writing. Give a sharper scan."
 
@@ -110,7 +111,13 @@ def _words(lines: list[Line], inks: list[Ink]) -> list[Word]:
         for word in _line_words(line, (slant + 90 * round(turn / 90)) % 360, boxes)
     ]
     if inks:
-        words = with_boxes_joined(with_ticks(words, inks[0], boxes), Ground(inks[0].grey))
+        ground = Ground(inks[0].grey)
+        words = [
+            word._replace(sure=False)
+            if _NUMBER.search(word.text) and ground.is_barred(word)
+            else word
+            for word in with_boxes_joined(with_ticks(words, inks[0], boxes), ground)
+        ]
     sag = _sag(level, slant)
     return [word._replace(sag=sag((word.x, word.y))) for word in words]
 

@@ -6,11 +6,11 @@ pdfium loads a page whole before it says how much is on it, so sizes are taken w
 import io
 import logging
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import pypdf
 from pypdf.errors import LimitReachedError
+from pypdf.generic import ArrayObject
 
 from analysts.documents import limits
 from analysts.documents.model import UnreadableError
@@ -48,11 +48,9 @@ def _check(reader: pypdf.PdfReader) -> None:
             limits.check(characters, limits.MAX_CHARACTERS, "characters")
 
 
-def _streams(page: pypdf.PageObject) -> Iterator[Any]:
-    contents: Any = page["/Contents"] if "/Contents" in page else []
-    yield from (
-        each.get_object() for each in (contents if isinstance(contents, list) else [contents])
-    )
+def _streams(page: pypdf.PageObject) -> list[Any]:
+    contents = page.get("/Contents", ArrayObject()).get_object()
+    return [each.get_object() for each in contents] if isinstance(contents, list) else [contents]
 
 
 def _measure(stream: Any) -> tuple[int, int]:
