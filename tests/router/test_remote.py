@@ -253,6 +253,19 @@ def test_a_run_that_expires_during_a_pause_goes_on_after_the_approval(remote):
     assert result.usage.model_calls == 2
 
 
+@pytest.mark.parametrize(
+    ("model", "runs"), [("first", ["completed"]), ("second", ["cancelled", "completed"])]
+)
+def test_a_waiting_run_is_replaced_only_if_another_model_is_asked_for(remote, model, runs):
+    remote = remote(solo=[call("ask_user", question="Which pond?"), seen])
+    team = write_team(remote.folder / "solo", solo="tools: [ask_user]")
+    paused = remote.router(team, model="first").analyze(text=POEM)
+    result = remote.router(team, model=model).answer(paused.case_id, "The old one.")
+    assert "The old one." in result.answer
+    assert remote.statuses(paused.main_thread_id) == runs
+    assert remote.listed(f"threads/{paused.main_thread_id}/runs")[-1]["model"] == model
+
+
 def test_outputs_too_large_to_submit_reach_the_model_whole(remote):
     def dump(word: str) -> str:
         """Give a long text."""
