@@ -118,7 +118,7 @@ class Analyst:
             await self.post(Draft.of(self.case.masked(prompt)))
         tools = self.role.tools if tools is None else tools
         specs = tuple(tool.spec for tool in tools)
-        profile = self.role.profile.but(tools=specs, output=shape and shape.format)
+        profile = self.role.profile.but(tools=specs, output=shape.format if shape else None)
         order = RunOrder(self.role.assistant_id, profile, options, tuple(calls))
         listener = self._relay if self.case.watcher and not (quiet or shape) else None
         loop = Loop(self._toolbox(tools), order, listener, settle, remark)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic_core import from_json, to_json
 
@@ -39,11 +40,11 @@ class HeldCase:
     async def documents(self) -> list[Document]:
         return await self.lease.database.read(lambda tx: load_documents(tx, self.case.id))
 
-    async def save(self, **changes: object) -> None:
+    async def save(self, **changes: Any) -> None:
         case = self.case = self.case.but(**changes)
         await self.lease.write(lambda tx: _update(tx, case))
 
-    async def close(self, **changes: object) -> Result:
+    async def close(self, **changes: Any) -> Result:
         """Store the result that the journal now gives, and let go of the case."""
         result = result_of(self.case.but(**changes), self.journal)
         case = self.case = self.case.but(**changes, status=result.status)

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from analysts.documents import Document
 from analysts.together import together
@@ -156,9 +156,8 @@ def _delegated(item: Item, result: Result) -> Item:
     if result.problems:
         return item
     nearest = choice.runners_up[0] if choice and choice.runners_up else None
-    return item.but(
-        chosen=nearest and nearest.analyst, confidence=nearest and nearest.confidence, fits=False
-    )
+    chosen, confidence = (nearest.analyst, nearest.confidence) if nearest else (None, None)
+    return item.but(chosen=chosen, confidence=confidence, fits=False)
 
 
 @contextmanager
@@ -168,7 +167,12 @@ def _rehearsal(router: Router, routing: str, needs_analysts: bool) -> Iterator[R
     analysts = entry.analysts
     if not needs_analysts:
         analysts = {name: _stand_in(name, each, team) for name, each in analysts.items()}
-    keys = {"routing": routing, "summary": False, "output": None, "citations": False}
+    keys: dict[str, Any] = {
+        "routing": routing,
+        "summary": False,
+        "output": None,
+        "citations": False,
+    }
     team.entry = replace(entry, persona=entry.persona.but(**keys), analysts=analysts)
     # On an Assistants server, the team's own assistants must stay as they are.
     team.name += "-eval"

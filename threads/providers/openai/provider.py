@@ -29,8 +29,6 @@ Wire = dict[str, Any]
 
 OPENAI_WINDOW = 128_000
 MAX_ANSWER_BYTES = 64 * 2**20
-_UNREAD: bool = True
-"""Even an answer in one piece is taken as a stream, so that its size can be limited."""
 _LINGER_SECONDS = 0.25
 _OPTIONAL = (
     "temperature",
@@ -130,16 +128,20 @@ class HostedProvider(ABC):
 
     async def _exchange(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
         """The SDK's typed methods would copy the body, and refuse what other servers send back."""
-        import httpx2
+        import openai
 
         limit = self._endpoint.timeout
         async with self._endpoint.client() as client:
-            url = self.base_url + self._path
             async with asyncio.timeout(limit):
-                response: httpx2.Response = await client.post(
-                    url, cast_to=httpx2.Response, content=_encode(body), stream=_UNREAD
+                # Even an answer in one piece is taken as a stream, so that its size can be limited.
+                unread = await client.post(
+                    self.base_url + self._path,
+                    cast_to=object,
+                    content=_encode(body),
+                    stream=True,
+                    stream_cls=openai.AsyncStream[object],
                 )
-            async with aclosing(response):
+            async with aclosing(unread.response) as response:
                 kind = response.headers.get("content-type", "")
                 if "event-stream" in kind or (body.get("stream") and "json" not in kind):
                     async with aclosing(_deltas(response, reader, limit)) as deltas:
