@@ -45,7 +45,8 @@ class Driver:
         follow_up: str | None = None,
     ) -> Result:
         case, clock = held.case, asyncio.get_running_loop().time
-        budget, started = case.setup.budget, clock() - (0 if follow_up else case.seconds)
+        earlier = 0 if follow_up else case.seconds
+        budget, started = case.setup.budget, clock() - earlier
         spending = Spending(budget, self.meter)
         deadline = started + budget.seconds
         threads = self.service.threads_of(case.id, held.lease, spending, deadline)
@@ -75,7 +76,8 @@ class Driver:
         with span("invoke_workflow", case.team, about), suppress(Pause):
             for turn in _due_turns(held.journal, retrying=bool(case.attempt and not follow_up)):
                 await self._answer(case, casework, shape, turn)
-        return await held.close(usage=spending.usage, seconds=clock() - started)
+        seconds = earlier if spending.met_an_outage else clock() - started
+        return await held.close(usage=spending.usage, seconds=seconds)
 
     async def _answer(self, case: Case, casework: Casework, shape: Shape | None, turn: int) -> None:
         """Have the entry persona answer one of the case's questions, on the main thread."""

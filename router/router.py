@@ -83,10 +83,15 @@ class Router:
     def for_case(cls, case: str, *, database: str | Path | None = None, **changes: Any) -> Self:
         """The router that a stored case ran with, but for any of `load`'s arguments given here."""
         opened = Database(database)
-        stored: dict[str, Any] = vars(Cases(opened).record(case).setup) | {"database": opened}
+        record = Cases(opened).record(case)
+        stored: dict[str, Any] = vars(record.setup) | {"database": opened}
         stored["assistants_url"] = stored["assistants_url"] or ""
         given = {name: value for name, value in changes.items() if value is not None}
-        return cls.load(stored.pop("source"), **stored | given)
+        stored |= given
+        if "model" not in given:
+            used = set(record.models) - {NO_MODEL}
+            stored["model"] = Models.again(stored["model"], stored["context_window"], used)
+        return cls.load(stored.pop("source"), **stored)
 
     @property
     def models(self) -> list[str]:

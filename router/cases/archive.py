@@ -20,7 +20,7 @@ from router.export import CaseFile, Format, render
 from router.inputs import clean_message, clean_reason
 from router.results import Decision, Result, SignOff
 from threads.connection import open_service
-from threads.errors import ConflictError
+from threads.errors import ConflictError, DamagedError
 from threads.providers.models import Models
 from threads.records import now
 from threads.service import Service
@@ -133,11 +133,15 @@ class Cases:
 
     async def delete_async(self, case: str) -> str:
         """Remove a case with its documents, threads and reports. Returns its id."""
-        async with store.hold(self._database, store.existing(case)) as held:
-            await self._service(held.case).threads_of(held.case.id, held.lease).delete()
-            await held.lease.write(lambda tx: store.delete(tx, held.case.id))
+        try:
+            async with store.hold(self._database, store.existing(case)) as held:
+                await self._service(held.case).threads_of(id := held.case.id, held.lease).delete()
+                await held.lease.write(lambda tx: store.delete(tx, id))
+        except DamagedError:
+            lease = Lease(self._database)
+            id = await self._database.write(lambda tx: store.delete_damaged(tx, lease, case))
         await self._database.scrub()
-        return held.case.id
+        return id
 
     list = blocking(list_async)
     queue = blocking(queue_async)

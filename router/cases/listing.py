@@ -5,7 +5,7 @@ from datetime import date, datetime, time
 from math import ceil
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 from sqlalchemy import ColumnElement, func, or_, select
 
 from router.results import Decision, Recommendation, SignOff, Status
@@ -26,7 +26,7 @@ class CaseSummary(Value):
     key: str | None
     team: str
     title: str
-    status: Status | Literal["interrupted"]
+    status: Status | Literal["interrupted", "damaged"]
     """`interrupted` is a running case that no living process drives."""
     created_at: int
     recommendation: Recommendation | None = None
@@ -110,7 +110,10 @@ def queue(database: Database, tx: Transaction, wanted: CaseFilter, page: int) ->
 
 
 def _summary(database: Database, tx: Transaction, row: Row) -> CaseSummary:
-    outcome = _Outcome.model_validate_json(row["result"] or "{}")
+    try:
+        outcome = _Outcome.model_validate_json(row["result"] or "{}")
+    except ValidationError:
+        return CaseSummary(**{**row, "status": "damaged"})
     decision = outcome.sign_off.decision if outcome.sign_off else None
     case = CaseSummary(**row, recommendation=outcome.recommendation, decision=decision)
     is_left = case.status == "running" and not is_held(database, tx, case.id)

@@ -15,7 +15,7 @@ from router.results import Result
 from threads.errors import ConflictError, InputError, NotFoundError
 from threads.store import schema
 from threads.store.database import Database, Lease
-from threads.store.rows import Row, Transaction, get_blob, put_blobs
+from threads.store.rows import Row, Transaction, delete_thread, get_blob, put_blobs, thread_ids
 
 SHORTEST_PREFIX = 4
 
@@ -158,6 +158,18 @@ def delete(tx: Transaction, case_id: str) -> None:
     tx.delete(schema.cases, id=case_id)
     for table in (schema.documents, schema.blobs, schema.journal):
         tx.delete(table, case_id=case_id)
+
+
+def delete_damaged(tx: Transaction, lease: Lease, name: str) -> str:
+    """All that this database has of it. Any server that holds its threads can no longer be told."""
+    case_id: str = find_row(tx, name)["id"]
+    if not lease.take(tx, case_id):
+        raise CaseBusyError(case_id)
+    for thread_id in thread_ids(tx, case_id):
+        delete_thread(tx, thread_id)
+    delete(tx, case_id)
+    lease.drop(tx)
+    return case_id
 
 
 def _row(case: Case) -> Row:

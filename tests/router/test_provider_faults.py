@@ -120,3 +120,13 @@ def test_a_reply_with_thousands_of_calls_fails_at_once(route, solo):
     result = solo().analyze(text=POEM)
     assert (result.status, route.call_count) == ("failed", 1)
     assert "limit of 128 tool calls" in result.problems[0]
+
+
+def test_time_spent_waiting_out_an_outage_is_not_charged(route, solo):
+    route.return_value = refusal(429)
+    router = solo()
+    router.analyze(text=POEM, case="k")
+    assert router.cases.record("k").seconds == 0
+    route.return_value = completion(content="Fine.")
+    router.resume("k")
+    assert router.cases.record("k").seconds > 0

@@ -1,6 +1,9 @@
 """What holds for every provider, and how a spec finds one."""
 
 import itertools
+import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -108,3 +111,19 @@ def test_a_waiting_run_goes_on_with_the_model_that_is_asked_for(waiting, model_s
     result = Router.for_case(waiting, model="chat:other").answer(waiting, "The old one.")
     assert result.answer == model_server.answer
     assert [request["model"] for request in model_server.requests] == ["other"]
+
+
+def test_a_case_that_format_1_stored_under_an_objects_bare_name_stays_too(waiting, model_server):
+    with closing(sqlite3.connect(os.environ["ROUTEDESK_DATABASE"])) as database, database:
+        database.execute("UPDATE cases SET body = replace(body, 'object:', '')")
+        database.execute("UPDATE cases SET body = replace(body, 'chat:test', 'scripted')")
+    with pytest.raises(InputError, match="is an object"):
+        Router.for_case(waiting).answer(waiting, "The old one.")
+
+
+def test_a_case_begun_on_the_default_model_stays_with_it_once_a_key_is_set(tmp_path, monkeypatch):
+    embedded = ScriptedModel(call("ask_user", question="Which pond?"), name="local")
+    monkeypatch.setattr("threads.providers.embedded.EmbeddedProvider", lambda *a, **k: embedded)
+    case = Router.load(write_team(tmp_path / "t", ann="tools: [ask_user]")).analyze(text=POEM)
+    monkeypatch.setenv("OPENAI_API_KEY", "set-later")
+    assert Router.for_case(case.case_id).models == ["local"]
