@@ -73,6 +73,8 @@ class KindSpec(Spec):
     """Words that mark a document of some other kind that looks like it."""
     last_line: Labels = ()
     """Where a page lists many records, the label on the line that ends each."""
+    sides: tuple[Labels, ...] = ()
+    """Where a page sets several people's records side by side, what heads each one's column."""
     shared: Names = ()
     """The fields that a document prints once for all the records in it."""
     date_order: Literal["mdy", "dmy"] | None = None

@@ -39,6 +39,8 @@ class Candidate:
     fault: str | None = None
     """Why it cannot be trusted, whatever confirms it."""
     by_model: bool = False
+    wording: str = ""
+    """The key of its label."""
 
     @classmethod
     def of(cls, row: Row, found: Mention, evidence: Evidence = Evidence.LABEL) -> "Candidate":

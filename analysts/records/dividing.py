@@ -1,40 +1,75 @@
 """Finds where one record ends and the next begins, among pages of one kind."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.passage import Row
-from analysts.records.survey import Survey
+from analysts.records.survey import Survey, within
 from analysts.records.wording import keys_of
+
+_WHOLE_PAGE = 1e9
+Mark = tuple[Candidate, str]
+"""A sure value of a field that tells records apart, and the field's name."""
 
 
 def divide(survey: Survey) -> list[Sequence[Row]]:
     """Each record's rows. What follows the last of a list of records is a summary, and left out."""
-    rows = survey.rows
-    if not rows:
-        return []
-    ends = list(_last_lines(survey))
-    cuts = sorted({0, len(rows), *ends, *_changes(survey, set(ends))})
+    rows, marks = survey.rows, _marks(survey)
+    ends = list(_last_lines(survey, {each.row.index for each, _ in marks}))
+    cuts = sorted({0, len(rows), *ends, *_changes(survey, marks, ends)})
+    numbered = [each for each, name in marks if name == _identity(survey)[0]]
+
+    def stands(part: Sequence[Row]) -> bool:
+        """A cover page, or a header that names another account, is no record by itself."""
+        if survey.kind.spec.last_line:
+            return part[-1].index + 1 in ends or bool(within(numbered, part))
+        return _has_amounts(survey, part)
+
     records: list[list[Row]] = []
     for start, end in pairwise(cuts):
         part = rows[start:end]
-        if ends and start >= ends[-1] and not _has(survey, part, survey.kind.spec.identity[:1]):
+        if ends and start >= ends[-1] and not stands(part):
             break
-        if (records and not (end in ends or _can_stand(survey, part))) or (
-            records and not (start in ends or _can_stand(survey, records[-1]))
-        ):
+        if records and not (stands(part) and stands(records[-1])):
             records[-1] += part
         else:
             records.append(part)
     return list(records)
 
 
-def _last_lines(survey: Survey) -> Iterator[int]:
+def strays(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
+    """A list prints its records alike. A label that only one has is that of a total for them all."""
+    if not survey.kind.spec.last_line or len(records) < 2:
+        return set()
+    found: set[Candidate] = set()
+    for name, candidates in survey.labelled.items():
+        if survey.kind.fields[name].type == "money":
+            each = [within(candidates, rows) for rows in records]
+            for end, others in ((each[0], each[1:]), (each[-1], each[:-1])):
+                usual = {candidate.wording for own in others for candidate in own}
+                found.update(candidate for candidate in end if candidate.wording not in usual)
+    return found
+
+
+def is_side_by_side(survey: Survey) -> bool:
+    """Whether a second person is named before any of the first one's amounts."""
+    kind = survey.kind
+    if not (kind.spec.sides and kind.spec.person and survey.rows):
+        return False
+    names = _sure(survey, kind.spec.person)
+    second = next((n for n in names if not n.agrees(names[0], kind.fields[kind.spec.person])), None)
+    if not second:
+        return False
+    first = names[0].row.index
+    return not any(row.amounts for row in survey.rows[first : second.row.index + 1])
+
+
+def _last_lines(survey: Survey, starts: set[int]) -> Iterator[int]:
     """Where each record of a list ends: after its last line, and the amounts that trail it."""
     keys, rows = keys_of(survey.kind.spec.last_line), survey.rows
-    starts = {each.row.index for each in _identifying(survey)}
-    for row in rows:
+    for row in rows if keys else ():
         if any(hit.key in keys and not hit.spare for hit in row.hits) and len(row.amounts) > 1:
             end = row.index + 1
             while end < len(rows) and end not in starts and _trails(survey, rows[end]):
@@ -43,19 +78,12 @@ def _last_lines(survey: Survey) -> Iterator[int]:
 
 
 def _trails(survey: Survey, row: Row) -> bool:
-    labelled = any(hit.key in survey.kind.summaries for hit in row.hits)
-    previous = survey.rows[row.index - 1]
-    return bool(
-        labelled and row.amounts and row.place is previous.place and row.below(previous) < 2.5
-    )
+    is_labelled = any(hit.key in survey.kind.summaries for hit in row.hits)
+    return is_labelled and bool(row.amounts) and any(row.within(-1.5))
 
 
 def _identity(survey: Survey) -> Sequence[str]:
     return survey.kind.spec.identity or survey.kind.required
-
-
-def _identifying(survey: Survey) -> list[Candidate]:
-    return [each for name in _identity(survey) for each in _sure(survey, name)]
 
 
 def _sure(survey: Survey, name: str) -> list[Candidate]:
@@ -63,49 +91,48 @@ def _sure(survey: Survey, name: str) -> list[Candidate]:
     return [c for c in found if c.evidence == Evidence.LABEL and not (c.crowded or c.is_unsure)]
 
 
-def _changes(survey: Survey, ends: set[int]) -> Iterator[int]:
-    """Where a field that tells records apart takes another value."""
-    rows, fields = survey.rows, survey.kind.fields
+def _marks(survey: Survey) -> list[Mark]:
     marks = [(each, name) for name in _identity(survey) for each in _sure(survey, name)]
+    if survey.kind.spec.last_line and survey.rows:
+        name = _identity(survey)[0]
+        marks += [(c, name) for c in survey.in_columns(survey.kind.fields[name], survey.rows)]
+    return sorted(marks, key=lambda mark: mark[0].spot)
+
+
+def _changes(survey: Survey, marks: Sequence[Mark], ends: Sequence[int]) -> Iterator[int]:
+    """Where a field that tells records apart takes another value."""
     seen: dict[str, Candidate] = {}
     latest = -1
-    for each, name in sorted(marks, key=lambda mark: mark[0].spot):
-        at = each.row.index
-        if any(latest < end <= at for end in ends):
+    for at, (each, name) in enumerate(marks):
+        if bisect_right(ends, latest) != bisect_right(ends, each.row.index):
             seen = {}
-        earlier = seen.get(name)
-        if earlier and earlier.row is not each.row and not each.agrees(earlier, fields[name]):
-            cut = _cut_before(survey, rows[at], earlier.row)
-            seen = {n: c for c, n in marks if cut <= c.row.index < at and n != name}
+        earlier, latest = seen.get(name), each.row.index
+        spec = survey.kind.fields[name]
+        if earlier and earlier.row is not each.row and not each.agrees(earlier, spec):
+            cut = _cut_before(survey, each.row, earlier.row)
+            first = bisect_left(marks, cut, key=lambda mark: mark[0].row.index)
+            seen = {other: value for value, other in marks[first:at] if other != name}
             yield cut
         seen.setdefault(name, each)
-        latest = at
 
 
 def _cut_before(survey: Survey, row: Row, earlier: Row) -> int:
     """The top of the page, unless the record before goes on there. Then, after its last amount."""
-    above = [other for other in row.within(-1e9)]
-    goes_on = earlier.place is row.place or any(other.index in survey.taken for other in above)
-    if not goes_on:
+    above = list(row.within(-_WHOLE_PAGE))
+    is_list = bool(survey.kind.spec.last_line)
+    if not (is_list or earlier.place is row.place or any(r.index in survey.taken for r in above)):
         return above[-1].index if above else row.index
     last = next((other for other in above if other.amounts or other is earlier), None)
-    return last.index + 1 if last else row.index
+    return last.index + 1 if last else above[-1].index if above else row.index
 
 
-def _has(survey: Survey, rows: Sequence[Row], names: Sequence[str]) -> bool:
-    first, last = rows[0].index, rows[-1].index
-    return any(first <= each.row.index <= last for name in names for each in _sure(survey, name))
-
-
-def _can_stand(survey: Survey, rows: Sequence[Row]) -> bool:
-    """A cover page, or a header that names another account, is no record by itself."""
+def _has_amounts(survey: Survey, rows: Sequence[Row]) -> bool:
     kind = survey.kind
-    amounts = [name for name in kind.required if kind.fields[name].type == "money"]
-    first, last = rows[0].index, rows[-1].index
+    names = [name for name in kind.required if kind.fields[name].type == "money"] or kind.required
     found = {
         name
-        for name in amounts or kind.required
-        for each in survey.labelled[name]
-        if first <= each.row.index <= last and not each.crowded and each.evidence < Evidence.GUESS
+        for name in names
+        for each in within(survey.labelled[name], rows)
+        if not each.crowded and each.evidence < Evidence.GUESS
     }
-    return not kind.required or bool(found & set((amounts or kind.required)[:1])) or len(found) > 1
+    return not names or names[0] in found or len(found) > 1

@@ -1,7 +1,7 @@
 """One record while it is being read: its candidates, and what arithmetic makes of them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
@@ -35,10 +35,10 @@ class Draft:
     copies: tuple[Place, ...] = ()
 
     @classmethod
-    def of(cls, survey: Survey, rows: Sequence[Row]) -> "Draft":
+    def of(cls, survey: Survey, rows: Sequence[Row], strays: Container[Candidate] = ()) -> "Draft":
         kind = survey.kind
         draft = cls(survey, rows, tuple(dict.fromkeys(row.place for row in rows)))
-        draft.candidates = {name: survey.candidates(name, rows) for name in kind.fields}
+        draft.candidates = {name: survey.candidates(name, rows, strays) for name in kind.fields}
         draft._keep_parties_apart()
         ends = {spec.unlabelled: name for name, spec in kind.fields.items()}
         openings = _groups(draft.candidates.get(ends.get("opening", ""), []), FieldSpec())
@@ -77,7 +77,7 @@ class Draft:
         tables = {name: tuple(self._rows(name, near)) for name in self.readings}
         return Record(
             kind=kind.name,
-            key=f"{kind.name}:{first.document}:{first.page}:{self.rows[0].line.offset}",
+            key=f"{kind.name}:{first.document}:{first.page}:{self.rows[0].line.offset + kind.side}",
             places=self.places,
             copies=self.copies,
             values=values,
@@ -119,7 +119,7 @@ class Draft:
             rivals = " or ".join(group[0].cited() for group in chosen)
             return best.finding(name, spec, f"It could be {rivals}.")
         is_at_fault = any(name in used for used in self.verdict.failing.values())
-        if best.by_model and is_at_fault:
+        if is_at_fault and not confirmed and (best.by_model or best.evidence >= Evidence.WEAK):
             return best.finding(name, spec, "With this value, the document does not add up.")
         finding = best.finding(name, spec, confirmed=confirmed)
         passed_over = [

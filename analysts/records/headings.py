@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from analysts.documents.geometry import Cell, Extent
@@ -118,6 +119,8 @@ class Layout:
         ]
         if self.date and self.date in roles:
             return self.date, False
+        if self.description in roles and words[0].stem in ("description", "detail"):
+            return str(self.description), False
         if BALANCE in roles:
             return BALANCE, False
         if directions := [role for role in roles if role in (IN, OUT)]:
@@ -143,7 +146,7 @@ class Layout:
 def direction_of(row: Row) -> str | None:
     """What a title says of the rows under it: `IN`, `OUT`, `BALANCE` for none, or `UNKNOWN`."""
     cell = next((cell for cell in row.cells if row.spare(*cell[:2])), None)
-    if not cell or len(row.spare(*cell[:2])) > _LONGEST_HEADING:
+    if not cell or len(row.spare(*cell[:2])) > _LONGEST_HEADING or is_pair(row):
         return None
     keys = {hit.key for hit in row.labels if hit.cell == cell}
     if keys & keys_of(lexicon.NOT_POSTED):
@@ -154,6 +157,11 @@ def direction_of(row: Row) -> str | None:
         return UNKNOWN if goes_in and goes_out else IN if goes_in else OUT
     is_daily = keys & keys_of(lexicon.BALANCE) and "activity" not in row.spare(*cell[:2])
     return BALANCE if is_daily else None
+
+
+def is_pair(row: Row) -> bool:
+    """Whether an amount has a cell to itself, as it does in a summary and not in a title."""
+    return any(not row.spare(*row.cell_at(each.start)[:2]) for each in row.amounts)
 
 
 def _could_head(row: Row) -> bool:
@@ -174,17 +182,21 @@ def _joins(other: Row, row: Row) -> bool:
 
 def _divided(row: Row, layout: Layout) -> Iterator[Cell]:
     """Headings that stand close together share a cell, as in `Date Description`."""
+    heads = (layout.key, layout.date, BALANCE)
     for cell in row.cells:
         hits = [hit for hit in row.hits if hit.cell == cell]
         roles = [layout.role(row.text[hit.start : hit.end])[0] for hit in hits]
-        apart = [a for a, b in zip(hits[1:], roles[1:], strict=True) if b != roles[0]]
-        is_two = roles[:2] == [layout.date, layout.description] or {IN, OUT} <= set(roles)
-        is_two = (is_two and not re.search(r"[/&]| (?:or|and|of) ", row.said(cell))) or len(
-            apart
-        ) > 1
-        if not is_two or row.line.in_sheet or len(row.spare(*cell[:2])) > len(hits) + 2:
-            yield cell
-            continue
-        starts = [cell.start, *(hit.start for hit in hits[1:])]
-        for start, end in zip(starts, [*starts[1:], cell.end + 1], strict=True):
+        starts = [cell.start]
+        for (first, second), hit in zip(pairwise(roles), hits[1:], strict=True):
+            qualifies = second in heads and first in (layout.description, IN, OUT, UNKNOWN)
+            qualifies |= {first, second} in (
+                {layout.key, IN},
+                {layout.key, OUT},
+                {layout.key, BALANCE},
+            )
+            starts += [hit.start] * (first != second != UNKNOWN and not qualifies)
+        is_phrase = re.search(r"(?i)[/&(]| (?:or|and|of|per) ", row.said(cell))
+        if is_phrase or row.line.in_sheet or len(row.spare(*cell[:2])) > len(hits) + 2:
+            starts = starts[:1]
+        for start, end in pairwise([*starts, cell.end + 1]):
             yield Cell(start, end - 1, row.line.extent(start, end - 1))

@@ -22,8 +22,11 @@ _HEADING_REACH = 60
 _SECTION_REACH = 25
 _DRIFT = 6
 _MOST_SPARE = 3
+_LONG_LABEL = 5
+"""With so many words, a label means the same within a sentence."""
 
 _NEXT_LABEL = re.compile(r" (?:[A-Z][\w./']* ){0,1}[\w#./']+ ?:")
+_LEADS_TO_VALUE = re.compile(r"[A-Za-z ]*(?::\s*\S|[\s|$]*\d[\d,]*[./]\d)")
 _AFTER_LABEL = re.compile(r"(?:\s*\([^()]*\))?\.?(?P<mark>(?:[\s|]*[:#]| -(?= ))*)")
 
 
@@ -35,8 +38,12 @@ class Seeker:
     ) -> None:
         self._spec, self._near, self._headings = spec, near, headings
         self._is_text = spec.type in ("text", "name", "choice")
-        self._wanted, self._barred = keys_of(spec.columns), keys_of(spec.unless)
-        self._crossings = self._wanted | self._barred
+        columns = [written.rpartition(">") for written in spec.columns]
+        self._wanted = frozenset(key_of(label) for title, _, label in columns if not title)
+        self._second = {key_of(label): key_of(title) for title, _, label in columns if title}
+        """Columns that count only under a title, and where no other does."""
+        self._barred = keys_of(spec.unless)
+        self._crossings = self._wanted | self._barred | self._second.keys()
 
     @cached_property
     def _labels(self) -> dict[str, list[tuple[str, str]]]:
@@ -58,7 +65,8 @@ class Seeker:
         """What stands under one of the field's `columns`, whatever its row is called."""
         packed = packed_days(row) if self._spec.type == "date" else ()
         for found in (*self._values(row), *packed, *self._texts(row)):
-            if self._heading_over(row, row.extent(found), unbroken=False) in self._wanted:
+            is_listed = len(row.cells) > 2 and (self._spec.type != "money" or row.is_amount(found))
+            if is_listed and self._heading_over(row, row.extent(found), least=3) in self._wanted:
                 yield Candidate.of(row, found, Evidence.WEAK)
 
     def is_barred(self, row: Row, found: Mention) -> bool:
@@ -72,27 +80,38 @@ class Seeker:
         others = {each.key for each in _in_phrase(row, hit)}
         if others & self._barred or keys_of(lexicon.QUALIFIERS) & {*hit.before, *hit.after}:
             return
-        evidence = self._evidence(hit, source, crossed=bool(others & self._wanted))
+        evidence = self._evidence(row, hit, source, crossed=bool(others & self._wanted))
         if evidence is None:
             return
         if self._is_text:
             run = self._text_beside(row, hit) or self._text_under(row, hit)
         else:
-            run = self._beside(row, hit) or self._astride(row, hit) or self._under(row, hit)
+            run = self._before(row, hit) or self._beside(row, hit) or self._astride(row, hit)
+            run = run or ([] if evidence and row.amounts else self._under(row, hit))
+        is_inline = run and run[0][0] is row and run[0][1].start < hit.cell.end
+        if is_inline and not _is_marked(row, hit) and hit.length < _LONG_LABEL:
+            is_loose = self._spec.type == "name" and hit.length == 1
+            if row.is_prose(run[0][1]) or (is_loose and (evidence or row.amounts)):
+                return
+            evidence = Evidence.WEAK if is_loose else evidence
         if source in ("starts", "ends"):
             run = _end_of_range(run, last=source == "ends")
-        elif not others & self._wanted:
+        elif not others & self._wanted and (source == "rows" or not is_inline):
             run = self._crossing(row, run, needed=source == "rows")
         run = run[:1] if self._spec.take else run
         crowded = len({found.readings for _, found in run}) > 1
         for at, found in run:
             label = hit.cell.start if at is row else None
-            yield replace(Candidate.of(at, found, evidence), label=label, crowded=crowded)
+            candidate = Candidate.of(at, found, evidence)
+            yield replace(candidate, label=label, crowded=crowded, wording=hit.key)
 
-    def _evidence(self, hit: Hit, source: str, *, crossed: bool) -> Evidence | None:
+    def _evidence(self, row: Row, hit: Hit, source: str, *, crossed: bool) -> Evidence | None:
         best = Evidence.WEAK if source == "weak_labels" else Evidence.LABEL
         if self._is_text:
-            return None if hit.before else best
+            is_in_code = re.match(r"_|-\d", row.line.text[hit.end :])
+            return None if hit.before or is_in_code else best
+        if hit.length >= _LONG_LABEL and not hit.after:
+            return best
         if hit.spare > _MOST_SPARE or "of" in hit.before:
             return None
         if not hit.spare or crossed:
@@ -109,6 +128,17 @@ class Seeker:
             return [each for each in found if not spec.out_of_range(each.readings[0])]
         return found
 
+    def _before(self, row: Row, hit: Hit) -> list[tuple[Row, Mention]]:
+        """A value that leads its label: `$500 deductible`, or the date of a line of a ledger."""
+        found = next((each for each in reversed(self._values(row)) if each.end <= hit.start), None)
+        if not found or hit.after or row.spare(row.cell_at(found.start).start, hit.start):
+            return []
+        if self._spec.type == "date":
+            is_ledger = row.amounts and hit.cell in row.cells[:2] and not self._beside(row, hit)
+            return [(row, found)] * bool(is_ledger)
+        is_one = found.start >= hit.cell.start and hit.end == hit.cell.end
+        return [(row, found)] * (is_one and row.text[hit.cell.start] in "$€£")
+
     def _beside(self, row: Row, hit: Hit, *, start: int | None = None) -> list[tuple[Row, Mention]]:
         """The values that follow a label on a row, up to the next words."""
         at = hit.end if start is None else start
@@ -116,6 +146,7 @@ class Seeker:
         run: list[Mention] = []
         for found in (each for each in self._values(row) if each.start >= at):
             between = row.text[at : found.start]
+            allowed += self._spec.type == "date" and between.endswith(", ")  # After a town.
             if len(row.spare(at, found.start)) > allowed or re.search(r"\$.*\$", between):
                 break
             is_aside = between.count("(") > between.count(")") and between.strip()[-1:] not in "($"
@@ -175,21 +206,29 @@ class Seeker:
         ]
         wanted = [each for each, key in zip(run, across, strict=True) if key in self._wanted]
         allowed = [each for each, key in zip(run, across, strict=True) if key not in self._barred]
-        return wanted if wanted or needed else allowed
+        second = [
+            each
+            for each, key in zip(run, across, strict=True)
+            if key in self._second and _is_titled(row, self._second[key])
+        ]
+        return wanted or second or ([] if needed else allowed)
 
     def _row_called(self, row: Row, found: Mention) -> str | None:
         hits = (hit for hit in row.hits if hit.end <= found.start and hit.spare < _MOST_SPARE)
         return next((hit.key for hit in hits if hit.key in self._crossings), None)
 
-    def _heading_over(self, row: Row, extent: Extent, *, unbroken: bool) -> str | None:
+    def _heading_over(
+        self, row: Row, extent: Extent, *, unbroken: bool = False, least: int = 1
+    ) -> str | None:
         """The nearest of the field's `columns` or `unless` words that heads this place."""
         for above in row.within(-_HEADING_REACH):
             nearest = min(above.cells, key=lambda cell: cell.extent.gap(extent), default=None)
             if not nearest or nearest.extent.gap(extent) > _DRIFT:
                 continue
             hits = [h for h in above.labels if h.cell == nearest and h.key in self._crossings]
-            is_row_label = re.match(r"[\s|:$]*\d[\d,]*\.\d", above.text[nearest.end :])
-            if hits and hits[0].spare <= _MOST_SPARE and not is_row_label:
+            if hits and hits[0].spare <= _MOST_SPARE and len(above.cells) >= least:
+                if _LEADS_TO_VALUE.match(above.text, hits[-1].end):
+                    continue
                 if len(hits) > 1 and nearest.extent.right - nearest.extent.left > 14:
                     return min(hits, key=lambda hit: above.extent(hit).gap(extent)).key
                 return min(hits, key=lambda hit: (hit.key not in self._barred, -hit.length)).key
@@ -224,7 +263,9 @@ class Seeker:
         elif row.index in self._headings or _is_label(row, row.cell_at(at)):
             return []
         found = self._text_at(row, at)
-        is_far = found and row.extent(found).gap(hit.cell.extent) > 5 * _DRIFT
+        is_far = (
+            found and len(row.cells) > 2 and row.extent(found).gap(hit.cell.extent) > 5 * _DRIFT
+        )
         if not found or is_far or (not is_marked and self._heads_row(row, hit, at)):
             return []
         return [(row, found)]
@@ -247,10 +288,12 @@ class Seeker:
     def _text_at(self, row: Row, start: int) -> Mention | None:
         spec, cell = self._spec, row.cell_at(start)
         if spec.pattern:
-            match = re.compile(spec.pattern).match(row.text, start, cell.end)
+            match = re.compile(spec.pattern).match(row.line.text.rstrip("_"), start, cell.end)
             if not (match and match[0]) or re.match(r"[/.,:-]?\w", row.text[match.end() :]):
                 return None
             span = match.span(match.lastindex or 0)
+            if any((day.start, day.end) == span for day in row.values("date")):
+                return None
             return Mention(*span, (row.line.text[slice(*span)],))
         ends = [hit.start for hit in row.hits if hit.start > start and _is_marked(row, hit)]
         if not ends and (label := _NEXT_LABEL.search(row.text, start, cell.end)):
@@ -286,7 +329,9 @@ def _end_of_range(run: list[tuple[Row, Mention]], *, last: bool) -> list[tuple[R
         return []
     (row, first), (other, second) = run[:2]
     is_range = row is not other or len(run) == 2 or any(ranges(row, [first, second]))
-    return [run[last]] if is_range and str(first.readings[0]) <= str(second.readings[0]) else []
+    is_cut = other.text[second.end :].strip() == ","
+    is_in_order = str(first.readings[0]) <= str(second.readings[0])
+    return [run[last]] if is_range and is_in_order and not (last and is_cut) else []
 
 
 def _in_phrase(row: Row, hit: Hit) -> Iterator[Hit]:
@@ -314,6 +359,9 @@ def _is_in_section(row: Row, hit: Hit, section: str) -> bool:
 def _owns(row: Row, hit: Hit, extent: Extent) -> bool:
     """Whether, of all on the label's row, the label is what stands over this place."""
     nearest = min(row.cells, key=lambda cell: cell.extent.gap(extent))
+    before = [cell for cell in row.cells if cell.extent.right <= extent.left]
+    if nearest.extent.gap(extent) >= 0 and before:  # A form's box has its label at the left.
+        return before[-1] == hit.cell and hit.cell.extent.gap(extent) <= 2.5 * _DRIFT
     is_shared = sum(other.cell == hit.cell and not other.spare for other in row.hits) > 1
     own = row.extent(hit) if is_shared or hit.start - hit.cell.start > 12 else hit.cell.extent
     return nearest == hit.cell and own.gap(extent) <= (0 if is_shared else _DRIFT)
@@ -340,7 +388,13 @@ def _has_own_label(row: Row, found: Mention, heading: Row) -> bool:
     cell = next((cell for cell in reversed(row.cells) if cell.end <= found.start), None)
     if not cell or not row.spare(*cell[:2]):
         return False
-    return row.said(cell).endswith(":") and not _cell_over(heading, cell.extent)
+    is_known = any(hit.cell == cell and not hit.spare for hit in row.hits)
+    return (is_known or row.said(cell).endswith(":")) and not _cell_over(heading, cell.extent)
+
+
+def _is_titled(row: Row, title: str) -> bool:
+    earlier = row.passage.rows[max(0, row.index - 2 * _HEADING_REACH) : row.index]
+    return any(hit.key == title for above in earlier for hit in above.hits)
 
 
 def _is_marked(row: Row, hit: Hit) -> bool:

@@ -58,8 +58,16 @@ class Row:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """Without those that are only a mark, such as a tick box, a bullet or a sign."""
-        return [cell for cell in self.line.cells if re.search(r"[^\W_]|#", self.said(cell))]
+        """Without their tick boxes, and without those that are only a mark, such as a bullet."""
+        cells = []
+        for cell in self.line.cells:
+            said = self.said(cell)
+            if said != said.strip():
+                start, end = cell.end - len(said.lstrip()), cell.start + len(said.rstrip())
+                cell = Cell(start, end, self.line.extent(start, end))
+            if re.search(r"[^\W_]|#", said):
+                cells.append(cell)
+        return cells
 
     @cached_property
     def labels(self) -> list[Hit]:
@@ -93,6 +101,11 @@ class Row:
             found = [each for each in found if not self._is_run_together(each, type)]
             self.passage.mentioned[self.index, type] = found
         return found
+
+    def is_prose(self, value: Mention) -> bool:
+        """Whether a sentence goes on after this value."""
+        rest = self.text[value.end : self.cell_at(value.start).end]
+        return len(re.findall(r"\b[a-z]{2,}", _ASIDE.sub("", rest))) > 4
 
     def is_amount(self, value: Mention) -> bool:
         around = self.text[max(0, value.start - 4) : value.start]

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from itertools import pairwise
 
 from analysts.documents.model import Document, Page
 from analysts.findings.model import Place, Record, from_text
 from analysts.findings.names import same_name
-from analysts.records.dividing import divide
+from analysts.records.dividing import divide, is_side_by_side, strays
 from analysts.records.draft import Draft
 from analysts.records.splitting import Section, numbering, pages_by_place
 from analysts.records.survey import Kind, Survey
@@ -44,15 +44,22 @@ def drafts(
     ready = {name: Kind(name, spec) for name, spec in kinds.items()}
     for section in (each for each in sections if each.kind in ready):
         own, copies = _without_copies([(place, pages[place]) for place in section.places])
-        survey = Survey(ready[section.kind], own)
-        found = [Draft.of(survey, rows) for rows in divide(survey)]
-        if not found:
-            continue
-        for before, draft in zip([None, *found], found, strict=False):
-            if before:
-                _share(before, draft)
-        _place_the_rest(found, section.places, copies)
-        yield from found
+        if found := _drafts(ready[section.kind], own):
+            _place_the_rest(found, section.places, copies)
+            yield from found
+
+
+def _drafts(kind: Kind, pages: Sequence[tuple[Place, Page]]) -> list[Draft]:
+    survey = Survey(kind, pages)
+    if is_side_by_side(survey):
+        sides = (Survey(kind.for_side(side), pages) for side in range(len(kind.spec.sides)))
+        return [Draft.of(each, each.rows) for each in sides]
+    records = divide(survey)
+    stray = strays(survey, records)
+    found = [Draft.of(survey, rows, stray) for rows in records]
+    for before, draft in pairwise(found):
+        _share(before, draft)
+    return found
 
 
 def counted_once(records: Sequence[Record], kinds: Mapping[str, KindSpec]) -> list[Record]:
@@ -97,7 +104,7 @@ def _share(before: Draft, draft: Draft) -> None:
         return
     for name in draft.survey.kind.spec.shared:
         if not draft.candidates[name]:
-            draft.candidates[name] = [replace(each) for each in before.candidates[name]]
+            draft.candidates[name] = before.candidates[name]
 
 
 def _place_the_rest(

@@ -70,7 +70,12 @@ def _entries(items: Sequence[Item], layout: Layout) -> Iterator[Entry]:
     for index, (item, amount) in enumerate(zip(items, printed, strict=True)):
         doubt = None if item.is_likely else MAY_BE_NO_ROW
         is_bare = not item.row.spare(0, len(item.row.text)) and len(item.row.cells) < 3
-        if index > 1 and is_bare and amount == total:
+        says_total = any(hit.key == "total" for hit in item.row.labels)
+        if (
+            ((index > 1 and is_bare) or (index and says_total))
+            and amount == total
+            and not item.dated
+        ):
             continue
         total += amount or 0
         if layout.signed and amount:

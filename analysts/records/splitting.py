@@ -1,7 +1,7 @@
 """Sorts a packet's pages by kind. Only what is on a page counts, not which file it is in."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,7 +54,10 @@ def split(
             # A text file or a sheet is whole by itself, where a scan may be one page of several.
             is_apart = not run or (is_new_file and not (page.spans and run[-1].page.spans))
             kind = (given or {}).get(sheet.place) or sheet.kind(None if is_apart else (name, run))
-            if is_apart or kind != name or sheet.number == 1 or (kind == OTHER and sheet.maybe):
+            if not is_apart and name == OTHER != kind and (cover := sheet.covers(run, given or {})):
+                del run[-len(cover) :]
+                sections.append((kind, cover))
+            elif is_apart or kind != name or sheet.number == 1 or (kind == OTHER and sheet.maybe):
                 sections.append((kind, []))
             sections[-1][1].append(sheet)
             sheet.forget()
@@ -65,6 +68,7 @@ def split(
             maybe=run[0].maybe if kind == OTHER and run[0].place not in (given or {}) else (),
         )
         for kind, run in sections
+        if run
     ]
 
 
@@ -157,6 +161,16 @@ class _Sorted:
         self.maybe = tuple(each for each, score in scores.items() if score >= _WORTH_ASKING)
         return OTHER
 
+    def covers(self, run: Sequence["_Sorted"], given: Container[Place]) -> list["_Sorted"]:
+        """The pages of no known kind just before it that its numbering claims."""
+        claimed: list[_Sorted] = []
+        last = self
+        for sheet in reversed(run):
+            if sheet.place in given or not last._is_numbered_after(sheet):
+                break
+            claimed.insert(0, last := sheet)
+        return claimed
+
     def _is_numbered_after(self, last: "_Sorted") -> bool:
         if not (self.numbering and last.numbering):
             return False
@@ -225,7 +239,7 @@ class _Sorted:
                 i.balance or i.direction or _is_out(i) for i in headed
             )
             score += _ENOUGH if is_ledger and len(headed) > 1 else min(len(headed), 2) / 2
-        if kind.required and found >= set(kind.required) and len(found) > 1:
+        if kind.required and found >= set(kind.required) and len(kind.required) > 1:
             score = max(score, _ENOUGH)
         return score + self._signs(kind) if score else min(self._signs(kind), _ENOUGH - 1)
 

@@ -1,8 +1,9 @@
 """All that code can see of one kind on a run of pages: every candidate, and every table's rows."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -28,6 +29,7 @@ class Kind:
 
     name: str
     spec: KindSpec
+    side: int = 0
 
     @cached_property
     def fields(self) -> dict[str, FieldSpec]:
@@ -36,6 +38,29 @@ class Kind:
             name: spec if spec.wordings else spec.but(labels=(name.replace("_", " "),))
             for name, spec in self.spec.fields.items()
         }
+
+    def for_side(self, side: int) -> "Kind":
+        """The kind as it applies to one of the people whom a document sets side by side."""
+        sides = self.spec.sides
+        own, others = sides[side], [w for at, each in enumerate(sides) if at != side for w in each]
+
+        def sided(name: str, spec: FieldSpec) -> FieldSpec:
+            if name == self.spec.person:
+                labels = (*own, *(f"{label} name" for label in own))
+                return spec.but(labels=labels, weak_labels=() if side else spec.weak_labels)
+            if spec.type != "money":
+                return spec
+            if not side:
+                return spec.but(columns=own, unless=(*spec.unless, *others, *lexicon.TOTALS))
+            return spec.but(columns=own, rows=spec.wordings, labels=(), weak_labels=())
+
+        fields = {name: sided(name, spec) for name, spec in self.fields.items()}
+        tables = {
+            name: {column: sided(column, spec) for column, spec in columns.items()}
+            for name, columns in self.spec.tables.items()
+            if not side or any(spec.rows for spec in columns.values())
+        }
+        return Kind(self.name, self.spec.but(fields=fields, tables=tables), side)
 
     @cached_property
     def required(self) -> list[str]:
@@ -56,6 +81,7 @@ class Kind:
         written = [w for field in fields for w in (*field.wordings, *field.columns, *field.unless)]
         written += [word for layout in self.layouts.values() for word in layout.wordings]
         written += [*self.titles, *spec.words, *spec.unless, *spec.last_line]
+        written += [word for side in spec.sides for word in side]
         if spec.tables:
             written += [*lexicon.TOTALS, *lexicon.SUBTOTALS, *lexicon.CARRIED]
             written += [*lexicon.CHECKS, *lexicon.NOT_POSTED]
@@ -99,16 +125,25 @@ class Survey:
         """By field, in reading order."""
         return {name: self._by_labels(spec, self.rows) for name, spec in self.kind.fields.items()}
 
-    def candidates(self, name: str, rows: Sequence[Row]) -> list[Candidate]:
-        """A field's candidates in one record's rows."""
-        spec, first, last = self.kind.fields[name], rows[0].index, rows[-1].index
+    def candidates(
+        self, name: str, rows: Sequence[Row], strays: Container[Candidate] = ()
+    ) -> list[Candidate]:
+        """A field's candidates in one record's rows, without `strays` that belong to no record."""
+        spec = self.kind.fields[name]
         if spec.type == "date":
             found = self._by_labels(spec, rows, anchors(rows))
         else:
-            found = [each for each in self.labelled[name] if first <= each.row.index <= last]
-        if any(each.evidence < Evidence.WEAK and not each.crowded for each in found):
-            return found
-        return found + list(self._unlabelled(spec, rows))
+            found = [each for each in within(self.labelled[name], rows) if each not in strays]
+        if not any(each.evidence < Evidence.WEAK and not each.crowded for each in found):
+            found += self._unlabelled(spec, rows)
+        is_person = name == self.kind.spec.person
+        return [each for each in found if not is_person or re.search(r"[ ,]", str(each.value))]
+
+    def in_columns(self, spec: FieldSpec, rows: Sequence[Row]) -> list[Candidate]:
+        seeker = Seeker(spec, anchors(rows))
+        return [
+            each for row in rows if row.index not in self.taken for each in seeker.in_columns(row)
+        ]
 
     def items(self, name: str, rows: Sequence[Row]) -> list[Item]:
         """A table's rows in one record."""
@@ -122,15 +157,17 @@ class Survey:
     ) -> list[Candidate]:
         headings = {index for table in self.tables.values() for index in table.headings}
         seeker = Seeker(spec, near, headings)
-        return [
-            each for row in rows if row.index not in self.taken for each in seeker.by_labels(row)
-        ]
+        free = (row for row in rows if row.index not in self.taken)
+        return sorted(
+            (each for row in free for each in seeker.by_labels(row)), key=lambda c: c.spot
+        )
 
     def _listed(self, layout: Layout, rows: Sequence[Row]) -> Iterator[Item]:
         """A row for each line that has one of the key column's `rows` as its label."""
         spec, block = layout.specs[layout.key], Block(None, is_titled=True)
         spots = set()
-        for found in self._by_labels(spec.but(labels=spec.rows, rows=()), rows):
+        sought = spec if self.kind.side else spec.but(labels=spec.rows, rows=())
+        for found in self._by_labels(sought, rows):
             if found.spot in spots or (found.evidence == Evidence.GUESS and found.label is None):
                 continue
             spots.add(found.spot)
@@ -146,9 +183,8 @@ class Survey:
 
     def _unlabelled(self, spec: FieldSpec, rows: Sequence[Row]) -> Iterator[Candidate]:
         free = [row for row in rows if row.index not in self.taken]
-        if (spec.columns and not spec.labels) or (spec.columns and self.kind.spec.last_line):
-            seeker = Seeker(spec, anchors(rows))
-            column = [each for row in free for each in seeker.in_columns(row)]
+        if spec.columns and self.kind.spec.last_line:
+            column = self.in_columns(spec, rows)
             column = column[:1] if spec.take else column
             yield from (replace(each, crowded=len(column) > 1) for each in column)
         if spec.starts or spec.ends:
@@ -157,15 +193,26 @@ class Survey:
                 for pair in ranges(row, days_on(row, near)):
                     is_short = len(row.spare(*row.cell_at(pair[0].start)[:2])) < 6
                     if is_short and pair[0].readings != pair[1].readings:
-                        yield Candidate.of(row, pair[bool(spec.ends)], Evidence.WEAK)
+                        is_on_top = row.index - rows[0].index < _TOP or not any(row.within(-4))
+                        evidence = Evidence.NEAR_LABEL if is_on_top else Evidence.WEAK
+                        yield Candidate.of(row, pair[bool(spec.ends)], evidence)
         if spec.unlabelled == "anywhere":
-            yield from _anywhere(spec, free)
+            yield from _anywhere(spec, free, keys_of(self.kind.titles))
         elif spec.type == "name" and spec.unlabelled and free:
             yield from _parties(spec, free)
 
 
+_TOP = 12
+"""The rows in which a range of dates with no label is taken for the record's own."""
 _SOME_YEAR = (date(2000, 7, 1),)
 """Enough to tell that a row has a date. Its record gives it the right year."""
+
+
+def within(candidates: Sequence[Candidate], rows: Sequence[Row]) -> list[Candidate]:
+    """Those of some candidates, which are in reading order, that stand on these rows."""
+    edges = rows[0].index, rows[-1].index + 1
+    first, last = (bisect_left(candidates, at, key=lambda each: each.row.index) for at in edges)
+    return list(candidates[first:last])
 
 
 def anchors(rows: Sequence[Row]) -> list[date]:
@@ -175,15 +222,18 @@ def anchors(rows: Sequence[Row]) -> list[date]:
     return [day for day, _ in days.most_common(1)]
 
 
-def _anywhere(spec: FieldSpec, rows: Sequence[Row]) -> Iterator[Candidate]:
-    """A choice's wording wherever it stands, or a value in range that has a cell to itself."""
+def _anywhere(spec: FieldSpec, rows: Sequence[Row], titles: Container[str]) -> Iterator[Candidate]:
+    """A choice's wording wherever it stands, or a value in range that stands alone or in the title."""
     for row in rows:
         if spec.choices:
             yield from (
                 Candidate.of(row, e, Evidence.WEAK) for e in chosen(row.line.text, spec.choices)
             )
         for found in row.values(spec.type):
-            is_alone = row.cell_at(found.start)[:2] == (found.start, found.end)
+            cell = row.cell_at(found.start)
+            is_alone = cell[:2] == (found.start, found.end) or any(
+                hit.key in titles and hit.cell == cell and hit.spare < 2 for hit in row.hits
+            )
             is_plain = row.text[found.start : found.end].isdigit() or spec.type != "number"
             if is_alone and is_plain and not spec.out_of_range(found.readings[0]):
                 yield Candidate.of(row, found, Evidence.WEAK)

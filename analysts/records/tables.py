@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
+from itertools import takewhile
 
-from analysts.documents.geometry import Extent
+from analysts.documents.geometry import Cell, Extent
 from analysts.findings.notation import Mention
 from analysts.records import lexicon
 from analysts.records.candidates import Candidate
@@ -20,6 +21,7 @@ from analysts.records.headings import (
     Heading,
     Layout,
     direction_of,
+    is_pair,
 )
 from analysts.records.passage import Row
 from analysts.records.wording import keys_of
@@ -96,7 +98,7 @@ class Follower:
     def _begin(self, row: Row, heading: Heading) -> None:
         self._give_up_waiting()
         self._table.headings.update(heading.rows)
-        above = list(row.within(-_TITLE_REACH))
+        above = list(takewhile(lambda other: not is_pair(other), row.within(-_TITLE_REACH)))
         since = self._last.index if self._last else -1
         titles = [r for r in above if r.index > since and r.index not in heading.rows]
         titles = [r for r in titles if not self._is_total(r)]
@@ -149,26 +151,49 @@ class Follower:
 
     def _is_summary(self, row: Row, is_dated: bool) -> bool:
         """Whether a row gives a total or a balance. A total ends the table."""
-        own = self._summaries | keys_of(lexicon.CARRIED)
-        is_own = any(hit.key in own and hit.spare <= (not is_dated) for hit in row.hits)
+        carried = keys_of(lexicon.CARRIED)
+        if any(hit.key in carried for hit in row.labels):
+            return True
         if self._layout.signed:
-            is_total = self._is_total(row) and not is_dated
-            is_balance = is_own and any(h.key in keys_of(lexicon.BALANCE) for h in row.labels)
+            own = [h for h in row.hits if h.key in self._summaries and h.spare <= (not is_dated)]
+            is_balance = any(hit.key in keys_of(lexicon.BALANCE) for hit in row.labels)
+            totals = keys_of((*lexicon.TOTALS, *lexicon.SUBTOTALS))
+            is_total = (
+                any(h.key in totals and len(h.before) < 3 for h in row.labels) and not is_dated
+            )
+            if is_total and re.search(r"\d{3}[^.,\d]", row.said(row.cells[0]) + " "):
+                return False  # A shop's name and number.
             self._is_closed |= is_total and bool(row.amounts)
-            is_carried = any(hit.key in keys_of(lexicon.CARRIED) for hit in row.labels)
-            return is_total or is_balance or is_carried or (is_own and not is_dated)
-        if not self._block.heading or (self._filled(row) > 2 and not self._starts_total(row)):
+            return is_total or bool(own and (is_balance or not is_dated))
+        label = _label(row)
+        if not (label and self._block.heading):
             return False
-        if any(hit.key in keys_of(lexicon.SUBTOTALS) for hit in row.labels):
+        totals = keys_of(lexicon.TOTALS)
+        boxes = {h.cell for h in row.hits if h.key in self._summaries and not h.spare}
+        if not row.amounts and any(h.key in totals and h.cell in boxes for h in row.labels):
+            self._is_closed = True  # A form's total has its label above it.
+            return True
+        most = 3 if self._is_aside(row) else 1
+        said = {hit.key for hit in row.labels if hit.cell == label and hit.spare <= most}
+        if said & keys_of(lexicon.SUBTOTALS):
             self._past_subtotal = True
             return True
-        self._is_closed |= self._starts_total(row) and self._last is not None
-        return self._starts_total(row) or (is_own and not self._before_subtotal(row))
+        if said & totals and (row.amounts or self._filled(row) > 1):
+            self._is_closed = True
+            return True
+        is_own = said & self._summaries and self._numbers(row) < 2
+        return bool(is_own and (most > 1 or not self._before_subtotal(row)))
 
-    def _starts_total(self, row: Row) -> bool:
-        totals = keys_of(lexicon.TOTALS)
-        hits = (hit for hit in row.labels if hit.key in totals)
-        return any(hit.spare <= (1 if self._filled(row) > 2 else 3) for hit in hits)
+    def _is_aside(self, row: Row) -> bool:
+        """Whether a lone amount has its words at the right, where a table's totals have theirs."""
+        label, heading = _label(row), self._block.heading
+        if not (label and heading and self._layout.description) or self._numbers(row) > 1:
+            return False
+        left = min((c.extent.left for c in heading.of(self._layout.description)), default=None)
+        return left is not None and label.extent.left > (left + row.cells[-1].extent.left) / 2
+
+    def _numbers(self, row: Row) -> int:
+        return sum(not row.spare(*c[:2]) and "%" not in row.said(c) for c in row.cells)
 
     def _before_subtotal(self, row: Row) -> bool:
         subtotals = keys_of(lexicon.SUBTOTALS)
@@ -233,6 +258,7 @@ class Follower:
         if heading.of(IN) and heading.of(OUT):
             sided = [(found, c) for found, c in keys if c.role != layout.key]
             keys = [(found, c) for found, c in sided if found.readings[0]] or sided[:1]
+        keys = [(found, column) for found, column in keys if row.is_amount(found)] or keys
         is_grouped = len(heading.of(layout.date or "")) > 1 and len(heading.of(layout.key)) > 1
         if not (is_grouped or layout.signed):
             best = max(heading.of(layout.key), key=lambda c: (not c.is_weak, c.extent))
@@ -264,7 +290,9 @@ class Follower:
         """For a row with no date of its own."""
         has_words = bool(item.row.spare(0, len(item.row.text)))
         if self._layout.signed:
-            return has_words and item.row.cells[0].extent.left > heading.columns[0].extent.right
+            dates = heading.of(self._layout.date or "")
+            cells = item.row.cells
+            return has_words and not any(d.extent.gap(c.extent) < 0 for d in dates for c in cells)
         return self._filled(item.row) > 2 or not self._past_subtotal
 
     def _may_be_row(self, item: Item, heading: Heading) -> bool:
@@ -273,12 +301,12 @@ class Follower:
             is_close = last and (last.place is not row.place or row.below(last) < _GAP)
             return bool(self._dated and is_close)
         amount = item.values[self._layout.key]
-        left, right = heading.columns[0].extent.left, row.extent(amount_of(amount)).left
-        is_aside = row.spare(0, amount.start) and row.cells[0].extent.left > (left + right) / 2
-        is_pair = row.text[: amount.start].rstrip(" |$€£").endswith(":") and self._filled(row) < 3
+        is_labelled = (
+            row.text[: amount.start].rstrip(" |$€£").endswith(":") and self._filled(row) < 3
+        )
         is_typed = self._layout.specs[self._layout.key].type != "money"
         is_far = last and last.place is row.place and row.below(last) > (2.5 if is_typed else 20)
-        return not (is_pair or is_far or (is_aside and self._filled(row) < 3))
+        return not (is_labelled or is_far or self._is_aside(row))
 
     def _placed(self, row: Row, heading: Heading) -> Iterator[tuple[Mention, Column]]:
         """Each value that stands in a column of its own type, and not within some words."""
@@ -296,8 +324,14 @@ class Follower:
                 if (specs[column.role].type if column.role in specs else "money") != type:
                     continue
                 is_alone = not row.spare(cell.start, value.start)
-                if type in ("text", "name") or (
-                    not row.spare(value.end, cell.end) and (is_alone or row.is_amount(value))
+                is_last = not row.spare(value.end, cell.end)
+                leads = (
+                    is_alone and row.is_amount(value) and column.extent.gap(row.extent(value)) < 0
+                )
+                if (
+                    type in ("text", "name")
+                    or leads
+                    or (is_last and (is_alone or row.is_amount(value)))
                 ):
                     ends.add(value.end)
                     yield _whole(row, value, column), column
@@ -332,8 +366,10 @@ class Follower:
                 return
 
 
-def amount_of(candidate: Candidate) -> Mention:
-    return Mention(candidate.start, candidate.end, (candidate.value,))
+def _label(row: Row) -> Cell | None:
+    """The words that stand last before a row's amount."""
+    stop = row.amounts[-1].start if row.amounts else len(row.text)
+    return next((c for c in reversed(row.cells) if c.start < stop and row.spare(*c[:2])), None)
 
 
 def _whole(row: Row, value: Mention, column: Column) -> Mention:

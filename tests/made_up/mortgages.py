@@ -173,7 +173,7 @@ def application(seed: int, **traits: Any) -> Document:
             debts = _liabilities(dice, paper)
         pages = range(paper.page, paper.page + 1)
         keys.append(
-            record("application", pages, borrower=who, stated_income=totals[n], other_debts=debts)
+            record("application", pages, borrower=who, income_total=totals[n], other_debts=debts)
         )
     return dice.document(paper.pdf(), keys)
 
