@@ -30,6 +30,8 @@ PARTS_AT_ONCE = 4
 SMALLEST_PART = 400
 LONGEST_ANSWER = 8_000
 """The most tokens that are kept free for an answer and any tool outputs before it."""
+LONGEST_LIST = 16_000
+"""The most tokens of one extraction. A model's answer has a limit far below a large window."""
 
 
 def flat_fields(persona: Persona) -> dict[str, FieldSpec]:
@@ -72,7 +74,8 @@ class Reading:
         role = self.analyst.role
         sees = role.model.sees_images and not self.analyst.case.mask
         laid_out = partial(Layout, sees=sees, all_scans=role.member.persona.vision)
-        plain, roomy = laid_out(), laid_out(surcharge=self._survey.answer_tokens)
+        weight, answer_tokens = max(self.room / LONGEST_LIST, 1), self._survey.answer_tokens
+        plain, roomy = laid_out(), laid_out(surcharge=lambda *at: int(weight * answer_tokens(*at)))
         if not any(spec.many for spec in self.fields.values()):
             return plain
         most = self.room + _kept_free(role.model.context_window) + reserved_tokens(self.fields)
