@@ -10,6 +10,7 @@ from analysts.journal import E, Journal
 from analysts.masking import mask
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
+from router.cases.prose import Unfounded
 from router.cases.records import Case, Recommended, Report, Reviewed, Rules
 from router.results import Delegation, Recommendation, Result, Status
 
@@ -33,6 +34,9 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     ]
     verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
     flags = [*_noted(journal), *(flag for verdict in verdicts for flag in verdict.flags)]
+    unfounded = [each for each in _standing(journal.all(Unfounded), journal) if each.flags]
+    is_flagged = bool(flags) or any(each.binding for each in unfounded)
+    flags += dict.fromkeys(flag for each in unfounded for flag in each.flags)
     acts = journal.all(Reviewed)
     # A sign-off covers only the work that was there to be seen.
     is_current = journal.last_at(Reviewed) > journal.last_at(Report)
@@ -44,7 +48,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         bool(unplaced)
         or any(verdict.contradicted for verdict in verdicts)
         or "always" in policies
-        or (bool(flags) and "on_flags" in policies)
+        or (is_flagged and "on_flags" in policies)
         or bool(acts)
     )
     status: Status = "needs_review" if wants_person and not sign_off else "completed"

@@ -1,15 +1,20 @@
-"""What follows any flow: required tools, checked citations, typed output, a recommendation."""
+"""What follows any flow: required tools, checks of the answer, typed output, a recommendation."""
 
+import asyncio
 from contextlib import suppress
 
 from pydantic import BaseModel, ConfigDict
 
 from analysts.casework import Shortfall
+from analysts.findings.prose import Basis, has_claims
 from analysts.output import Shape
 from analysts.prompts import AS_JSON
 from analysts.tools.context import Pause, ToolError
+from personas.team import Team
 from router import prompts
-from router.cases.records import Recommended
+from router.cases.outcome import assessment_of
+from router.cases.prose import Unfounded, said_in
+from router.cases.records import Recommended, Rules
 from router.job import Declined, Flow, Job
 from router.results import Recommendation
 from threads.errors import InputError, RoutedeskError, whereabouts
@@ -54,6 +59,7 @@ def finished(flow: Flow) -> Flow:
                 _check_citations(job, answer)
             if job.role.output and job.output is None:
                 answer = await job.give_output(AS_JSON)
+            await _check_prose(job, answer)
             await _recommend(job)
         except Shortfall as shortfall:
             raise Shortfall(str(shortfall), partial=answer) from None
@@ -68,13 +74,44 @@ def _check_citations(job: Job, answer: str) -> None:
     job.flags += check_citations(answer, [*job.case.documents, *job.role.knowledge])
 
 
+async def _check_prose(job: Job, answer: str) -> None:
+    journal, flags = job.case.journal, []
+    if _is_its_models(job) and has_claims(answer) and not _rests_on_a_picture(job):
+        documents = (*job.case.documents, *job.role.knowledge)
+        texts = [text for each in documents for text in (each.name, each.text)]
+        texts += [job.role.profile.instructions, *said_in(journal, job.key)]
+        basis = Basis(texts, [assessment_of(rules, journal) for rules in journal.all(Rules)])
+        # Citations have a stricter check of their own, and JSON has quotation marks of its own.
+        quotations = not (job.member.persona.citations or job.role.output)
+        remarks = await asyncio.to_thread(basis.unfounded, answer, quotations=quotations)
+        whose = "The answer" if job.is_entry else f"The report of {job.member.name}"
+        flags = [f"{whose} {remark}" for remark in remarks]
+    if flags or journal.get(Unfounded, job.key):
+        binding = any(_has_checks(each.team) for each in job.member.walk())
+        await journal.put(Unfounded(key=job.key, flags=tuple(flags), binding=binding))
+
+
+def _is_its_models(job: Job) -> bool:
+    """Code's own account needs no check, nor do reports that are passed on as they are."""
+    passes_on = bool(job.delegations) and not job.member.persona.summary
+    return job.role.has_model and not (job.by_code or passes_on)
+
+
+def _rests_on_a_picture(job: Job) -> bool:
+    """What a model reads in a picture is in no text."""
+    shown = job.reading.layout.shown
+    return any(shown(page) for document in job.documents for page in document.pages)
+
+
+def _has_checks(team: Team) -> bool:
+    kinds = team.declarations.records.values()
+    return bool(team.declarations.checks) or any(kind.checks for kind in kinds)
+
+
 async def _recommend(job: Job) -> None:
     """A team with checks ends on one of three words, which code can hold against those checks."""
     team, journal = job.member.team, job.case.journal
-    has_checks = team.declarations.checks or any(
-        kind.checks for kind in team.declarations.records.values()
-    )
-    if job.member is not team.entry or not has_checks:
+    if job.member is not team.entry or not _has_checks(team):
         return
     if job.follows_up and not job.delegations and journal.get(Recommended, team.name):
         return

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import personas
 from analysts.documents import read_paths
+from analysts.findings.prose import Basis
 from router import Router
 
 TEAMS = Path(personas.__file__).parent / "teams"
@@ -42,7 +43,6 @@ def ask(model: str, answers: Path) -> None:
 
 
 def show(answers: Path) -> None:
-    from analysts.findings.prose import Basis
 
     rows = [json.loads(line) for line in answers.read_text("utf-8").splitlines()]
     flagged = 0
