@@ -87,6 +87,8 @@ class FieldSpec(Spec):
     """In a record, which of several values in one row or column is meant."""
     pattern: Annotated[str, AfterValidator(_compiles)] | None = None
     """In a record, a regular expression that a text starts with. The value is what it matches."""
+    otherwise: str | None = None
+    """In a record, the figure of its kind that gives the value where none is printed."""
     unlabelled: Unlabelled | None = None
     """In a record, how the value is found where it has no label."""
     date_order: Literal["mdy", "dmy"] | None = None

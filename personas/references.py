@@ -101,9 +101,13 @@ def _kind_faults(kind: KindSpec) -> Iterator[Fault]:
     for where, spec in values.items():
         if spec.many:
             yield where, "A record holds lists as `tables`. Declare this as a column of one."
+        if spec.otherwise and spec.otherwise not in kind.figures:
+            hint = choices(spec.otherwise, kind.figures)
+            yield where, f"This kind has no figure `{spec.otherwise}`. {hint}"
         if spec.sources or spec.only:
             yield where, "`from` and `only` are for a persona's own `fields`, outside `records`."
-    for key, names in (("identity", kind.identity), (PERSON, [kind.person] if kind.person else [])):
+    person = [kind.person] if kind.person else []
+    for key, names in (("identity", kind.identity), ("shared", kind.shared), (PERSON, person)):
         for name in names:
             if name not in kind.fields:
                 yield (key,), f"This kind has no field `{name}`. {choices(name, kind.fields)}"

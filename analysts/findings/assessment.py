@@ -22,10 +22,12 @@ def assess(
     records: Iterable[Record] = (),
 ) -> Assessment:
     """Takes findings and records as they were read, and all corrections so far, oldest first."""
-    ledger = Ledger(declarations, findings, records)
+    ledger = Ledger(declarations, findings, (_worked_out(r, declarations) for r in records))
     ledger.merge()
     flags = [_skipped(each) for each in corrections if not correct(ledger, each)]
-    ledger.records = [_rechecked(record, ledger) for record in ledger.records]
+    ledger.records = [
+        _worked_out(_rechecked(record, ledger), declarations) for record in ledger.records
+    ]
     flags += record_flags(declarations, ledger.records)
 
     case, listed, used = Subject("", {}), [], _used(declarations)
@@ -94,6 +96,42 @@ def _view(name: str, spec: FieldSpec, findings: Sequence[Finding], ledger: Ledge
     if gap := next(views.gaps(spec, ledger.team, ledger.records), None):
         return UnknownError(f"{gap.address} was not found")
     return () if isinstance(value, AbsentError) else value
+
+
+def _worked_out(record: Record, team: Declarations) -> Record:
+    """The record with each value that is not printed, and that its kind says how to work out."""
+    kind = team.records.get(record.kind, KindSpec())
+    wanted = {
+        name: spec
+        for name, spec in kind.fields.items()
+        if spec.otherwise
+        and (found := record.values.get(name))
+        and not found.correction
+        and not found.spot
+    }
+    if not wanted or record.removed:
+        return record
+    printed = record.but(values={n: f for n, f in record.values.items() if n not in wanted})
+    alone = Declarations(records={record.kind: kind})
+    figures = {f.name: f for f in Worksheet(alone, Subject("", {}), [printed], People()).figures}
+    values = dict(record.values)
+    for name, spec in wanted.items():
+        figure = figures.get(spec.otherwise or "")
+        values[name] = Finding(
+            field=name, status="not_found", type=spec.type, why=figure and figure.why
+        )
+        if figure and figure.value:
+            basis = next(
+                (printed.values[n] for n in figure.inputs if n in printed.values), values[name]
+            )
+            values[name] = Finding(
+                **basis.model_dump(include={"document", "page", "quote", "box", "read_by"}),
+                field=name,
+                status="verified",
+                type=spec.type,
+                value=figure.value,
+            )
+    return record.but(values=values)
 
 
 def _rechecked(record: Record, ledger: Ledger) -> Record:

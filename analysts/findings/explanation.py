@@ -1,6 +1,7 @@
 """The values behind a figure or a check, as a person is shown them."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
@@ -23,14 +24,35 @@ def inputs(
     formula: str, evaluator: Evaluator, local: Known, scopes: Sequence[Subject]
 ) -> dict[str, str]:
     """Each name in the formula, and each total or value that it takes from records."""
-    values = {}
-    for term in _terms(formulas.parse(formula)):
+    values = dict(_exceptions(formulas.parse(formula), evaluator, local))
+    for term in () if values else _terms(formulas.parse(formula)):
         name = term if isinstance(term, str) else ast.unparse(term)
         if not isinstance(term, str):
             values[name] = _described(evaluator.run(term, local))
         elif scope := next((scope for scope in scopes if name in scope), None):
-            values[name] = shown(scope, name)
+            is_records = isinstance(found := scope[name], tuple) and any(
+                isinstance(each, Subject) and not each.is_row for each in found
+            )
+            values |= {} if is_records else {name: shown(scope, name)}
     return values
+
+
+def _exceptions(node: ast.expr, evaluator: Evaluator, local: Known) -> Iterator[tuple[str, str]]:
+    """Where a rule says `all(...)`, the values of the records or people for which it is false."""
+    for call in ast.walk(node):
+        match call:
+            case ast.Call(
+                func=ast.Name(id="all"), args=[ast.GeneratorExp(elt=test, generators=[loop])]
+            ):
+                name = formulas.variable(loop)
+                listed = evaluator.run(loop.iter, local)
+                for each in listed if isinstance(listed, tuple) else ():
+                    own = {**local, name: each}
+                    applies = all(evaluator.run(limit, own) is True for limit in loop.ifs)
+                    if isinstance(each, Subject) and applies and evaluator.run(test, own) is False:
+                        for term in (t for t in _terms(test) if not isinstance(t, str)):
+                            said = re.sub(rf"\b{name}\.", "", ast.unparse(term))
+                            yield f"{said} of {each.name}", _described(evaluator.run(term, own))
 
 
 def discrepancy(rule: str, evaluator: Evaluator, local: Known) -> dict[str, str]:

@@ -196,7 +196,7 @@ class Seeker:
         self, row: Row, run: list[tuple[Row, Mention]], *, needed: bool
     ) -> list[tuple[Row, Mention]]:
         """Those of a label's values that the words across from it do not rule out."""
-        if not self._crossings:
+        if not self._crossings or (self._is_text and not needed):
             return run
         across = [
             self._heading_over(at, at.extent(found), unbroken=len(run) == 1)

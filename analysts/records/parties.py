@@ -49,11 +49,16 @@ def addressed(rows: Sequence[Row]) -> Iterator[tuple[Candidate, bool]]:
 
 
 def letterhead(rows: Sequence[Row]) -> Iterator[Candidate]:
-    """The organisation that is named at the very top."""
-    for row in rows[:3]:
-        for cell in row.cells:
-            if (name := name_in(row.said(cell))) and is_organisation(name):
-                yield Candidate(name, row, cell.start, cell.start + len(name), Evidence.WEAK)
+    """The organisation that is named at the very top or, failing that, the name beside the title."""
+    named = [
+        Candidate(name, row, cell.start, cell.start + len(name), Evidence.WEAK)
+        for row in rows[:3]
+        for cell in row.cells
+        if (name := name_in(row.said(cell)))
+        and not any(h.cell == cell and not h.spare for h in row.hits)
+    ]
+    firms = [each for each in named if is_organisation(str(each.value))]
+    yield from firms or [n for n in named[:1] if n.row is rows[0] and len(str(n.value).split()) > 2]
 
 
 def _over_town(row: Row, town: Cell) -> tuple[Candidate, bool] | None:

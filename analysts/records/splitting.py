@@ -238,7 +238,7 @@ class _Sorted:
             is_ledger = layout.signed and any(
                 i.balance or i.direction or _is_out(i) for i in headed
             )
-            score += _ENOUGH if is_ledger and len(headed) > 1 else min(len(headed), 2) / 2
+            score += _ENOUGH if is_ledger and len(headed) > 1 else min(len(headed), 2)
         if kind.required and found >= set(kind.required) and len(kind.required) > 1:
             score = max(score, _ENOUGH)
         return score + self._signs(kind) if score else min(self._signs(kind), _ENOUGH - 1)
