@@ -22,7 +22,7 @@ from PIL import Image, ImageChops
 from analysts.documents.layout import WORD_GAP, Rect, Word, direction
 
 _SMALLEST_POINTS = 2.5
-_CHANGED = [0] * 20 + [255] * 236
+_CHANGED = bytes([0] * 20 + [255] * 236)
 _MAX_LAYERS = 12
 _SYMBOL_FONT = re.compile("dings|dingbat|zadb|pistd", re.I)
 _RULE = re.compile(r"_{2,}|\.{4,}")
@@ -105,7 +105,7 @@ def read_runs(canvas: Canvas, bare: Image.Image) -> list[Run]:
     for layer in _layers(runs, size):
         members = set(map(id, layer))
         drawn = canvas.draw(without=[run for run in runs if id(run) not in members])
-        changed = ImageChops.difference(drawn, bare).point(_CHANGED).tobytes()
+        changed = ImageChops.difference(drawn, bare).tobytes().translate(_CHANGED)
         for run in layer:
             for glyphs in run.words:
                 shows = [_any_set(changed, size, glyph.ink) for glyph in glyphs]

@@ -2,25 +2,26 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from analysts.documents.layout import Rect, Word, direction, holds
+from analysts.documents.layout import Rect, Word, holds
 from analysts.documents.marks import Ground, with_boxes_joined
-from analysts.documents.recognition import Letter, Line, Point, find_lines, read_lines, spelt
+from analysts.documents.recognition import Letter, Line, find_lines, read_lines, spelt
 from analysts.documents.ticks import MARK, Ink, with_ticks
 from threads.errors import InputError, require_extra
 
 _SIDE = 2000
 _STRIP_WIDTH, _STRIP_LENGTH = 900, 10_000
 _LEGIBLE_LINE, _CLEAR_LINE = 0.5, 0.85
-_SURE_DIGIT, _SURE_LETTER = 0.9, 0.6
+_SURE_DIGIT, _SURE_WORD = 0.9, 0.85
 _MOST_MISSED = 0.45
 _TYPE_SHARE = 0.75
 _NUMBER = re.compile(r"\d.*\d")
+_MISGROUPED = re.compile(r"\d,(\d{0,2}|\d{4,})\.\d\d\b")
 _SMUDGE = re.compile(b"\xff{10,}")
 _BLURRED = "OCR could not make out much of the writing. Give a sharper scan."
 
@@ -44,11 +45,14 @@ def read_words(image: Image.Image, size: tuple[int, int]) -> tuple[list[Word], s
         return [], f"OCR failed ({cause}). Reinstall the `ocr` extra, or give the page as text."
     legible = [line for line in lines if line.score >= _LEGIBLE_LINE]
     clear = [line for line in lines if line.score >= _CLEAR_LINE]
-    if blurred := _missed_share(image, clear) > _MOST_MISSED:
+    grey = image.convert("L")
+    if blurred := _missed_share(grey, clear) > _MOST_MISSED:
         # On such a page, a doubtful word is mostly wrong, and any blot passes for a tick.
-        words = [word._replace(sure=False) for word in _words(clear, []) if word.sure]
+        words = [
+            word._replace(sure=False) for word in _words(clear, grey, ticks=False) if word.sure
+        ]
     else:
-        words = _words(legible, [Ink(image, level) for level in (130, 170, 210)])
+        words = _words(legible, grey, ticks=True)
     return [w.scaled(max(size) / max(image.size)) for w in words], _BLURRED if blurred else None
 
 
@@ -80,7 +84,7 @@ def _missed_share(image: Image.Image, clear: list[Line]) -> float:
     Seen from afar, a line of writing is a smudge, whether it is sharp or not. A rule is thinner.
     """
     zoom = best_zoom(image.size) / 4
-    small = image.convert("L").resize([math.ceil(side * zoom) for side in image.size])
+    small = image.resize([math.ceil(side * zoom) for side in image.size])
     paper = small.filter(ImageFilter.MaxFilter(3)).filter(ImageFilter.MaxFilter(5))
     ink = ImageChops.subtract(paper, small)
     light = paper.point(lambda level: 255 * (level > 140))
@@ -96,7 +100,9 @@ def _missed_share(image: Image.Image, clear: list[Line]) -> float:
     return missed / (whole + 500)
 
 
-def _words(lines: list[Line], inks: list[Ink]) -> list[Word]:
+def _words(lines: list[Line], grey: Image.Image, *, ticks: bool) -> list[Word]:
+    from analysts.documents.perspective import sag_of
+
     if not lines:
         return []
     longest = max(lines, key=lambda line: line.length).slant
@@ -104,54 +110,17 @@ def _words(lines: list[Line], inks: list[Ink]) -> list[Word]:
     level = [line for line, turn in zip(lines, turns, strict=True) if abs(turn) < 45]
     slant = longest + median(turn for turn in turns if abs(turn) < 45)
     size = _TYPE_SHARE * median(line.height for line in level)
+    inks = [Ink(grey, darkness) for darkness in (130, 170, 210) if ticks]
     boxes = [box for ink in inks for box in ink.squares(0.6 * size, 2.2 * size)]
     words = [
         word
         for line, turn in zip(lines, turns, strict=True)
         for word in _line_words(line, (slant + 90 * round(turn / 90)) % 360, boxes)
     ]
-    if inks:
-        ground = Ground(inks[0].grey)
-        words = [
-            word._replace(sure=False)
-            if _NUMBER.search(word.text) and ground.is_barred(word)
-            else word
-            for word in with_boxes_joined(with_ticks(words, inks[0], boxes), ground)
-        ]
-    sag = _sag(level, slant)
-    return [word._replace(sag=sag((word.x, word.y))) for word in words]
-
-
-def _sag(lines: list[Line], slant: float) -> Callable[[Point], float]:
-    """How far a point lies below where its row would be, if the rows were parallel at `slant`.
-
-    In perspective, rows fan out from a point, so their slope changes evenly down the page. The
-    lines' own slopes give that roughly. Pairs of lines that then seem to share a row refine it.
-    """
-    import numpy as np
-
-    cos, sin = direction(slant)
-    lines = sorted(lines, key=lambda line: line.length)[-400:]
-    axes = np.array([[cos, -sin], [sin, cos]])
-    starts, ends = (np.array([ln.at(ln.length * end) for ln in lines]) @ axes for end in (0, 1))
-    origin = (starts + ends).mean(axis=0) / 2
-    starts, ends = starts - origin, ends - origin
-    centres, height = (starts + ends) / 2, median(line.height for line in lines)
-    one, other = np.triu_indices(len(lines), 1)
-    pairs = np.vstack([starts, centres[one]]), np.vstack([ends, centres[other]])
-    fan = np.zeros(2)  # The slope at the origin, and its change over `_SIDE` pixels down.
-    for (first, second), slack in [((starts, ends), 1.0)] * 3 + [(pairs, 0.3), (pairs, 0.15)] * 4:
-        run, rise = (second - first).T
-        rows = [(v - fan[0] * u) / (1 + fan[1] * u / _SIDE) for u, v in (first.T, second.T)]
-        terms = np.stack([run, run * (rows[0] + rows[1]) / 2 / _SIDE])
-        weighted = terms * np.exp(-(((rows[1] - rows[0]) / (slack * height)) ** 2))
-        fan = np.linalg.solve(weighted @ terms.T + height**2 * np.eye(2), weighted @ rise)
-
-    def sag(point: Point) -> float:
-        u, v = np.array(point) @ axes - origin
-        return float(v - (v - fan[0] * u) / (1 + fan[1] * u / _SIDE))
-
-    return sag
+    ground, sag = Ground(grey), sag_of(grey, level, slant)
+    words = with_boxes_joined(with_ticks(words, inks[0], boxes) if ticks else words, ground)
+    struck = {word for word in words if _NUMBER.search(word.text) and ground.is_barred(word)}
+    return [w._replace(sag=sag((w.x, w.y)), sure=w.sure and w not in struck) for w in words]
 
 
 def _line_words(line: Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
@@ -163,15 +132,25 @@ def _line_words(line: Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
         cuts = {0, len(word), *_cuts(word, line, boxes)}
         for letters in (word[start:end] for start, end in pairwise(sorted(cuts))):
             text, first, last = spelt(letters), letters[0].along, letters[-1].along
-            least = _SURE_DIGIT if any(map(str.isdigit, text)) else _SURE_LETTER
             yield Word(
                 f" {text} ",
                 *line.at((first + last) / 2),
                 last - first + width,
                 _TYPE_SHARE * line.height,
                 slant,
-                sure=min(letter.score for letter in letters) >= least,
+                sure=_is_sure(letters, line.height),
             )
+
+
+def _is_sure(word: tuple[Letter, ...], height: float) -> bool:
+    scores = [letter.score for letter in word]
+    if not any(letter.text.isdigit() for letter in word):
+        return fmean(scores) >= _SURE_WORD
+    # OCR passes over a smudged digit without losing confidence, but leaves room for it.
+    steps = [b.along - a.along for a, b in pairwise(word) if (a.text + b.text).isdigit()]
+    usual = median([b.along - a.along for a, b in pairwise(word)] or [0])
+    gap = max(steps, default=0) > max(0.62 * height, 1.55 * usual)
+    return min(scores) >= _SURE_DIGIT and not gap and not _MISGROUPED.search(spelt(word))
 
 
 def _is_wall(letter: Letter, line: Line, boxes: list[Rect]) -> bool:

@@ -291,8 +291,5 @@ def _with_drawn_ticks(words: list[Word], canvas: Canvas, bare: Image.Image) -> l
     ink = Ink(canvas.draw(), 200)
     boxes += filter(ink.is_ring, shapes)
     if symbols:
-        near = ink.squares(smallest, largest)
-        boxes += (
-            b for b in near if any(holds(s, (b[0] + b[2]) / 2, (b[1] + b[3]) / 2) for s in symbols)
-        )
+        boxes += ink.squares(smallest, largest, within=symbols)
     return with_ticks(words, ink, boxes)

@@ -25,6 +25,7 @@ Point = tuple[float, float]
 _FINDING_ZOOM = 0.56
 _FINDING_HEIGHT = 15
 _READING_HEIGHT = 48
+_SMALL_PRINT = 22
 _CERTAIN = 0.99
 _POINT = re.compile(r"(?<=\d)[.:|](?=\d\d$)")
 _LOADING = threading.Lock()
@@ -73,6 +74,12 @@ class Line(NamedTuple):
         (x0, y0), (x1, y1), _, (x3, y3) = self.corners
         share = along / self.length
         return (x0 + x3) / 2 + share * (x1 - x0), (y0 + y3) / 2 + share * (y1 - y0)
+
+    def cut_from(self, image: Image.Image) -> Image.Image:
+        first, second, third, fourth = self.corners
+        size = max(round(self.length), 1), max(round(self.height), 1)
+        quad, smooth = (*first, *fourth, *third, *second), Image.Resampling.BICUBIC
+        return image.transform(size, Image.Transform.QUAD, quad, smooth, fillcolor="white")
 
     def padded(self, share: float) -> "Line":
         """With this share of its height added above it and below."""
@@ -124,7 +131,9 @@ def _marked_area(image: Image.Image, margin: int = 16) -> tuple[int, int, int, i
 
 def _read(image: Image.Image, line: Line) -> Line:
     """A line with a number in doubt is read again, from closer up and from farther off."""
-    first = _reading(image, line)
+    first = _reading(image, line.padded(0.06) if line.height < _SMALL_PRINT else line)
+    if first.text in ("S", "s") and first.score < 0.9:  # The bar of a small dollar sign is faint.
+        return first._replace(words=((first.words[0][0]._replace(text="$"),),))
     if first.score < 0.5 or _least_score(first) >= _CERTAIN:
         return first
     readings = [first]
@@ -167,13 +176,8 @@ def _least_score(line: Line) -> float:
 
 
 def _reading(image: Image.Image, line: Line) -> Line:
-    first, second, third, fourth = line.corners
-    length, height = max(round(line.length), 1), max(round(line.height), 1)
-    quad = tuple(chain(first, fourth, third, second))
-    strip = image.transform(
-        (length, height), Image.Transform.QUAD, quad, Image.Resampling.BICUBIC, fillcolor="white"
-    )
-    size = math.ceil(_READING_HEIGHT * length / height), _READING_HEIGHT
+    strip = line.cut_from(image)
+    size = math.ceil(_READING_HEIGHT * strip.width / strip.height), _READING_HEIGHT
     found: Any = _model("Rec")(strip.resize(size))
     text, places = found.txts[0], found.word_results[0]
     if not text.strip():

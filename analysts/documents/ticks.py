@@ -25,7 +25,7 @@ class Ink:
     def __init__(self, image: Image.Image, level: int = 170) -> None:
         self.width, self.height = image.size
         self.grey = image.convert("L")
-        self.pixels = self.grey.point([1] * level + [0] * (256 - level)).tobytes()
+        self.pixels = self.grey.tobytes().translate(b"\1" * level + bytes(256 - level))
 
     def row(self, y: int, left: int, right: int) -> bytes:
         start = y * self.width
@@ -46,13 +46,18 @@ class Ink:
         contrast = paper - self._shade(box, 0.3, 0.06)
         return TICKED if contrast > 85 else UNTICKED if contrast < 55 else UNCLEAR
 
-    def squares(self, smallest: float, largest: float) -> Iterator[Rect]:
-        """Upright outlines, found from their top edges."""
+    def squares(
+        self, smallest: float, largest: float, within: list[Rect] | None = None
+    ) -> Iterator[Rect]:
+        """Upright outlines, found from their top edges, with their centres in these areas."""
         for match in _STROKE.finditer(self.pixels):
             if not smallest <= len(match[0]) <= largest:
                 continue
             top, left = divmod(match.start(), self.width)
             right = left + len(match[0])
+            centre = (left + right) / 2, top + (right - left) / 2
+            if within and not any(holds(area, *centre) for area in within):
+                continue
             if self.row(top - 1, left, right).count(1) >= 0.7 * (right - left):
                 continue
             bottom = self._bottom(left, top, right)
@@ -61,20 +66,18 @@ class Ink:
 
     def _stands_out(self, box: tuple[int, int, int, int]) -> bool:
         """Grain and blots can look square, but have no unbroken walls with clear paper beyond."""
-        left, top, right, bottom = box
-        paper = self._shade(box, -0.7, 0.7)
+        side, paper = box[2] - box[0], self._shade(box, -0.7, 0.7)
         level = paper - max(30, 0.25 * (paper - self._shade(box, 0, 0.1)))
-        wall, side = max(2, (right - left) // 6), right - left
-
-        def inked(margin: int, depth: int) -> list[float]:
-            """For a band along each wall, the share of its length that has ink."""
-            x0, y0, x1, y1 = left - margin, top - margin, right + margin, bottom + margin
-            bands = [(left, y0, right, y0 + depth), (left, y1 - depth, right, y1)]
-            bands += [(x0, top, x0 + depth, bottom), (x1 - depth, top, x1, bottom)]
-            dark = (self.grey.crop(band).point(lambda grey: grey < level) for band in bands)
-            return [fmean(band.getprojection()[n // 2]) for n, band in enumerate(dark)]
-
-        return min(inked(0, wall)) > 0.8 and sorted(inked(2 + side // 8, 1))[-2] < 0.5
+        gap, wall = 2 + side // 8, max(2, side // 6)
+        around = self.grey.crop((box[0] - gap, box[1] - gap, box[2] + gap, box[3] + gap))
+        dark, width = bytes(grey < level for grey in around.tobytes()), around.width
+        rows = [dark[start : start + width] for start in range(0, len(dark), width)]
+        columns = [dark[start::width] for start in range(width)]
+        sides = [cuts[gap:-gap] for cuts in (rows, columns)]
+        sides += [[cut[::-1] for cut in cuts] for cuts in sides]
+        walls = [fmean(1 in cut[gap : gap + wall] for cut in cuts) for cuts in sides]
+        beyond = [fmean(cut[0] for cut in cuts) for cuts in sides]
+        return min(walls) > 0.8 and sorted(beyond)[-2] < 0.5
 
     def _bottom(self, left: int, top: int, right: int) -> int | None:
         side = right - left
