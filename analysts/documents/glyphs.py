@@ -22,7 +22,7 @@ from PIL import Image, ImageChops
 from analysts.documents.layout import WORD_GAP, Rect, Word, direction
 
 _SMALLEST_POINTS = 2.5
-_CHANGED = bytes([0] * 20 + [255] * 236)
+_CHANGED = re.compile(b"[\x14-\xff]")
 _MAX_LAYERS = 12
 _SYMBOL_FONT = re.compile("dings|dingbat|zadb|pistd", re.I)
 _RULE = re.compile(r"_{2,}|\.{4,}")
@@ -65,6 +65,7 @@ class Canvas:
         matrix = pdfium.PdfMatrix().translate(-(left + right) / 2, -(bottom + top) / 2)
         matrix = matrix.rotate(page.get_rotation()).scale(self.scale, -self.scale)
         self.matrix = matrix.translate(*(side * self.scale / 2 for side in page.get_size())).get()
+        self._whole: Image.Image | None = None
         self.objects = list(page.get_objects(max_depth=64))
         self._text = [each.raw for each in self.objects if each.type == raw.FPDF_PAGEOBJ_TEXT]
 
@@ -73,6 +74,9 @@ class Canvas:
     ) -> Image.Image:
         """The page without these runs or, given None, without any text."""
         handles = self._text if without is None else [run.handle for run in without]
+        whole = not handles and zoom == 1 and grey
+        if whole and self._whole:
+            return self._whole
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, False)
         bitmap = self.page.render(
@@ -82,6 +86,8 @@ class Canvas:
             raw.FPDFPageObj_SetIsActive(handle, True)
         image: Image.Image = bitmap.to_pil().copy()
         bitmap.close()
+        if whole:
+            self._whole = image
         return image
 
     def rect(self, left: float, bottom: float, right: float, top: float) -> Rect:
@@ -105,7 +111,7 @@ def read_runs(canvas: Canvas, bare: Image.Image) -> list[Run]:
     for layer in _layers(runs, size):
         members = set(map(id, layer))
         drawn = canvas.draw(without=[run for run in runs if id(run) not in members])
-        changed = ImageChops.difference(drawn, bare).tobytes().translate(_CHANGED)
+        changed = ImageChops.difference(drawn, bare).tobytes()
         for run in layer:
             for glyphs in run.words:
                 shows = [_any_set(changed, size, glyph.ink) for glyph in glyphs]
@@ -219,8 +225,9 @@ def _add_words(run: Run, glyphs: Iterable[Glyph]) -> None:
 
 
 def _adjoins(last: Glyph, glyph: Glyph, size: float) -> bool:
-    reach = WORD_GAP * max(size, glyph.end - glyph.start)
-    return glyph.start - last.end < reach and last.start - glyph.end < reach
+    _, _, start, end = glyph
+    reach = WORD_GAP * (size if size > end - start else end - start)
+    return start - last.end < reach and last.start - end < reach
 
 
 def _untracked(run: Run) -> Iterator[list[Glyph]]:
@@ -274,14 +281,14 @@ def _any_set(pixels: bytes, size: tuple[int, int], rect: Rect) -> bool:
     left, right = int(rect[0]), math.ceil(rect[2])
     if 0 <= left < right <= width and rect[1] >= 0:  # Nearly always settled by the middle row.
         middle = int((rect[1] + rect[3]) / 2) * width
-        if pixels.find(255, middle + left, middle + right) >= 0:
+        if _CHANGED.search(pixels, middle + left, middle + right):
             return True
     # Glyphs are drawn at whole pixels, which can move a thin one right out of its box.
     across, down = rect[2] - rect[0] < 2, rect[3] - rect[1] < 2
     left, right = max(left - across, 0), min(right + across, width)
     top, bottom = max(int(rect[1]) - down, 0), min(math.ceil(rect[3]) + down, size[1])
     rows = range(top, bottom) if left < right else ()
-    return any(pixels.find(255, row * width + left, row * width + right) >= 0 for row in rows)
+    return any(_CHANGED.search(pixels, row * width + left, row * width + right) for row in rows)
 
 
 def _sort_word(run: Run, glyphs: list[Glyph], shows: list[bool], scale: float) -> None:

@@ -278,8 +278,19 @@ def _detail(bare: Image.Image, pictures: list[Rect], words: list[Word]) -> int:
 
 def _with_drawn_ticks(words: list[Word], canvas: Canvas, bare: Image.Image) -> list[Word]:
     smallest, largest = (points * canvas.scale for points in _BOX_POINTS)
-    boxes = list(Ink(bare).squares(smallest, largest))
-    paths = (canvas.bounds(each) for each in canvas.objects if each.type == raw.FPDF_PAGEOBJ_PATH)
+    drawn = [
+        (each, canvas.bounds(each))
+        for each in canvas.objects
+        if each.type in (raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE)
+    ]
+    paths = [rect for each, rect in drawn if each.type == raw.FPDF_PAGEOBJ_PATH]
+    # A long rule or a wide band, with its five segments at most, holds no box.
+    areas = [
+        rect
+        for each, rect in drawn
+        if rect[2] - rect[0] < 1.5 * largest or not 0 <= raw.FPDFPath_CountSegments(each) <= 5
+    ]
+    boxes = list(Ink(bare, areas=areas).squares(smallest, largest))
     shapes = [
         (left, top, right, bottom)
         for left, top, right, bottom in paths
@@ -288,7 +299,7 @@ def _with_drawn_ticks(words: list[Word], canvas: Canvas, bare: Image.Image) -> l
     symbols = [word.rect for word in words if word.text.strip() in (SYMBOL, *BOXES)]
     if not (boxes or shapes or symbols):
         return words
-    ink = Ink(canvas.draw(), 200)
+    ink = Ink(canvas.draw(), 200, shapes + symbols)
     boxes += filter(ink.is_ring, shapes)
     if symbols:
         boxes += ink.squares(smallest, largest, within=symbols)

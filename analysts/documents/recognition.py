@@ -162,7 +162,7 @@ def _judged(word: tuple[Letter, ...], readings: list[Line]) -> tuple[Letter, ...
         theirs = _digits(reading.words)
         at = spelt(theirs).find(spelt(digits))
         scores.append(min(c.score for c in theirs[at : at + len(digits)]) if at >= 0 else 0)
-    score = (fmean(scores) + scores[0]) / 2
+    score = max((fmean(scores) + scores[0]) / 2, 0.7)  # Lower, and the line would count as unread.
     return tuple(c._replace(score=score) if c.text.isdigit() else c for c in word)
 
 

@@ -17,19 +17,31 @@ MARK = re.compile(f"[xX×✓✔✕✖✗✘√•\ufffd{BOXES}\u4e00-\u9fff]")
 _MARKED_BOX = re.compile(rf"[\[|(]?{MARK.pattern}?[\]|)]?")
 _STROKE = re.compile(b"\1\1\1\1\1+")
 _MAX_BOXES = 1_000
+_NEAR = 8
 
 
 class Ink:
-    """Which pixels of a picture are dark."""
+    """Which pixels of a grey picture are dark. Given areas, only the rows near those are seen."""
 
-    def __init__(self, image: Image.Image, level: int = 170) -> None:
-        self.width, self.height = image.size
-        self.grey = image.convert("L")
-        self.pixels = self.grey.tobytes().translate(b"\1" * level + bytes(256 - level))
+    def __init__(
+        self, grey: Image.Image, level: int = 170, areas: list[Rect] | None = None
+    ) -> None:
+        self.grey, (self.width, self.height) = grey, grey.size
+        self.pixels = bytearray(self.width * self.height)
+        self._bands: list[tuple[int, int]] = []
+        wanted = bytearray(self.height)
+        for _, top, _, bottom in [(0, 0, *grey.size)] if areas is None else areas:
+            first, last = (min(max(int(y), 0), self.height) for y in (top - _NEAR, bottom + _NEAR))
+            wanted[first:last] = b"\1" * (last - first)
+        for band in re.finditer(b"\1+", wanted):
+            start, end = band.start() * self.width, band.end() * self.width
+            rows = grey.crop((0, band.start(), self.width, band.end())).tobytes()
+            self.pixels[start:end] = rows.translate(b"\1" * level + bytes(256 - level))
+            self._bands.append((start, end))
 
-    def row(self, y: int, left: int, right: int) -> bytes:
-        start = y * self.width
-        return self.pixels[start + max(left, 0) : start + min(right, self.width)] if y >= 0 else b""
+    def row(self, y: int, left: int, right: int) -> bytearray:
+        start = y * self.width if y >= 0 else len(self.pixels)
+        return self.pixels[start + max(left, 0) : start + min(right, self.width)]
 
     def _shade(self, rect: Rect, inset: float, rank: float) -> int:
         """The grey level that this share of the pixels in part of a rectangle lie below."""
@@ -50,7 +62,7 @@ class Ink:
         self, smallest: float, largest: float, within: list[Rect] | None = None
     ) -> Iterator[Rect]:
         """Upright outlines, found from their top edges, with their centres in these areas."""
-        for match in _STROKE.finditer(self.pixels):
+        for match in (m for band in self._bands for m in _STROKE.finditer(self.pixels, *band)):
             if not smallest <= len(match[0]) <= largest:
                 continue
             top, left = divmod(match.start(), self.width)
@@ -77,7 +89,8 @@ class Ink:
         sides += [[cut[::-1] for cut in cuts] for cuts in sides]
         walls = [fmean(1 in cut[gap : gap + wall] for cut in cuts) for cuts in sides]
         beyond = [fmean(cut[0] for cut in cuts) for cuts in sides]
-        return min(walls) > 0.8 and sorted(beyond)[-2] < 0.5
+        stacked = max(beyond[::2]) < 0.5  # Between its neighbours above and below.
+        return min(walls) > 0.8 and (stacked or sorted(beyond)[-2] < 0.5)
 
     def _bottom(self, left: int, top: int, right: int) -> int | None:
         side = right - left

@@ -1,21 +1,26 @@
 """Time and memory of reading a text PDF, by its number of pages.
 
 Run `python scripts/bench/reading.py [PAGES...]`. Each size is read in a process of its own.
+With `--scan`, it reads pictures of such a page, sharp and blurred, and counts their amounts.
 """
 
 import io
 import multiprocessing
+import re
 import resource
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
+from PIL import Image, ImageFilter
 from reportlab.pdfgen.canvas import Canvas  # type: ignore[import-untyped]
 
-from analysts.documents import read_bytes
+from analysts.documents import page_image, read_bytes
 
 ROWS = 50
 TARGET_MS = 100
+AMOUNT = re.compile(r"[\d,]*\d\.\d+")
 
 
 def statement(pages: int) -> bytes:
@@ -51,7 +56,26 @@ def measure(data: bytes, pages: int) -> tuple[float, float, float]:
     return clock * 1000 / pages, cpu * 1000 / pages, peak_megabytes()
 
 
+def measure_scans() -> None:
+    (document,) = read_bytes("statement.pdf", statement(1))
+    printed = Counter(AMOUNT.findall(document.text))
+    sharp = Image.open(io.BytesIO(page_image(document, 1) or b""))
+    print(f"blur  CPU s  of {printed.total()} amounts: sure and right  sure and wrong  unread")
+    for radius in (0, 2, 4):
+        sharp.filter(ImageFilter.GaussianBlur(radius)).save(scan := io.BytesIO(), "PNG")
+        cpu = time.process_time()
+        (page,) = read_bytes("scan.png", scan.getvalue())[0].pages
+        cpu = time.process_time() - cpu
+        doubted = " ".join(page.text[start:end] for start, end in page.unsure)
+        sure = Counter(AMOUNT.findall(page.text)) - Counter(AMOUNT.findall(doubted))
+        right, wrong = (sure & printed).total(), (sure - printed).total()
+        print(f"{radius:4}  {cpu:5.1f}  {right:30}  {wrong:14}  {bool(page.unread)}", flush=True)
+
+
 def main() -> None:
+    if sys.argv[1:] == ["--scan"]:
+        measure_scans()
+        return
     print("pages  clock ms/page  CPU ms/page  peak MB")
     slowest = 0.0
     for pages in map(int, sys.argv[1:] or ["10", "100", "1000"]):
