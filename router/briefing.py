@@ -1,16 +1,32 @@
-"""What an analyst is told beside its documents. Code passes it on; no model retypes it."""
+"""Which pages a persona gets, and what else it is told. Code passes it on; no model retypes it."""
 
 from collections.abc import Sequence
 
 from analysts.documents import Document
 from analysts.documents.formats import PIPED, TYPED
 from analysts.documents.parts import digest_message
-from analysts.reading import DIGEST_TOKENS
+from analysts.gathered import Packet
+from analysts.reading import DIGEST_TOKENS, flat_fields
+from analysts.records import pages_of
+from personas.findings import OTHER
+from personas.team import Member
 from router import prompts
 from router.cases.records import Report
 from threads.records import Draft
 
 QUESTION_FILE = "question.txt"
+
+
+def pages_for(
+    member: Member, documents: Sequence[Document], packet: Packet | None, *, is_entry: bool
+) -> Sequence[Document]:
+    """Of a sorted packet, an analyst gets its kinds, and a router the pages that are nobody's."""
+    shares_its_thread = member.persona.flow == "group"
+    readers = [*member.analysts.values()] * shares_its_thread if member.analysts else [member]
+    if not packet or any(flat_fields(r.persona) or not r.persona.records for r in readers):
+        return documents
+    others = [OTHER] * bool(member.analysts or is_entry)
+    return pages_of(documents, packet.of(*member.persona.records, *others))
 
 
 def briefing(

@@ -1,7 +1,7 @@
 """Turns what a caller passes into a case that is ready to store."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,12 @@ LONGEST_KEY = 500
 UNSEEN = "It is a picture with no text, and the model cannot see or is not sent pictures."
 
 
-async def read_inputs(given: Iterable[Input | Iterable[Input]], text: str | None) -> list[Document]:
+async def read_inputs(
+    given: Iterable[Input | Iterable[Input]],
+    text: str | None,
+    on_progress: Callable[[str], None] | None = None,
+) -> list[Document]:
+    """`on_progress` is told of slow pages, in the caller's own event loop."""
     inputs = [one for each in given for one in ([each] if isinstance(each, Input) else each)]
     paths = [each for each in inputs if isinstance(each, str | Path)]
     documents = [each for each in inputs if isinstance(each, Document)]
@@ -35,7 +40,13 @@ async def read_inputs(given: Iterable[Input | Iterable[Input]], text: str | None
     if is_text or len(paths) + len(documents) < len(inputs) or isinstance(text, bytes):
         raise InputError("Give each file as a path, or give its content as a string in text=.")
     if paths:
-        documents += await asyncio.to_thread(read_paths, paths)
+        loop = asyncio.get_running_loop()
+
+        def tell(line: str) -> None:
+            if on_progress and not loop.is_closed():
+                loop.call_soon_threadsafe(on_progress, line)
+
+        documents += await asyncio.to_thread(read_paths, paths, on_progress=tell)
     if text is not None:
         documents.append(read_text(text))
     return with_unique_names(documents)

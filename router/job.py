@@ -11,17 +11,17 @@ from analysts.casework import Shortfall
 from analysts.documents import Document
 from analysts.gathered import Found, Packet, places_of
 from analysts.packet import Kinds, contents, read_records, sort_packet
-from analysts.reading import Reading, flat_fields, room_for_input
-from analysts.records import pages_of
+from analysts.reading import Reading, room_for_input
 from analysts.tools.context import Pause
 from personas.errors import choices
-from personas.findings import OTHER, Declarations
+from personas.findings import Declarations
 from personas.team import Member
 from router import prompts
-from router.briefing import briefing, question_in
+from router.briefing import briefing, pages_for, question_in
 from router.cases.account import GOAL_SKIPPED
 from router.cases.outcome import account_of
 from router.cases.records import Report, Rules
+from router.cases.rules import rules_to_store
 from router.examples import Classifier
 from router.results import Choice, WorkStatus
 from threads.errors import InputError, ServiceError
@@ -112,9 +112,8 @@ class Job(Analyst):
         task = self.task or prompts.DEFAULT_TASK
         conversation = self.conversation if self.member.persona.context == "full" else ()
         context = briefing(self.task, conversation, self.reports)
-        return Reading(
-            self, self._own_pages(), context, task, self.declarations, not has_findings, self.kinds
-        )
+        pages = pages_for(self.member, self.documents, self._packet, is_entry=self.is_entry)
+        return Reading(self, pages, context, task, self.declarations, not has_findings, self.kinds)
 
     async def open_with(self, drafts: Sequence[Draft], metadata: Metadata, key: str) -> None:
         """Open its thread with the documents, then these messages. A router gets a digest."""
@@ -213,7 +212,6 @@ class Job(Analyst):
                 raise Shortfall(
                     f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
                 )
-            await self._take_up_rules()
             await self._sort()
             await open_thread()
             report = report.but(thread_id=self.thread_id, in_parts=self._in_parts)
@@ -222,6 +220,7 @@ class Job(Analyst):
             answer = await self.staff.flows[self.member](self)
             report = report.but(answer=answer, status=self._status(answer))
         except Declined as declined:
+            self.problems.clear()
             report = report.but(answer=str(declined), status="declined")
         except (Shortfall, ServiceError) as error:
             answer = error.partial if isinstance(error, Shortfall) else ""
@@ -251,30 +250,11 @@ class Job(Analyst):
         reports = self.case.journal.all(Report)
         return [r for r in reports if r.parent == self.key and r.status != "superseded"]
 
-    async def _take_up_rules(self) -> None:
-        """Store the team's. Reading left unfinished before it had records is begun again."""
-        team, journal = self.member.team, self.case.journal
-        if team.review == "on_flags" and not any(vars(team.declarations).values()):
-            return
-        rules = Rules(
-            key=team.name,
-            declarations=team.declarations,
-            review=team.review,
-            main_figures=tuple(team.entry.persona.figures),
-        )
-        if not (stored := journal.get(Rules, team.name)):
-            await journal.put(rules)
-        elif not (stored.declarations.records or self.follows_up) and self._has_reading_left:
-            below = (r for r in journal.all(Report) if r.key.startswith(f"{self.key}/"))
-            await journal.put(rules, *(report.but(status="superseded") for report in below))
-
-    @property
-    def _has_reading_left(self) -> bool:
-        done = {r.analyst for r in self.case.journal.all(Report) if r.whole}
-        members = (each for each in self.member.walk() if each.team is self.member.team)
-        return any(each.persona.records and each.name not in done for each in members)
-
     async def _sort(self) -> None:
+        """Settle which rules hold, and have the packet split by their kinds."""
+        journal = self.case.journal
+        if entries := rules_to_store(self.member, self.key, journal, follows_up=self.follows_up):
+            await journal.put(*entries)
         kinds = self.declarations.records
         if kinds and (self.member.analysts or self.kinds):
             self._packet = await sort_packet(self, kinds)
@@ -285,23 +265,6 @@ class Job(Analyst):
         if self._packet:
             room, retry = room_for_input(self), not self.follows_up
             self.problems += await read_records(self, self._packet, self.kinds, room, retry=retry)
-
-    def _own_pages(self) -> Sequence[Document]:
-        """Of a sorted packet, an analyst gets its kinds, and a router those that are nobody's."""
-        if not (self._packet and self.documents) or self._needs_every_page:
-            return self.documents
-        kinds = [OTHER] if self.member.analysts else [*self.kinds, *[OTHER] * self.is_entry]
-        return pages_of(self.documents, self._packet.of(*kinds))
-
-    @property
-    def _needs_every_page(self) -> bool:
-        """Whether its thread has a reader whom records do not serve."""
-        is_group = self.member.persona.flow == "group"
-        readers = [*self.member.analysts.values()] if is_group else []
-        return any(
-            flat_fields(each.persona) or not each.persona.records
-            for each in (readers if self.member.analysts else [self.member])
-        )
 
     @property
     def _reads_all(self) -> bool:

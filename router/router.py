@@ -120,7 +120,12 @@ class Router:
         """
         if output:
             self._require_a_model("A typed output")
-        documents = await read_inputs(paths, text)
+
+        def note(line: str) -> None:
+            if on_event:
+                on_event(Event("note", line, (self.team.entry.name,), job="0"))
+
+        documents = await read_inputs(paths, text, note)
         shape = Shape.of(output) if output else None
         request = new_request(goal, history, shape)
         if not (documents or request.goal):

@@ -237,3 +237,61 @@ def test_a_masked_case_keeps_its_amounts_and_shows_no_whole_account_number(tmp_p
     assert again.records[2].values["account"].value == "********0915"
     shown = [result.model_dump_json(), again.model_dump_json(), *map(seen, model.requests)]
     assert not any("004417220915" in text for text in shown)
+
+
+def test_a_doubtful_page_is_sorted_by_the_model_and_again_after_a_bad_answer(tmp_path):
+    pages = packet(stub(13, "2,000.00"), LETTER, "Earnings statement\n\nTo follow by post.\n")
+    team, answers = lenders(tmp_path), ["Certainly!", '{"page1": "pay_stub"}']
+
+    def lead(request):
+        return answers.pop(0) if "page1" in str(request.profile.output) else summing(request)
+
+    router = Router.load(team, model=cast(lead=lead, ann=lambda r: json.dumps(nothing(r))))
+    result = router.analyze(pages)
+    assert result.status == "incomplete" and "packet.txt page 3" in result.problems[0]
+    result = router.resume(result.case_id)
+    assert (result.problems, kinds(result)[-1]) == ([], ("pay_stub", [3]))
+    assert [each.analyst for each in result.delegations] == ["bob", "ann"]
+
+
+def before_records(folder):
+    """The same team as it was when its analysts extracted flat fields."""
+    lead = "analysts: [ann, bob]\nrouting: all\nfigures: {pay: sum(gross)}"
+    ann = "fields: {gross: {type: list of money, labels: [Gross pay]}}"
+    return write_team(folder / "lenders", lead=lead, ann=ann, bob="")
+
+
+def citing_pay(request):
+    cited = {"quote": "2,000.00", "value": "2,000.00", "document": "packet.txt", "page": 1}
+    return json.dumps({"gross": [cited]}) if request.profile.output else "Paid."
+
+
+def test_reading_left_unfinished_before_a_team_had_records_is_begun_again(tmp_path):
+    model = cast(lead=summing, ann=citing_pay, bob=[ServiceError("No quota.")])
+    case = Router.load(before_records(tmp_path), model=model).analyze(packet()).case_id
+    result = Router.load(lenders(tmp_path), model=cast(lead=summing)).resume(case)
+    assert (result.problems, figures(result), kinds(result)) == ([], RIGHT, SORTED)
+    assert [each.status for each in result.delegations] == ["completed"] * 2
+
+
+def test_a_case_finished_before_a_team_had_records_keeps_its_own_rules(tmp_path):
+    model = cast(lead=summing, ann=citing_pay, bob=["Seen."])
+    before = Router.load(before_records(tmp_path), model=model).analyze(packet())
+    model = cast(lead=[delegate("bob"), "A grocer.", summing], bob=[seen])
+    router = Router.load(lenders(tmp_path), model=model)
+    result = router.chat(before.case_id, "Who was paid?")
+    assert (result.answer, result.figures, result.records) == ("A grocer.", before.figures, [])
+    assert "Grocer" in result.delegations[-1].answer
+    assert figures(router.cases.correct(before.case_id, {"gross": "5; 6"}, **BY)) == {"pay": "11"}
+
+
+def test_masking_leaves_every_amount_and_box_of_the_sample_packet_as_it_was():
+    def amounts(mask):
+        router = Router.load("loans", model="none", mask=mask)
+        result = router.analyze(router.team.sample("two_borrowers"))
+        rows = (row for r in result.records for t in ((r.values,), *r.tables.values()) for row in t)
+        cells = [cell for row in rows for cell in row.values() if cell.type == "money"]
+        return [(cell.value, cell.box) for cell in cells], [f.value for f in result.figures]
+
+    plain = amounts(mask=False)
+    assert amounts(mask=True) == plain and len(plain[0]) > 100
