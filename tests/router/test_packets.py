@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from analysts.documents import Page
 from router import Cases, Router
@@ -295,3 +296,11 @@ def test_masking_leaves_every_amount_and_box_of_the_sample_packet_as_it_was():
 
     plain = amounts(mask=False)
     assert amounts(mask=True) == plain and len(plain[0]) > 100
+
+
+def test_a_slow_page_is_announced_before_there_is_a_case(tmp_path):
+    Image.new("L", (64, 64), "white").save(tmp_path / "scan.png")
+    router, events = Router.load(lenders(tmp_path), model="none"), []
+    router.analyze(tmp_path / "scan.png", on_event=events.append)
+    assert [event.type for event in events[:2]] == ["note", "case"]
+    assert (events[0].persona, events[0].text) == ("lead", "Reading scan.png, page 1 of 1")
