@@ -165,7 +165,7 @@ def _stepped(step: list[Entry], change: Decimal) -> list[Entry]:
     if len(fitting) == 1:
         pairs = zip(step, fitting[0], strict=True)
         return [Entry(entry.item, amount, is_chained=True) for entry, amount in pairs]
-    is_turned = len(step) == 1 and amounts[0] == -change
+    is_turned = len(step) == 1 and amounts[0] == -change and not step[0].item.is_headed
     if not fitting and (is_turned or step[0].item.row.line.page.scanned):
         return [replace(entry, doubt=entry.doubt or OFF_BALANCE) for entry in step]
     return step

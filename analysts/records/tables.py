@@ -55,6 +55,8 @@ class Item:
     values: dict[str, Candidate]
     direction: str | None = None
     """What its column, or a word beside it, says of its sign."""
+    is_headed: bool = False
+    """Its amount stands right under the heading that gives its sign."""
     balance: Candidate | None = None
     is_likely: bool = True
     """Otherwise it may be a total or a note, and counts only if arithmetic says so."""
@@ -269,6 +271,7 @@ class Follower:
             item = Item(self._block, row, {layout.key: Candidate.of(row, found)})
             item.dated = (row, day) if day else self._dated
             item.direction = column.role if column.role in (IN, OUT) else _sign_word(row, found)
+            item.is_headed = column.role in (IN, OUT) and column.extent.gap(row.extent(found)) < 0
             if not is_grouped:
                 self._fill(item, placed, heading)
             item.is_likely = bool(day or self._waiting) or self._is_likely(item, heading)
