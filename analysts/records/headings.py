@@ -160,8 +160,8 @@ def direction_of(row: Row) -> str | None:
 
 
 def is_pair(row: Row) -> bool:
-    """Whether an amount has a cell to itself, as it does in a summary and not in a title."""
-    return any(not row.spare(*row.cell_at(each.start)[:2]) for each in row.amounts)
+    """Whether a number has a cell to itself, as it does in a summary and not in a title."""
+    return any(not row.spare(*row.cell_at(each.start)[:2]) for each in row.values("money"))
 
 
 def _could_head(row: Row) -> bool:

@@ -26,7 +26,7 @@ _LONG_LABEL = 5
 """With so many words, a label means the same within a sentence."""
 
 _NEXT_LABEL = re.compile(r" (?:[A-Z][\w./']* ){0,1}[\w#./']+ ?:")
-_LEADS_TO_VALUE = re.compile(r"[A-Za-z ]*(?::\s*\S|[\s|$]*\d[\d,]*[./]\d)")
+_LEADS_TO_VALUE = re.compile(r"[A-Za-z &]*(?::\s*\S|[\s|$]*\d[\d,]*[./]\d| \d{3})")
 _AFTER_LABEL = re.compile(r"(?:\s*\([^()]*\))?\.?(?P<mark>(?:[\s|]*[:#]| -(?= ))*)")
 
 
@@ -225,9 +225,11 @@ class Seeker:
             nearest = min(above.cells, key=lambda cell: cell.extent.gap(extent), default=None)
             if not nearest or nearest.extent.gap(extent) > _DRIFT:
                 continue
+            if nearest.extent.gap(extent) >= 0 and _is_headed_nearby(above, extent):
+                continue
             hits = [h for h in above.labels if h.cell == nearest and h.key in self._crossings]
             if hits and hits[0].spare <= _MOST_SPARE and len(above.cells) >= least:
-                if _LEADS_TO_VALUE.match(above.text, hits[-1].end):
+                if _LEADS_TO_VALUE.match(above.text, hits[-1].end) or above.amounts[1:]:
                     continue
                 if len(hits) > 1 and nearest.extent.right - nearest.extent.left > 14:
                     return min(hits, key=lambda hit: above.extent(hit).gap(extent)).key
@@ -361,7 +363,8 @@ def _owns(row: Row, hit: Hit, extent: Extent) -> bool:
     nearest = min(row.cells, key=lambda cell: cell.extent.gap(extent))
     before = [cell for cell in row.cells if cell.extent.right <= extent.left]
     if nearest.extent.gap(extent) >= 0 and before:  # A form's box has its label at the left.
-        return before[-1] == hit.cell and hit.cell.extent.gap(extent) <= 2.5 * _DRIFT
+        is_near = before[-1] == hit.cell and hit.cell.extent.gap(extent) <= 2.5 * _DRIFT
+        return is_near and not (hit.above and _cell_over(hit.above, extent))
     is_shared = sum(other.cell == hit.cell and not other.spare for other in row.hits) > 1
     own = row.extent(hit) if is_shared or hit.start - hit.cell.start > 12 else hit.cell.extent
     return nearest == hit.cell and own.gap(extent) <= (0 if is_shared else _DRIFT)
@@ -370,6 +373,16 @@ def _owns(row: Row, hit: Hit, extent: Extent) -> bool:
 def _starts_under(row: Row, hit: Hit, extent: Extent) -> bool:
     own = row.extent(hit)
     return abs(extent.left - own.left) < 3 or (_owns(row, hit, extent) and own.gap(extent) < 0)
+
+
+def _is_headed_nearby(row: Row, extent: Extent) -> bool:
+    """Whether the line above, of headings that wrap, has words right over this place."""
+    return any(
+        cell.extent.gap(extent) < 0 and other.spare(*cell[:2])
+        for other in row.within(-WRAP)
+        if len(other.cells) > len(row.cells) and not other.amounts
+        for cell in other.cells
+    )
 
 
 def _cell_over(row: Row, extent: Extent) -> bool:

@@ -29,8 +29,7 @@ def name_in(text: str) -> str | None:
     if is_organisation(name) and len(words) > 1:
         is_label = all(formal[1:]) and (formal[0] or not is_organisation(name.split()[-1]))
         return None if is_label or small > 1 or lexicon.STREET.match(name) else name
-    is_label = formal[-1] or sum(formal) > 1 or (formal[0] and len(words) < 3)
-    return None if is_label or small or re.search(r"\d", name) or is_organisation(name) else name
+    return None if any(formal) or small or re.search(r"\d", name) or is_organisation(name) else name
 
 
 def is_organisation(name: str) -> bool:

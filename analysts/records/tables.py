@@ -166,7 +166,9 @@ class Follower:
             if is_total and re.search(r"\d{3}[^.,\d]", row.said(row.cells[0]) + " "):
                 return False  # A shop's name and number.
             self._is_closed |= is_total and bool(row.amounts)
-            return is_total or bool(own and (is_balance or not is_dated))
+            items = self._table.items
+            self._is_closed |= bool(own and is_balance and items and items[-1].block is self._block)
+            return is_total or bool(own and is_balance)
         label = _label(row)
         if not (label and self._block.heading):
             return False
@@ -195,7 +197,9 @@ class Follower:
         return left is not None and label.extent.left > (left + row.cells[-1].extent.left) / 2
 
     def _numbers(self, row: Row) -> int:
-        return sum(not row.spare(*c[:2]) and "%" not in row.said(c) for c in row.cells)
+        """How many numbers follow the row's words."""
+        cells = takewhile(lambda cell: not row.spare(*cell[:2]), reversed(row.cells))
+        return sum("%" not in row.said(cell) for cell in cells)
 
     def _before_subtotal(self, row: Row) -> bool:
         subtotals = keys_of(lexicon.SUBTOTALS)
