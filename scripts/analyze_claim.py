@@ -14,8 +14,10 @@ except RoutedeskError as error:
     sys.exit(2)
 
 print(result.answer, end="\n\n")
-for finding in result.findings:
-    print(f"{finding.name}: {finding.display} ({finding.status}) {finding.source}")
+for record in result.records:
+    print(f"{record.name} ({record.source})")
+    for name, finding in record.values.items():
+        print(f"  {name}: {finding.display} ({finding.status})")
 print(f"\nRecommendation: {result.recommendation}", *result.grounds, *result.problems, sep="\n")
 print(f"\n{result.status}: routedesk review {result.case_id}")
 sys.exit(1 if result.problems else 0)

@@ -14,8 +14,10 @@ except RoutedeskError as error:
     sys.exit(2)
 
 print(result.answer, end="\n\n")
+print("People:", ", ".join(result.people) or "nobody is named")
 for figure in result.figures:
-    print(f"{figure.name}: {figure.display}")
+    if figure.name in router.team.entry.persona.figures:
+        print(f"{figure.name}: {figure.display}", *figure.assumptions, sep="\n  ")
 print(f"\nRecommendation: {result.recommendation}", *result.flags, *result.problems, sep="\n")
 print(f"\n{result.status}: routedesk review {result.case_id}")
 sys.exit(1 if result.problems else 0)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from analysts.analyst import NO_MODEL
 from analysts.reading import DIGEST_TOKENS
 from personas.team import Member
 from router.batch.limits import Amount, Prices
@@ -83,13 +84,15 @@ class _Guess:
     prices: Prices
 
     def of(self, member: Member, size: int, *, everyone: bool) -> Amount:
-        """A router is asked twice, and so is an analyst with fields or tools."""
+        """A router is asked twice, and so is an analyst with fields, records or tools."""
         persona, profile = member.persona, self.profiles[member]
         below = [self.of(each, size, everyone=everyone) for each in member.analysts.values()]
+        if profile.model == NO_MODEL:
+            return sum(below, Amount())
         if below and persona.flow == "route" and not everyone:
             below = [min(below, key=lambda amount: amount.tokens)]
         read = min(size, DIGEST_TOKENS) if below else 0 if persona.context == "task" else size
-        calls = 2 if below or persona.fields or persona.tools else 1
+        calls = 2 if below or persona.fields or persona.records or persona.tools else 1
         asked = request_tokens(Request(profile, (), RunOptions())) + read
         usage = Usage(
             input_tokens=calls * asked + len(below) * REPLY_TOKENS,

@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -14,10 +13,7 @@ from router.batch.rows import Cell, Layout, Row
 from threads.drafts import draft_of
 from threads.errors import InputError
 
-LONGEST_CELL = 32_767
-"""Excel's limit."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def check_output(out: str | Path, database: str) -> Path:
@@ -78,27 +74,9 @@ def _csv_cell(cell: Cell) -> Cell:
 
 
 def _xlsx(file: BinaryIO, rows: Iterable[Row], layout: Layout) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+    from router.batch.workbook import write_workbook
 
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Results")
-    sheet.freeze_panes = "A2"
-
-    def typed(cell: Cell) -> object:
-        if not isinstance(cell, str):
-            return cell
-        text = _NOT_XML.sub("\ufffd", cell)
-        if len(text) > LONGEST_CELL:
-            text = text[: LONGEST_CELL - 1] + "…"
-        written = WriteOnlyCell(sheet, text or None)
-        written.data_type = "s"
-        return written
-
-    sheet.append(layout.header)
-    for row in rows:
-        sheet.append([*map(typed, layout.cells(row).values())])
-    book.save(file)
+    write_workbook(file, rows, layout)
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, Iterable[Row], Layout], None]] = {

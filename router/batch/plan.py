@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from analysts.analyst import NO_MODEL
 from router.batch.limits import Amount, Limits, Prices, read_prices
 from router.batch.sources import Item, Source, find_items
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
@@ -72,7 +73,7 @@ async def planned(
     retry_failed: bool,
 ) -> AsyncIterator[Plan]:
     limits, goal = limits or Limits(), goal and clean_message(goal, "goal")
-    table = read_prices(prices, router.models, limits)
+    table = read_prices(prices, [name for name in router.models if name != NO_MODEL], limits)
     where = router.staffing.database.backend.where
     own = _resolved([out, prices, *(where + suffix for suffix in _BESIDE_SQLITE)])
     with tempfile.TemporaryFile() as spool:

@@ -11,6 +11,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, W
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
+from analysts.analyst import NO_MODEL
 from router.batch import orders
 from router.batch.ledger import Account, SharedLedger, Stop
 from router.batch.orders import Order, Ticket
@@ -94,7 +95,9 @@ class _Run:
         order = Order(
             team=pack(router.team),
             setup=router.staffing.setup,
-            default_model=router.staffing.service.model_name(None),
+            default_model=NO_MODEL
+            if list(router.models) == [NO_MODEL]
+            else router.staffing.service.model_name(None),
             limits=plan.limits,
             prices=plan.prices,
         )

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from analysts.findings import Check, Finding
+from analysts.findings import Check, Figure, Finding, Record
 from personas.fields import KINDS
 from personas.formulas import NUMBER
 from personas.team import Team
@@ -36,6 +36,7 @@ class Row(Value):
     fields: dict[str, str | list[str] | None] = {}  # noqa: RUF012
     """Verified or corrected values only. What a model merely claimed is in `findings`."""
     figures: dict[str, str | None] = {}  # noqa: RUF012
+    """Those of the whole case."""
     flags: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
     usage: Usage = Usage()
@@ -43,6 +44,10 @@ class Row(Value):
     findings: tuple[Finding, ...] = ()
     checks: tuple[Check, ...] = ()
     delegations: tuple[Delegation, ...] = ()
+    people: tuple[str, ...] = ()
+    records: tuple[Record, ...] = ()
+    figures_for_each: tuple[Figure, ...] = ()
+    """Those of one person or one record."""
 
 
 def read_rows(slots: Sequence[Slot], prices: Prices, tx: Transaction) -> list[Row]:
@@ -71,13 +76,16 @@ def _row(tx: Transaction, slot: Slot, prices: Prices) -> Row:
         output=result.output,
         recommendation=result.recommendation,
         fields=_fields(result.findings),
-        figures={figure.name: figure.value for figure in result.figures},
+        figures={figure.name: figure.value for figure in result.figures if not figure.whose},
         flags=(*result.flags, *(question.text for question in result.questions)),
         problems=(*result.problems, *filter(None, [slot.problem])),
         usage=result.usage,
         findings=tuple(result.findings),
         checks=tuple(result.checks),
         delegations=tuple(result.delegations),
+        people=tuple(result.people),
+        records=tuple(result.records),
+        figures_for_each=tuple(figure for figure in result.figures if figure.whose),
     )
 
 
@@ -103,12 +111,16 @@ def _fields(findings: Sequence[Finding]) -> dict[str, str | list[str] | None]:
 
 
 class Layout:
-    """A row as the cells of a table, with a column for each of the team's fields and figures."""
+    """A row as the cells of a table, with a column for each field, figure and check."""
 
     def __init__(self, team: Team) -> None:
         declared = [each.declarations for each in teams_in(team)]
         self._fields = {n: KINDS[spec.type] for d in declared for n, spec in d.fields.items()}
-        self._figures = dict.fromkeys(name for each in declared for name in each.figures)
+        self.kinds = {name: kind for d in declared for name, kind in d.records.items()}
+        figures = (figure for each in declared for figure in each.figures.items())
+        self._figures = dict.fromkeys(name for name, spec in figures if not spec.each)
+        checks = [*(d.checks for d in declared), *(kind.checks for kind in self.kinds.values())]
+        self._checks = dict.fromkeys(name for each in checks for name in each)
 
     @property
     def header(self) -> list[str]:
@@ -122,11 +134,11 @@ class Layout:
             "route": ", ".join(row.route),
             "recommendation": row.recommendation,
             **{
-                f"fields.{name}": _cell(row.fields.get(name), is_number=kind == NUMBER)
+                f"fields.{name}": as_cell(row.fields.get(name), is_number=kind == NUMBER)
                 for name, kind in self._fields.items()
             },
             **{
-                f"figures.{name}": _cell(row.figures.get(name), is_number=True)
+                f"figures.{name}": as_cell(row.figures.get(name), is_number=True)
                 for name in self._figures
             },
             "flags": "\n".join(row.flags),
@@ -135,10 +147,18 @@ class Layout:
             **row.usage.model_dump(include={"model_calls", "input_tokens", "output_tokens"}),
             "cost": row.cost,
             "case_id": row.case_id,
+            **({"people": "; ".join(row.people)} if self.kinds else {}),
+            **{f"checks.{name}": _worst(row.checks, name) for name in self._checks},
         }
 
 
-def _cell(value: str | list[str] | None, *, is_number: bool) -> Cell:
+def _worst(checks: Sequence[Check], name: str) -> str | None:
+    """A check for each person, record or row has passed only if it did for them all."""
+    statuses = {check.status for check in checks if check.name == name}
+    return next((each for each in ("failed", "unknown", "passed") if each in statuses), None)
+
+
+def as_cell(value: str | list[str] | None, *, is_number: bool) -> Cell:
     if isinstance(value, list):
         return "; ".join(value)
     if is_number and value and value.removeprefix("-").replace(".", "", 1).isdecimal():

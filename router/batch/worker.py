@@ -141,6 +141,8 @@ class Worker:
                 if name not in self._routers:
                     self._routers[name] = await asyncio.to_thread(self._router, order)
                 await self._routers[name].staffing.ready()
+                loaded = self._routers[name]
+                log.info("Team %s. Model: %s", loaded.team.name, ", ".join(loaded.models))
                 bare = order.but(team=order.team.but(files={}))
                 self._runs[run] = bare, self._routers[name]
             return self._runs[run]

@@ -56,7 +56,7 @@ def analyze(
     result = watched(
         router, partial(router.analyze, inputs, text=text, goal=goal, case=case), as_json
     )
-    finish(result, as_json)
+    finish(router, result, as_json)
 
 
 @click.command()
@@ -68,7 +68,7 @@ def resume(case: str, answer: str | None, as_json: bool, **given: Any) -> None:
     """Finish CASE, or try again what fell short. No stored model call is made twice."""
     router = router_for(case, given)
     call = partial(router.resume, case) if answer is None else partial(router.answer, case, answer)
-    finish(watched(router, call, as_json), as_json)
+    finish(router, watched(router, call, as_json), as_json)
 
 
 @click.command()
@@ -91,7 +91,7 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
                 raise
             result = router.cases.get(case)
             continue
-        screen.json(result) if as_json else print_result(result, skip=shown)
+        screen.json(result) if as_json else print_result(result, router.cases, skip=shown)
         worst = max(worst, exit_code(result))
     sys.exit(worst)
 

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from analysts.analyst import NO_MODEL
 from router.cases.archive import Cases
 from router.cli import options, screen
 from router.cli.live import progress
@@ -32,6 +33,8 @@ def loaded(load: Callable[[], Router]) -> Router:
 
 def announce(router: Router) -> None:
     screen.note(f"Model: {', '.join(router.models)}")
+    if list(router.models) == [NO_MODEL]:
+        screen.note("Code alone reads and checks. What it is unsure of is left for you.")
     if "local" in router.models:
         screen.note("This small embedded model is for trying things out. See --model for others.")
 
@@ -55,6 +58,6 @@ def watched(router: Router, call: Callable[..., Result], as_json: bool) -> Resul
             return result
 
 
-def finish(result: Result, as_json: bool) -> NoReturn:
-    screen.json(result) if as_json else print_result(result)
+def finish(router: Router, result: Result, as_json: bool) -> NoReturn:
+    screen.json(result) if as_json else print_result(result, router.cases)
     sys.exit(exit_code(result))

@@ -12,6 +12,7 @@ from typing import Any
 import click
 from rich import progress as bars
 
+from analysts.analyst import NO_MODEL
 from router.batch import Estimate, Limits, Progress, estimate_batch, run_batch
 from router.batch.ledger import MOST_UNANSWERED
 from router.batch.run import CONCURRENCY
@@ -65,7 +66,8 @@ def batch(
     chosen = {name: given.pop(name) for name in ("goal", "prices", "retry_failed")}
     router = loaded(partial(Router.load, team, **options.router_arguments(given)))
     if dry_run or not out:
-        _print_estimate(estimate_batch(router, source, out=out, **chosen))
+        estimate = estimate_batch(router, source, out=out, **chosen)
+        _print_estimate(estimate, has_model=list(router.models) != [NO_MODEL])
         return
     with _Bar() as bar:
         ended = run_batch(
@@ -96,7 +98,10 @@ def batch(
 def worker(
     database: str | None, teams: tuple[str, ...], settings: dict[str, str], verbose: bool
 ) -> None:
-    """Work on the batches that are queued in a PostgreSQL database, until stopped."""
+    """Work on the batches that are queued in a PostgreSQL database, until stopped.
+
+    Each batch brings its own --model. For one with --model none, a worker needs no key.
+    """
     require_extra("postgres", "A worker", "dbos", "psycopg")
     from router.batch.worker import Worker
 
@@ -164,9 +169,11 @@ def _print_summary(ended: Progress, out: str) -> None:
         screen.note("Each row's `problems` gives the cause. --retry-failed tries those again.")
 
 
-def _print_estimate(estimate: Estimate) -> None:
+def _print_estimate(estimate: Estimate, *, has_model: bool) -> None:
     screen.say(f"{estimate.cases:,} cases, {estimate.to_do:,} to do.")
-    if estimate.to_do:
+    if estimate.to_do and not has_model:
+        screen.say("With no model, they use no tokens and cost nothing.")
+    elif estimate.to_do:
         tokens = "{:,} to {:,} tokens".format(*estimate.tokens)
         cost = ", at a cost of {:,.2f} to {:,.2f}".format(*estimate.cost) if estimate.cost else ""
         screen.say(f"Roughly {tokens}{cost}, judging by {estimate.sampled:,} of them.")

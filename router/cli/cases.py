@@ -8,10 +8,14 @@ import click
 from router.cases.archive import Cases
 from router.cases.transcript import Transcript
 from router.cli import options, screen
+from router.cli.overview import print_records
 from router.cli.plain import printable
 from router.cli.results import print_assessment, print_verdict
 from router.export import FORMATS, Format
+from router.export.addresses import records_called
 from router.results import Status
+
+HOW_TO_CORRECT = "To correct, add or remove any of these, see: routedesk review --help"
 
 
 @click.command()
@@ -50,23 +54,48 @@ def cases(
     type=click.Choice(FORMATS, case_sensitive=False),
     help="Export the whole record, as UTF-8. --json gives the result alone.",
 )
+@click.option(
+    "--records", is_flag=True, help="List its records, with the addresses that `review` takes."
+)
+@click.option(
+    "--record",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="List one record, such as pay_stub[2], or all of a kind. Repeat it for more.",
+)
 @options.as_json
 @options.database
-def show(case: str, format: Format | None, as_json: bool, database: str | None) -> None:
-    """Print the main thread of CASE and each analyst's thread, or export its record."""
+def show(
+    case: str,
+    format: Format | None,
+    records: bool,
+    names: tuple[str, ...],
+    as_json: bool,
+    database: str | None,
+) -> None:
+    """Print the threads of CASE with its figures and checks, list its records, or export it."""
     if format and as_json:
         raise click.UsageError("Give --format or --json, not both.")
+    if format and (records or names):
+        raise click.UsageError("An export holds every record. Give --format or --records.")
     archive = Cases(database)
     if format:
         click.echo(printable(archive.export(case, format)).encode(), nl=False)
         return
-    result = archive.get(case)
+    file = archive.file(case, threads=not (as_json or records or names))
+    result = file.result
+    if records or names:
+        chosen = [each for name in names for each in records_called(result, name)] or result.records
+        screen.json(chosen) if as_json else print_records(file, chosen)
+        screen.note(HOW_TO_CORRECT if chosen else "This case has no records.")
+        return
     if as_json:
         screen.json(result)
         return
-    for transcript in archive.threads(case):
+    for transcript in file.threads:
         _print_thread(transcript)
-    print_assessment(result)
+    print_assessment(result, file.own_findings)
     print_verdict(result)
 
 

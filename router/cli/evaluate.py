@@ -49,7 +49,11 @@ def score(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Score a team on FILE, a table with the columns text (or path) and analyst."""
+    """Score a team on FILE, a table with the columns text (or path) and analyst.
+
+    Other columns give the right value of a field, a figure, or a record's address such as
+    pay_stub[2].gross_pay. With --model none, they score what code alone reads.
+    """
     router = Router.load(team, **options.router_arguments(given))
     if routing != "examples":
         announce(router)

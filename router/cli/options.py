@@ -17,7 +17,8 @@ model = click.option(
     "--model",
     "-m",
     metavar="SPEC",
-    help="openai:NAME, chat:NAME, ollama:NAME, local or local:SOURCE. [env: ROUTEDESK_MODEL]",
+    help="openai:NAME, chat:NAME, ollama:NAME, local, local:SOURCE, or none to have code alone "
+    "read a team's records. [env: ROUTEDESK_MODEL]",
 )
 database = click.option(
     "--database",

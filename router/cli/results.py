@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from analysts.findings import Check, Figure, Finding
+from router.cases.archive import Cases
+from router.cli.overview import print_overview
 from router.cli.screen import say, status, table, text
+from router.export import CaseFile
 from router.results import Delegation, Result
 
 
@@ -12,16 +16,37 @@ def exit_code(result: Result) -> int:
     return 0 if result.status in ("completed", "needs_review") else 1
 
 
-def print_result(result: Result, *, skip: int = 0) -> None:
+def print_result(result: Result, cases: Cases, *, skip: int = 0) -> None:
     """The reports, then the answer. `skip` leaves out delegations that were shown before."""
+    if result.records and not skip:
+        _print_packet(cases.file(result.case_id, threads=False))
+        return
     reports = result.delegations[skip:]
     _print_reports(reports)
-    if result.answer and not any(result.answer == report.answer for report in reports):
+    if not any(result.answer == report.answer for report in reports):
+        _print_answer(result)
+    if not skip:
+        print_assessment(result, result.findings)
+    _print_ending(result) if result.records else print_verdict(result)
+
+
+def _print_packet(file: CaseFile) -> None:
+    """An answer that code wrote would only say the overview again."""
+    result = file.result
+    print_overview(file)
+    _print_findings(file.own_findings)
+    if not file.is_by_code:
+        _print_answer(result)
+    if result.recommendation:
+        say(text("Recommendation: ", "bold"), result.recommendation)
+    _print_ending(result)
+    say(text(f"Every value: routedesk show {result.case_id} --records", "dim"))
+
+
+def _print_answer(result: Result) -> None:
+    if result.answer:
         say(text(result.entry, "bold cyan"))
         say(result.answer.strip(), "\n")
-    if not skip:
-        print_assessment(result)
-    print_verdict(result)
 
 
 def _print_reports(delegations: Sequence[Delegation], above: str = "") -> None:
@@ -34,20 +59,27 @@ def _print_reports(delegations: Sequence[Delegation], above: str = "") -> None:
             say(each.answer.strip(), "\n")
 
 
-def print_assessment(result: Result) -> None:
-    if result.findings:
-        rows = ((f.name, f.display, status(f.status), f.source) for f in result.findings)
+def _print_findings(findings: Sequence[Finding]) -> None:
+    if findings:
+        rows = ((f.name, f.display, status(f.status), f.source) for f in findings)
         table(("Finding", "Value", "Status", "Source"), rows)
         say()
+
+
+def _called(each: Figure | Check) -> str:
+    return f"{each.name} for {each.whose}" if each.whose else each.name
+
+
+def print_assessment(result: Result, findings: Sequence[Finding]) -> None:
+    _print_findings(findings)
     if result.figures:
-        table(
-            ("Figure", "Value", "Formula"), ((f.name, f.display, f.formula) for f in result.figures)
-        )
+        rows = ((_called(f), f.display, f.formula) for f in result.figures)
+        table(("Figure", "Value", "Formula"), rows)
         say()
     if result.checks:
         table(
             ("Check", "Status", "Reason"),
-            ((c.name, status(c.status), c.reason) for c in result.checks),
+            ((_called(c), status(c.status), c.reason) for c in result.checks),
         )
         say()
 
@@ -59,14 +91,19 @@ def print_verdict(result: Result) -> None:
             say("  ", ground)
     shown = result.grounds if result.recommendation not in (None, "approve") else []
     warnings = [f"{doc.name}: {warning}" for doc in result.documents for warning in doc.warnings]
-    for label, style, lines in (
-        ("Warning", "yellow", warnings),
-        ("Flag", "yellow", [flag for flag in result.flags if not any(g in flag for g in shown)]),
-        ("Problem", "red", result.problems),
-        ("Waiting", "yellow", [f"{q.persona}: {q.text}" for q in result.questions]),
-    ):
-        for line in lines:
-            say(text(f"{label}: ", style), line)
+    _print_labelled("Warning", "yellow", warnings)
+    _print_labelled("Flag", "yellow", [f for f in result.flags if not any(g in f for g in shown)])
+    _print_ending(result)
+
+
+def _print_labelled(label: str, style: str, lines: Sequence[str]) -> None:
+    for line in lines:
+        say(text(f"{label}: ", style), line)
+
+
+def _print_ending(result: Result) -> None:
+    _print_labelled("Problem", "red", result.problems)
+    _print_labelled("Waiting", "yellow", [f"{q.persona}: {q.text}" for q in result.questions])
     if signed := result.sign_off:
         say(status(signed.decision), f" by {signed.by}", f": {signed.reason}" * bool(signed.reason))
     usage = result.usage

@@ -10,10 +10,30 @@ from router.cases.archive import Cases
 from router.cli import options, screen
 from router.cli.attending import finish, router_for, watched
 from router.cli.results import print_result
+from router.export.addresses import free_address
 from router.results import Decision
 
+EXAMPLES = """\b
+`routedesk show CASE --records` gives the addresses. Quote them for the shell.
+  A field       --correct other_debts=480
+  A value       --correct "pay_stub[2].gross_pay=2,980.77"
+  A cell        --correct "bank_statement[1].transactions[4].amount=-45.10"
+  A new row     --add "invoice[1].lines=description=Labour; amount=120"
+  A new record  --add "w2=employee=Ada Sample; tax_year=2025; wages=61,200"
+  Drop a row    --remove "bank_statement[1].transactions[4]"
+  Drop a record --remove "pay_stub[3]"
+  All its rows  --correct "bank_statement[1].transactions=confirmed"
+  A page's kind --correct "packet.pdf pages 7-8=bank_statement"
+"""
 
-@click.command()
+
+def _pairs(ctx: click.Context, param: click.Parameter, given: list[str]) -> list[tuple[str, str]]:
+    if not all("=" in each for each in given):
+        raise click.UsageError(f"Write --{param.name} {param.metavar}.")
+    return [(name.strip(), value) for name, _, value in (each.partition("=") for each in given)]
+
+
+@click.command(epilog=EXAMPLES)
 @click.argument("case")
 @click.option("--approve", is_flag=True, help="Approve the case, or the call that it waits on.")
 @click.option("--reject", is_flag=True, help="Reject it. Give a --reason.")
@@ -21,8 +41,17 @@ from router.results import Decision
     "--correct",
     multiple=True,
     metavar="FIELD=VALUE",
-    help="Replace a value, and recompute. Give a --reason.",
+    callback=_pairs,
+    help="Replace a value, or give pages to another kind, and recompute. Give a --reason.",
 )
+@click.option(
+    "--add",
+    multiple=True,
+    metavar="TO=VALUES",
+    callback=_pairs,
+    help="Add a row to a table, a record to a kind, or an item to a list.",
+)
+@click.option("--remove", multiple=True, metavar="ADDRESS", help="Remove a value, row or record.")
 @click.option("--by", metavar="NAME", help="Who decides. [default: your login name]")
 @click.option("--reason", default="", help="Why.")
 @options.as_json
@@ -31,7 +60,9 @@ def review(
     case: str,
     approve: bool,
     reject: bool,
-    correct: tuple[str, ...],
+    correct: list[tuple[str, str]],
+    add: list[tuple[str, str]],
+    remove: tuple[str, ...],
     by: str | None,
     reason: str,
     as_json: bool,
@@ -40,23 +71,26 @@ def review(
     """Approve, reject or correct CASE. With no option, show what there is to decide."""
     if approve and reject:
         raise click.UsageError("Give --approve or --reject, not both.")
-    if not all("=" in each for each in correct):
-        raise click.UsageError("Write --correct FIELD=VALUE.")
     archive, by = Cases(given["database"]), by or getpass.getuser()
     result = archive.get(case)
-    if result.questions and not correct and (approve or reject):
+    # Additions come first, since giving a page to another kind renumbers the records.
+    values: dict[str, str] = {}
+    for name, value in add:
+        values[free_address(result, name, values)] = value
+    values |= dict.fromkeys(remove, "none") | dict(correct)
+    if result.questions and not values and (approve or reject):
         router = router_for(case, given)
         call = partial(router.answer, case, reason, approve=approve, by=by)
-        finish(watched(router, call, as_json), as_json)
-    if correct:
-        values = dict(each.split("=", 1) for each in correct)
-        result = archive.correct(case, values, by=by, reason=reason)
+        finish(router, watched(router, call, as_json), as_json)
+    if values:
+        revision = result.revision if add else None
+        result = archive.correct(case, values, by=by, reason=reason, revision=revision)
     if approve or reject:
         decision: Decision = "approved" if approve else "rejected"
         result = archive.sign_off(case, decision, by=by, reason=reason, revision=result.revision)
     if as_json:
         screen.json(result)
         return
-    print_result(result)
+    print_result(result, archive)
     if not (result.sign_off or result.questions):
         screen.note("Add --approve, --reject --reason WHY, or --correct FIELD=VALUE --reason WHY.")

@@ -1,10 +1,11 @@
 """Writes to the terminal: styled on a screen, plain in a pipe, and never as markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import click
 from pydantic_core import to_json
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -38,13 +39,40 @@ def note(message: str) -> None:
     say(text(message, "dim"), console=err)
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
-    grid = Table(box=None, pad_edge=False, header_style="bold")
-    for header in headers:
-        grid.add_column(text(header), overflow="fold", no_wrap=header in ("Case", "Status"))
-    for row in rows:
-        grid.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
-    (out if out.is_terminal else Console(width=10_000)).print(grid)
+def heading(title: str, style: str = "") -> None:
+    say(text(title, f"bold {style}"))
+
+
+def table(
+    headers: Sequence[str],
+    rows: Iterable[Sequence[str | Text]],
+    *,
+    right: Collection[int] = (),
+    whole: Collection[int] = (),
+    indent: int = 0,
+    gap: int = 2,
+) -> None:
+    """By position: the columns that are aligned on the `right`, and those kept `whole`."""
+    listed = [[text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    if not (headers or listed):
+        return
+    grid = Table(
+        box=None,
+        padding=(0, gap, 0, 0),
+        pad_edge=False,
+        header_style="bold",
+        show_header=bool(headers),
+    )
+    for at, header in enumerate(headers or [""] * len(listed[0])):
+        grid.add_column(
+            text(header),
+            justify="right" if at in right else "left",
+            overflow="fold",
+            no_wrap=header in ("Case", "Status") or at in (*right, *whole),
+        )
+    for row in listed:
+        grid.add_row(*row)
+    (out if out.is_terminal else Console(width=10_000)).print(Padding.indent(grid, indent))
 
 
 def json(value: object) -> None:

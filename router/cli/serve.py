@@ -74,12 +74,14 @@ def serve(
 
     Both demand the key in ROUTEDESK_API_KEY. Without one, a key is made and printed.
     --model replaces any name that a client sends and no alias covers.
+    With --model none, the desk offers the teams that code alone can run.
     --team, --set and --mask apply to the desk's cases.
     """
     require_extra("server", "The server", "starlette", "uvicorn", "python_multipart")
     from router.server.app import create_app
     from router.server.desk import Desk
     from router.server.listening import listen
+    from router.server.names import is_no_model
     from threads.providers.models import Models
     from threads.store.database import Database
 
@@ -90,7 +92,10 @@ def serve(
     app = create_app(opened, models, key, aliases=aliases, run_seconds=run_expiry, desk=desk)
 
     def announce(url: str) -> None:
-        click.echo(f"Model: {models.get().name}")
+        if is_no_model(models.default):
+            click.echo("Model: none (code alone works at the desk, and runs under /v1 fail)")
+        else:
+            click.echo(f"Model: {models.get().name}")
         if not chosen_key:
             click.echo(f"Key: {key} (set ROUTEDESK_API_KEY to keep one)")
         click.echo(f"Review desk: {url}{desk.invitation()} (the link works for an hour)")

@@ -14,6 +14,7 @@ from personas.errors import choices
 from personas.fields import FieldSpec
 from personas.persona import as_name
 from personas.team import Member
+from router.evaluation.targets import Targets
 from router.evaluation.values import expected_values
 from threads.errors import InputError
 
@@ -46,20 +47,17 @@ class Labelled:
     rows: tuple[Row, ...]
     has_routes: bool
     fields: Mapping[str, FieldSpec]
-    """Those that have a column."""
+    """By column: a field, a figure or a value of a record."""
     warnings: tuple[str, ...]
 
 
 def read_labelled(file: str | Path, router: Member) -> Labelled:
     path = Path(file).expanduser()
-    declared = {
-        name: spec
-        for member in router.walk()
-        for name, spec in member.persona.fields.items()
-        if name not in COLUMNS
-    }
+    targets = Targets(router)
+    declared = [name for name in targets.names if name not in COLUMNS]
     table, warnings = _table(path, declared)
-    fields = {name: declared[name] for name in table.header if name in declared}
+    scored = (name for name in table.header if name not in COLUMNS)
+    fields = {name: spec for name in scored if (spec := targets.spec(name))}
     if ANALYST not in table.header and not fields:
         raise _lacking(path, table, "a column `analyst`, or one for a field of the team")
     if declared and (unused := [n for n in table.header if n not in (*COLUMNS, *fields)]):
@@ -96,7 +94,9 @@ def _rows(
         try:
             analyst = _analyst(row[ANALYST], spellings) if ANALYST in row else None
             values = {
-                name: expected_values(name, fields[name], row[name]) for name in fields if row[name]
+                name: expected_values(name.rpartition(".")[2], spec, row[name])
+                for name, spec in fields.items()
+                if row[name]
             }
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, get_args
 
+from analysts.analyst import NO_MODEL
 from analysts.documents import Document
 from analysts.together import together
 from personas.errors import choices
@@ -17,6 +18,7 @@ from personas.team import Member, Team
 from router.blocking import blocking
 from router.evaluation.labelled import Labelled, Row, read_labelled
 from router.evaluation.scores import Evaluation, Item
+from router.evaluation.targets import given
 from router.evaluation.values import score_field
 from router.examples import Classifier
 from router.flows.route import text_of
@@ -51,6 +53,15 @@ async def evaluate_async(
         labelled = _without_fields(labelled)
     method = routing or entry.persona.routing
     _check(entry, labelled, routing)
+    if (
+        labelled.has_routes
+        and method != "examples"
+        and router.staffing.profiles[entry].model == NO_MODEL
+    ):
+        raise InputError(
+            "With no model every analyst reads, so the column `analyst` cannot be scored. "
+            "Remove it, or choose a model with --model."
+        )
     # Under `in_order` it is the analysts who choose, by declining.
     needs_analysts = any(row.values for row in labelled.rows) or method == "in_order"
     by_examples = method == "examples" and labelled.has_routes
@@ -125,9 +136,11 @@ class _Trial:
                 item = await asyncio.to_thread(_ranked, item, self.classifier, documents)
             elif result and self.labelled.has_routes:
                 item = _delegated(item, result)
-        found = result.findings if result else []
+        specs = self.labelled.fields
         scores = (
-            score_field(name, self.labelled.fields[name], expected, found)
+            score_field(
+                name, specs[name], expected, given(result, name, expected) if result else []
+            )
             for name, expected in row.values.items()
         )
         return item.but(values=tuple(value for field in scores for value in field))

@@ -1,15 +1,20 @@
 """The one model behind every export, and behind the desk's page of a case."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 from pydantic import Field
 
 from analysts.casework import Question
-from analysts.findings import Check, Correction
+from analysts.findings import Check, Correction, Figure, Finding, Record
+from analysts.findings.model import Row, few
+from analysts.findings.people import people_of
 from analysts.journal import Journal
+from personas.findings import KindSpec
+from personas.references import PERSON
 from router.cases.outcome import result_of
-from router.cases.records import Brief, Case, Report, Reviewed
+from router.cases.records import Brief, Case, Report, Reviewed, Rules
 from router.cases.transcript import Transcript
 from router.results import Result, SignOff
 from threads.records import Value, now
@@ -23,6 +28,8 @@ class Act(Value):
     sign_off: SignOff | None = None
     correction: Correction | None = None
     answered: Question | None = None
+    replaced: tuple[Record, ...] = ()
+    """The records that went when the correction gave their pages to another kind."""
 
 
 class CaseFile(Value):
@@ -43,6 +50,8 @@ class CaseFile(Value):
     history: list[Act]
     """Oldest first, with the sign-offs that a later correction set aside."""
     threads: Sequence[Transcript] = ()
+    rules: Sequence[Rules] = Field(default=(), exclude=True, repr=False)
+    """What each of its teams declared."""
 
     @classmethod
     def of(cls, case: Case, journal: Journal, *, is_held: bool) -> Self:
@@ -59,11 +68,77 @@ class CaseFile(Value):
             result=result_of(case, journal, running=running),
             reports=journal.all(Report),
             history=_history(journal),
+            rules=journal.all(Rules),
         )
 
     @property
     def status(self) -> str:
         return "interrupted" if self.interrupted else self.result.status
+
+    @property
+    def kinds(self) -> dict[str, KindSpec]:
+        return {n: kind for each in self.rules for n, kind in each.declarations.records.items()}
+
+    @property
+    def owners(self) -> dict[str, str]:
+        """By the name of each record, the people whom it is about."""
+        owners: dict[str, list[str]] = {}
+        for person, records in people_of(self.kinds, self.result.records).records.items():
+            for record in records:
+                owners.setdefault(record.name, []).append(person)
+        return {record: ", ".join(people) for record, people in owners.items()}
+
+    def amounts(self, check: Check) -> list[str]:
+        """The values behind a check. A list of records or people gives way to what each holds."""
+        lists = [name for name in check.inputs if name in (PERSON, *self.kinds)]
+        lines = [_equations({n: shown for n, shown in check.inputs.items() if n not in lists})]
+        used = [] if check.whose else re.findall(r"\.(\w+)", check.rule)
+        for subject, held in self._subjects(lists) if used else ():
+            figures = {each.name: each for each in self.result.figures if each.whose == subject}
+            known = {**held, **figures}
+            if said := _equations({name: known[name].display for name in used if name in known}):
+                lines.append(f"{subject}: {said}")
+        return few([line for line in lines if line], "\n").splitlines()
+
+    def _subjects(self, lists: Sequence[str]) -> Iterator[tuple[str, Row]]:
+        yield from ((person, {}) for person in self.result.people if PERSON in lists)
+        for record in self.result.records:
+            if record.kind in lists and not record.removed:
+                yield record.name, record.values
+
+    @property
+    def own_findings(self) -> list[Finding]:
+        """Without those that only repeat what the records hold."""
+        fields = (field for each in self.rules for field in each.declarations.fields.items())
+        views = {name for name, spec in fields if spec.sources}
+        return [finding for finding in self.result.findings if finding.field not in views]
+
+    @property
+    def main_figures(self) -> list[Figure]:
+        """With records, the entry persona's own, or else the whole case's. Without, all."""
+        figures = self.result.figures
+        if not self.result.records:
+            return figures
+        names = {name for each in self.rules for name in each.main_figures}
+        main = [figure for figure in figures if figure.name in names]
+        return main or [figure for figure in figures if not figure.whose]
+
+    @property
+    def other_figures(self) -> list[Figure]:
+        main = set(map(id, self.main_figures))
+        return [figure for figure in self.result.figures if id(figure) not in main]
+
+    @property
+    def assumptions(self) -> list[str]:
+        return list(dict.fromkeys(a for each in self.result.figures for a in each.assumptions))
+
+    @property
+    def is_by_code(self) -> bool:
+        """Whether code wrote the answer, which then follows each correction."""
+        return [report.by_code for report in self.under(None)] == [True]
+
+    def answer_of(self, report: Report) -> str:
+        return self.result.answer if self.is_by_code else report.answer
 
     @property
     def unmet(self) -> list[Check]:
@@ -86,10 +161,20 @@ class CaseFile(Value):
         return [report for report in self.reports if report.parent == parent]
 
 
+def _equations(values: Mapping[str, str]) -> str:
+    return "; ".join(f"{name} = {shown}" for name, shown in values.items())
+
+
 def _history(journal: Journal) -> list[Act]:
     answers = [Act(at=q.at, by=q.by, answered=q) for q in journal.all(Question) if q.at]
     reviews = [
-        Act(at=done.at, by=done.by, sign_off=review.sign_off, correction=review.correction)
+        Act(
+            at=done.at,
+            by=done.by,
+            sign_off=review.sign_off,
+            correction=review.correction,
+            replaced=review.replaced,
+        )
         for review in journal.all(Reviewed)
         if (done := review.sign_off or review.correction)
     ]

@@ -8,7 +8,9 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from analysts.findings import Finding
+from analysts.findings import Finding, Record
+from analysts.findings.model import is_removed
+from router.export.addresses import columns_of, pages_of, rows_of, sources_of, values_of
 from router.export.prose import prose
 
 _MARKDOWN_SYNTAX = re.compile(
@@ -49,11 +51,18 @@ def _environment(*packages: str) -> Environment:
     )
     filters: dict[str, Callable[..., object]] = {
         "when": _when,
-        "label": _label,
+        "label": label,
+        "pages": pages_of,
+        "rows": rows_of,
+        "columns": columns_of,
+        "sources": sources_of,
+        "addressed": values_of,
+        "former": _former,
         "counted": _counted,
         "originals": originals,
     }
     environment.filters.update(filters)
+    environment.tests["removed"] = is_removed
     return environment
 
 
@@ -64,11 +73,18 @@ def originals(finding: Finding) -> Iterator[Finding]:
         yield from originals(original)
 
 
+def _former(record: Record) -> str:
+    """A record that went when its pages were read again. The JSON export has it whole."""
+    held = [f"{name} = {each.display}" for name, each in record.values.items() if each.value]
+    held += (f"{name}: {_counted(len(rows), 'row')}" for name, rows in record.tables.items())
+    return f"Was {record.kind} ({pages_of(record.places)}): {'; '.join(held) or 'no values'}"
+
+
 def _when(seconds: int) -> str:
     return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M %Z}"
 
 
-def _label(name: str) -> str:
+def label(name: str) -> str:
     words = name.replace("_", " ").replace("[", " [")
     return words[:1].upper() + words[1:]
 

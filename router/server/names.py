@@ -4,12 +4,18 @@ import os
 import re
 from collections.abc import Mapping
 
+from analysts.analyst import NO_MODEL
+from threads.errors import InputError
 from threads.providers.models import Models, Provider
 
 _RETIRED = re.compile(r"(ft:)?(gpt-3\.5|gpt-35|gpt-4|chatgpt-4|gpt-5(-|:|$)|o[134](-|:|$))")
 _SMALL = re.compile(r"mini|nano|gpt-3")
 _SMALL_SUCCESSOR = "openai:gpt-6-luna"
 _OTHER_PROVIDER = re.compile(r"(local|chat|ollama|openai|default)\s*(:|$)", re.IGNORECASE)
+
+
+def is_no_model(spec: str) -> bool:
+    return spec.strip().lower() == NO_MODEL
 
 
 class ModelNames:
@@ -32,11 +38,17 @@ class ModelNames:
 
     def configured(self) -> list[Provider]:
         """The default model, and those that aliases name."""
-        return [self._models.get(spec) for spec in (None, *self._aliases.values())]
+        specs = (self._models.default, *self._aliases.values())
+        return [self._models.get(spec) for spec in specs if not is_no_model(spec)]
 
     async def prepare(self) -> None:
         for provider in self.configured():
             await self._models.ready(provider.name)
 
     async def ready(self, name: str, /) -> Provider:
-        return await self._models.ready(self.spec(name))
+        if is_no_model(spec := self.spec(name)):
+            raise InputError(
+                "This server runs with no model, and a run needs one. Start it again with "
+                "another --model, or with an --alias for this model's name."
+            )
+        return await self._models.ready(spec)

@@ -7,7 +7,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from router import Router
 from router.cli import COMMANDS, cli
+from tests.router.packets import lenders, packet
 from tests.teams import POEM, desk, write_team
 
 
@@ -144,3 +146,60 @@ def test_what_a_team_s_code_prints_stays_out_of_the_json(tmp_path, model_server)
     (team / "tools.py").write_text(code)
     ran = run("analyze", "--text", POEM, "--team", team, "--json")
     assert json.loads(ran.stdout)["answer"] == "Done." and "working" in ran.stderr
+
+
+def words(ran):
+    return " ".join(ran.stdout.split())
+
+
+def test_a_loan_packet_opens_with_what_a_processor_needs_and_says_it_once():
+    ran = run("analyze", "--team", "loans", "--sample", "two_borrowers", "--model", "none")
+    said = words(ran)
+    assert "Model: none" in ran.stderr and len(ran.stdout.splitlines()) <= 55
+    assert said.startswith("People: Avery Placeholder, Rowan Exemplar Figures")
+    for once in ("31.47%", "18,000.00", "documented = 4,800.00", "loan_terms[1] 10-11"):
+        assert said.count(once) == 1, once
+    assert "Rowan Exemplar: " in said and "monthly_pay" not in said and "verified" not in said
+
+
+@pytest.fixture
+def lent(tmp_path):
+    return Router.load(lenders(tmp_path), model="none").analyze(packet()).case_id
+
+
+def test_records_are_listed_with_their_addresses_rows_and_pages(lent):
+    said = words(run("show", lent, "--records"))
+    assert "pay_stub[2].gross_pay 2,100.00 page 2" in said
+    assert (
+        "bank_statement[1].transactions" in said and "[1] 2026-03-02 Grocer -45.10 page 3" in said
+    )
+    chosen = json.loads(run("show", lent, "--record", "pay_stub", "--json").stdout)
+    assert [record["name"] for record in chosen] == ["pay_stub[1]", "pay_stub[2]"]
+    assert "no record `pay_stub[3]`" in run("show", lent, "--record", "pay_stub[3]", code=2).stderr
+
+
+def test_review_corrects_adds_and_removes_and_keeps_the_originals(lent):
+    ran = run(
+        *("review", lent, "--by", "Ada", "--reason", "Seen on paper."),
+        *("--correct", "pay_stub[1].gross_pay=1,900", "--correct", "page 2=other"),
+        *("--add", "pay_stub=employee=Bo \x1b[2J; gross_pay=50"),
+        *("--add", "bank_statement.transactions=date=2026-03-20; description=A; amount=-5"),
+        *("--add", "bank_statement[1].transactions=date=2026-03-21; description=B; amount=-6"),
+        *("--remove", "bank_statement[1].transactions[1]"),
+    )
+    assert "Pay 1,950.00" in words(ran) and "difference = 34.10" in words(ran)
+    said = words(run("show", lent, "--records"))
+    assert "1,900.00 corrected by Ada; was 2,000.00" in said and "[4] 2026-03-21 B -6.00" in said
+    assert "[1] removed" in said and "amount was -45.10" in said
+    assert "\x1b" not in said + ran.stdout
+
+
+def test_an_unknown_figure_is_shown_with_its_cause(lent):
+    said = words(run("review", lent, "--remove", "pay_stub[1].gross_pay", "--reason", "Illegible."))
+    assert "Pay unknown" in said
+    assert "Not known - pay_stub[1].gross_pay" in said and "Leaves open: pay, is paid" in said
+
+
+def test_a_row_is_not_added_to_one_of_several_records_by_a_guess(lent):
+    ran = run("review", lent, "--add", "pay_stub.lines=amount=1", "--reason", "Why not.", code=2)
+    assert "Say which `pay_stub`" in ran.stderr

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from router import Router
 from router.cli import cli
 from router.evaluation import evaluate, evaluate_async
+from tests.router.packets import STATEMENT, lenders, stub
 from tests.teams import asked_of, cast, delegate, desk, seen, write_team
 from threads.errors import InputError, ServiceError
 from threads.testing import ScriptedModel, call
@@ -287,3 +288,44 @@ def test_routes_and_fields_are_scored_together_unless_no_model_may_be_called(tmp
     scores = evaluate(router, file, "examples")
     assert (scores.extraction, len(model.requests)) == (None, 3)
     assert "Fields are not scored" in scores.warnings[0]
+
+
+def scored_by_code(tmp_path, **labels):
+    (folder := tmp_path / "ada").mkdir()
+    for number, text in enumerate((stub(13, "2,000.00"), stub(27, "2,100.40"), STATEMENT)):
+        (folder / f"{number}.txt").write_text(text)
+    with (file := tmp_path / "labels.csv").open("w", newline="") as opened:
+        csv.writer(opened).writerows([["path", *labels], ["ada", *labels.values()]])
+    return evaluate(Router.load(lenders(tmp_path), model="none"), file)
+
+
+def test_records_are_scored_by_address_and_figures_by_name_with_no_model(tmp_path):
+    labels = {
+        "pay_stub[2].gross_pay": ("$2,100.40", "right"),
+        "pay_stub[1].pay_date": ("2026-03-14", "wrong_but_passed"),
+        "pay_stub[3].gross_pay": ("5", "not_found"),
+        "pay_stub.gross_pay": ("2000", "unverified"),
+        "bank_statement.transactions[1].amount": ("-45.1", "right"),
+        "funds": ("9454.9", "right"),
+        "pay": ("4100", "wrong_but_passed"),
+    }
+    cells = {column: cell for column, (cell, _) in labels.items()}
+    scores = scored_by_code(tmp_path, **cells, **{"pay_stub[1].gros": "1"})
+    assert [(v.field, v.outcome) for v in scores.items[0].values] == [
+        (c, o) for c, (_, o) in labels.items()
+    ]
+    assert scores.usage.model_calls == 0 and "pay_stub[1].gros" in scores.warnings[0]
+
+
+def test_a_ratio_is_scored_to_its_label_s_places(tmp_path):
+    sample = Router.load("loans", model="none").team.sample("two_borrowers")
+    labels = "".join(f"{sample},{label}\n" for label in ("31.5%", "31.47", "31.4"))
+    (file := tmp_path / "labels.csv").write_text(f"path,debt_to_income\n{labels}")
+    items = evaluate(Router.load("loans", model="none"), file).items
+    assert [item.values[0].outcome for item in items] == ["right", "right", "wrong_but_passed"]
+
+
+def test_with_no_model_there_is_no_choice_to_score(tmp_path):
+    (file := tmp_path / "labels.csv").write_text("text,analyst\nHello,ann\n")
+    with pytest.raises(InputError, match="With no model every analyst reads"):
+        evaluate(Router.load(lenders(tmp_path), model="none"), file, "model")

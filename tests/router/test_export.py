@@ -14,7 +14,8 @@ from router import Router
 from router.cli import cli
 from router.export import FORMATS, render
 from router.export.prose import prose
-from tests.router.desk.scripted import MARKUP, PACKET, asking_team, underwrite
+from tests.router.desk.scripted import MARKUP, PACKET, asking_team, lending_team, underwrite
+from tests.router.packets import STATEMENT, lenders, packet, stub
 from tests.teams import cast, desk, seen, write_team
 from threads import InputError
 from threads.testing import ScriptedModel, call
@@ -33,7 +34,9 @@ def shown(export, format):
 def loan(tmp_path_factory):
     """The sample packet: rejected, corrected twice, followed up, and then approved."""
     database = tmp_path_factory.mktemp("export") / "db"
-    router = Router.load("loans", model=ScriptedModel(underwrite), database=database)
+    router = Router.load(
+        lending_team(database.parent), model=ScriptedModel(underwrite), database=database
+    )
     cases, case = router.cases, router.analyze(PACKET, goal="Is it sound?").case_id
     cases.sign_off(case, "rejected", by="Ada", reason="The total is wrong.")
     cases.correct(case, {"income_total": "7,540"}, by="Bo", reason="A slip of mine.")
@@ -149,3 +152,32 @@ def test_the_command_exports_and_keeps_escape_codes_off_the_terminal(tmp_path):
         assert "Zoë’s 俳句" in (json.loads(ran.stdout)["title"] if format == "json" else ran.stdout)
     with pytest.raises(InputError, match="markdown, html, json"):
         router.cases.export(case, "pdf")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_holds_records_with_their_rows_and_what_corrections_replaced(tmp_path, format):
+    router = Router.load(lenders(tmp_path), model="none")
+    case = router.analyze(packet(stub(13, "2,000.00"), stub(27, "2,100.00"), STATEMENT)).case_id
+    changes = {
+        "pay_stub[1].gross_pay": "2,222",
+        "bank_statement[1].transactions[1].description": "<b>a|b</b>",
+        "bank_statement[1].transactions[2]": "none",
+        "page 2": "other",
+    }
+    router.cases.correct(case, changes, by="Ada", reason="Seen on paper.")
+    export = router.cases.export(case, format)
+    if format == "json":
+        record = json.loads(export)
+        gross = record["result"]["records"][0]["values"]["gross_pay"]
+        assert (gross["display"], gross["originals"][0]["value"]) == ("2,222.00", "2000.00")
+        assert record["history"][-1]["replaced"][0]["values"]["gross_pay"]["value"] == "2100.00"
+        return
+    page = shown(export, format)
+    text = " ".join(page.get_text(" ").split())
+    assert "People: Ada Sample" in text and "gross_pay = 2,100.00" in text
+    assert "Pay is 2,222.00" in text and "are the model’s" not in text
+    records = text.rpartition("Field Value")[0].partition("Field Value")[2]
+    assert all(each in records for each in ("2,222.00", "2,000.00", "packet.txt, page 1"))
+    changed, removed = (row.text for row in page.select("tr") if "2026-03-0" in row.text)
+    assert all(each in changed for each in ("<b>a|b</b>", "Grocer", "-45.10", "page 3", "Ada"))
+    assert "Removed" in removed and "1,500.00" in removed and not page.b

@@ -8,6 +8,7 @@ from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from analysts.documents import Document, read_bytes
+from router.export.addresses import free_address
 from router.inputs import Input, clean_message
 from router.results import Decision, Result
 from router.router import Router
@@ -27,6 +28,15 @@ async def start(visit: Visit) -> Response:
 
 async def correct(visit: Visit) -> Response:
     return await _attempt(visit, _correct, pages.finding)
+
+
+async def change_record(visit: Visit) -> Response:
+    act = _add if visit.text("act").startswith("add") else _correct
+    return await _attempt(visit, act, pages.record)
+
+
+async def sort_page(visit: Visit) -> Response:
+    return await _attempt(visit, _correct, pages.document)
 
 
 async def on_case(visit: Visit) -> Response:
@@ -84,9 +94,25 @@ async def _sign_off(visit: Visit) -> str:
 
 
 async def _correct(visit: Visit) -> str:
+    return await _save(visit, visit.text("field"), visit.text("value"))
+
+
+async def _add(visit: Visit) -> str:
+    cells = [
+        f"{name.removeprefix('cell.')}={value}"
+        for name, value in visit.typed.items()
+        if name.startswith("cell.") and value.strip()
+    ]
+    if not cells:
+        raise InputError("Fill in at least one value.")
+    address = free_address((await pages.opened(visit)).result, visit.text("field"))
+    return await _save(visit, address, "; ".join(cells))
+
+
+async def _save(visit: Visit, address: str, value: str) -> str:
     result = await visit.cases.correct_async(
         visit.path["case"],
-        {visit.text("field"): visit.text("value")},
+        {address: value},
         by=_name(visit),
         reason=visit.text("reason"),
         revision=_revision(visit),

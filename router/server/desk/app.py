@@ -26,6 +26,7 @@ Handler = Callable[[Visit], Awaitable[Response]]
 
 _CASE = "/cases/{case}"
 _FINDING = _CASE + "/findings/{name}/{nth:int}"
+_RECORD = _CASE + "/records/{name}"
 _PAGE = _CASE + "/documents/{document:int}/pages/{page:int}"
 _OPEN: list[tuple[str, str, Handler]] = [
     ("GET", "/sign-in", entrance.door),
@@ -42,7 +43,10 @@ _GUARDED: list[tuple[str, str, Handler]] = [
     ("GET", _CASE + "/threads/{thread}", pages.thread),
     ("GET", _FINDING, pages.finding),
     ("POST", _FINDING, acts.correct),
+    ("GET", _RECORD, pages.record),
+    ("POST", _RECORD, acts.change_record),
     ("GET", _PAGE, pages.document),
+    ("POST", _PAGE, acts.sort_page),
     ("GET", _PAGE + "/image", pages.image),
     ("POST", "/sign-out", entrance.sign_out),
     ("GET", "/{anything:path}", pages.nowhere),

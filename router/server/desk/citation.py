@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from analysts.documents import Box, Document, Page, locate
 from analysts.documents.formats import PDF
-from analysts.findings import Finding
+from analysts.findings import Finding, Place
 from analysts.findings.evidence import sheets
 from analysts.masking import mask
 from router.export import CaseFile
@@ -33,13 +33,20 @@ def cited(finding: Finding) -> Finding:
     return next((each for each in (finding, *originals(finding)) if each.document), finding)
 
 
-def place_of(file: CaseFile, finding: Finding) -> tuple[int, int] | None:
+def place_of(file: CaseFile, cited: Finding | Place) -> tuple[int, int] | None:
     """A document's position and a page number. An unverified finding may cite neither rightly."""
     for position, source in enumerate(file.result.documents, 1):
         name = mask(source.name) if file.masked else source.name
-        if name == finding.document and 1 <= (finding.page or 0) <= source.pages:
-            return position, finding.page or 0
+        if name == cited.document and 1 <= (cited.page or 0) <= source.pages:
+            return position, cited.page or 0
     return None
+
+
+def _box_of(finding: Finding | None) -> Sequence[Box]:
+    if not (finding and finding.box):
+        return ()
+    left, top, right, bottom = finding.box
+    return [Box(left=left, top=top, width=right - left, height=bottom - top)]
 
 
 def mark(
@@ -53,8 +60,8 @@ def mark(
     sheet = next(sheets([document.but(pages=(as_read,))], ()))
     places = list(sheet.find(finding.quote)) if finding and finding.quote else []
     if not (finding and places):
-        return MarkedPage(position, document, page)
+        return MarkedPage(position, document, page, boxes=_box_of(finding))
     value_end = int((finding.spot or "0").rpartition(":")[2])
     start, end = next((at for at in places if at[0] < value_end <= at[1]), places[0])
-    boxes = locate(document, number, page.text[start:end], after=start)
+    boxes = _box_of(finding) or locate(document, number, page.text[start:end], after=start)
     return MarkedPage(position, document, page, start, end, boxes)

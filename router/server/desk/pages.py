@@ -11,6 +11,7 @@ from analysts.documents.limits import MAX_FILE_BYTES
 from analysts.findings import Finding
 from router.cases.listing import CaseFilter
 from router.export import CaseFile
+from router.export.addresses import findings_at
 from router.server.desk.citation import MarkedPage, cited, mark, place_of
 from router.server.desk.visit import Visit
 from threads.errors import InputError, NotFoundError
@@ -41,15 +42,24 @@ async def queue(visit: Visit) -> Response:
 
 
 async def new_case(visit: Visit, status: int = 200) -> Response:
-    teams = visit.teams.offered
-    return await visit.render("new.html", status, teams=teams, most_bytes=MAX_FILE_BYTES)
+    teams, refused = visit.teams.offered, visit.teams.refused
+    return await visit.render(
+        "new.html", status, teams=teams, refused=refused, most_bytes=MAX_FILE_BYTES
+    )
 
 
 async def case(visit: Visit, status: int = 200) -> Response:
     file = await opened(visit)
     activity = visit.work.activity(file.result.case_id)
     obstacle = visit.teams.obstacle(file)
-    return await visit.render("case.html", status, file=file, activity=activity, obstacle=obstacle)
+    return await visit.render(
+        "case.html",
+        status,
+        file=file,
+        activity=activity,
+        obstacle=obstacle,
+        has_model=visit.teams.has_model,
+    )
 
 
 async def live(visit: Visit) -> Response:
@@ -81,21 +91,52 @@ async def thread(visit: Visit) -> Response:
 async def finding(visit: Visit, status: int = 200) -> Response:
     """Where documents disagree, several findings have one name."""
     file, name, nth = await opened(visit), visit.path["name"], visit.path["nth"]
-    named = [each for each in file.result.findings if each.name == name]
+    named = findings_at(file.result, name)
     if not named:
         if visit.error:
             return await case(visit, status)
         raise NotFoundError("finding", name)
     shown = named[min(nth, len(named)) - 1]
-    place = place_of(file, cited(shown))
+    # A value that was not found is looked for on the first page of its record.
+    starts = (
+        r.places[0] for r in file.result.records if r.places and name.startswith(f"{r.name}.")
+    )
+    place = place_of(file, cited(shown) if cited(shown).document else next(starts, shown))
     marked = await _marked(visit, file, *place, cited(shown)) if place else None
-    return await visit.render("finding.html", status, file=file, finding=shown, marked=marked)
+    return await visit.render(
+        "finding.html", status, file=file, address=name, finding=shown, marked=marked
+    )
 
 
-async def document(visit: Visit) -> Response:
+async def record(visit: Visit, status: int = 200) -> Response:
+    """A record by its name, or by a kind's name the form for a new one."""
+    file, name = await opened(visit), visit.path["name"]
+    shown = next((each for each in file.result.records if each.name == name), None)
+    if not (shown or name in file.kinds):
+        if visit.error:
+            return await case(visit, status)
+        raise NotFoundError("record", name)
+    return await visit.render(
+        "record.html",
+        status,
+        file=file,
+        address=name,
+        record=shown,
+        kind=file.kinds.get(shown.kind if shown else name),
+        places=[at for place in (shown.places if shown else ()) if (at := place_of(file, place))],
+    )
+
+
+async def document(visit: Visit, status: int = 200) -> Response:
     file = await opened(visit)
     marked = await _marked(visit, file, visit.path["document"], visit.path["page"])
-    return await visit.render("document.html", file=file, marked=marked)
+    held = [
+        record
+        for record in file.result.records
+        if (marked.position, marked.page.number)
+        in (place_of(file, at) for at in (*record.places, *record.copies))
+    ]
+    return await visit.render("document.html", status, file=file, marked=marked, held=held)
 
 
 async def image(visit: Visit) -> Response:

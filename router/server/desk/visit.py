@@ -15,7 +15,8 @@ from router.server.desk.background import Work
 from router.server.desk.sessions import Sessions, new_token
 from router.server.desk.teams import Teams
 
-_MOST_FIELDS = 20
+_MOST_FIELDS = 200
+"""The form for a new record has one for each of its fields."""
 _LONGEST_FIELD = 20_000_000
 _LONGEST_FROM_A_STRANGER = 10_000
 

@@ -16,6 +16,7 @@ from router.batch import Limits, run_batch
 from tests.model_server import ModelServer
 from tests.router.batch.batches import inbox, rows, until
 from tests.router.batch.cluster import cluster
+from tests.router.packets import lenders, stub
 from tests.teams import desk
 from threads.errors import InputError
 
@@ -110,6 +111,16 @@ def test_one_of_three_workers_is_killed_for_good(postgres, server, start, in_bac
     assert_one_result_each(postgres, out, 10)
     assert len(server.requests) == 30 + 2
     assert ask(postgres, "SELECT count(*) FROM dbos.workflow_status") == [(0,)]
+
+
+def test_a_worker_takes_a_batch_with_no_model(postgres, server, start, tmp_path, out):
+    worker = start("worker", "--database", postgres, "--verbose")
+    (folder := tmp_path / "stubs").mkdir()
+    (folder / "a.txt").write_text(stub(13, "2,000.00"))
+    router = Router.load(lenders(tmp_path), model="none", database=postgres)
+    assert run_batch(router, folder, out=out).ok
+    assert rows(out)[0]["figures"]["pay"] == "2000.00"
+    assert "Model: none" in worker.log.read_text() and not server.requests
 
 
 def test_a_paused_worker_cannot_overwrite_its_successor(

@@ -3,7 +3,6 @@
 import json
 
 from personas.team import BUNDLED
-from tests.analysts.findings.test_teams import citing
 from tests.teams import write_team
 from threads.testing import ScriptedModel
 
@@ -12,35 +11,32 @@ MARKUP = (
     '<script>document.title="ran"</script><img src=/pixel onerror="document.title=\'ran\'"> '
     "![chart](/pixel) [click](javascript:void(0))"
 )
-LOAN = {
-    "borrower_name": ["Marlow Specimen"],
-    "income_lines": ["6,500.00", "550.00", "400.00"],
-    "income_total": ["8,450.00"],
-    "documented_income": ["7,450.00"],
-    "housing_payment": ["1,966.96"],
-    "other_debts": ["520.00"],
-    "loan_id": ["FH-2026-0193"],
-    "loan_amount": ["240,000.00"],
-    "interest_rate": ["6.5%"],
-    "loan_term": ["30"],
-    "printed_payment": ["1,516.96"],
-    "sale_price": ["300,000.00"],
-    "appraised_value": ["305,000"],
-    "cash_to_close": ["66,400.00"],
-    "account_holder": ["Specimen, Marlow"],
-    "opening_balance": ["68,200.00"],
-    "credit_lines": ["340.00", "5,810.00"],
-    "debit_lines": ["1,700.00", "520.00"],
-    "credits_total": ["6,150.00"],
-    "debits_total": ["2,220.00"],
+TWO_BORROWERS = BUNDLED / "loans" / "samples" / "two_borrowers.pdf"
+QUOTES = {
+    "income_lines": [(1, "Base $6,500.00"), (1, "Overtime $550.00"), (1, "Bonus $400.00")],
+    "income_total": [(1, "Total monthly income $8,450.00")],
+    "loan_amount": [(2, "Loan amount $240,000.00")],
+    "opening_balance": [],
 }
-SAID = {
-    "You review income": "Pay records support 7,450.00 a month. The application prints 8,450.00.",
-    "You review loan": "The loan is 240,000.00 at 6.5% over 30 years, at 80% of the price.",
-    "You review bank": "The statement reconciles, with a closing balance of 72,130.00.",
-    "You are a mortgage": "Refer this file. The application prints a total income of 8,450.00, "
-    "but its lines and the pay statement both give **7,450.00**. Every other check passes.",
-}
+
+
+def lending_team(folder):
+    """A team of flat fields for `PACKET`."""
+    return write_team(
+        folder / "lending",
+        underwriter="analysts: [income, terms, assets]\nrouting: all\nreview: always",
+        income="""
+            fields: {income_lines: list of money, income_total: money}
+            figures:
+              stated_income: {formula: sum(income_lines), type: money}
+            checks:
+              income_adds_up:
+                rule: sum(income_lines) == income_total
+                reason: The printed total income must equal the sum of its lines.
+        """,
+        terms="fields: {loan_amount: money}",
+        assets="fields: {opening_balance: money}",
+    )
 
 
 def asked_for(request):
@@ -49,12 +45,25 @@ def asked_for(request):
 
 
 async def underwrite(request):
-    """Plays the whole loans team on its sample packet, and cites it rightly."""
+    """Plays the whole lending team on `PACKET`, and cites it rightly."""
     if not (schema := asked_for(request)):
-        return next(say for start, say in SAID.items() if start in request.profile.instructions)
+        return "The application prints 8,450.00, but its lines give **7,450.00**."
     if "recommendation" in schema["properties"]:
         return '{"recommendation": "refer"}'
-    return await citing(LOAN)("", schema)
+    return json.dumps(
+        {
+            name: [
+                {
+                    "document": "application.pdf",
+                    "page": page,
+                    "quote": quote,
+                    "value": quote.split("$")[1],
+                }
+                for page, quote in QUOTES[name]
+            ]
+            for name in schema["properties"]
+        }
+    )
 
 
 def auditing_team(folder):

@@ -7,7 +7,15 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.router.desk.scripted import MARKUP, PACKET, auditing_team, auditor, underwrite
+from tests.router.desk.scripted import (
+    MARKUP,
+    PACKET,
+    TWO_BORROWERS,
+    auditing_team,
+    auditor,
+    lending_team,
+    underwrite,
+)
 from tests.router.server.serving import Gate
 from tests.serving import KEY
 from threads.testing import ScriptedModel
@@ -37,20 +45,23 @@ def row(page, section, name):
     return page.locator(f"#{section} tr", has=page.get_by_role("rowheader", name=name, exact=True))
 
 
-def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new_page):
+def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new_page, tmp_path):
     gate = Gate(None)
 
     async def held_at_first(request):
         await gate(request)
         return await underwrite(request)
 
-    server, page = open_desk(ScriptedModel(held_at_first), "loans", "claims"), new_page()
+    server, page = (
+        open_desk(ScriptedModel(held_at_first), lending_team(tmp_path), "claims"),
+        new_page(),
+    )
     page.goto(server.link)
     page.get_by_role("link", name="Start the first case").click()
     page.locator("[type=file]").set_input_files(sorted(PACKET.iterdir()))
-    page.get_by_role("radio", name="loans").check()
+    page.get_by_role("radio", name="lending").check()
     page.get_by_role("button", name="Start the case").click()
-    expect(page.locator("[data-live] li li", has_text="income")).to_contain_text("Extracting 6")
+    expect(page.locator("[data-live] li li", has_text="income")).to_contain_text("Extracting 2")
     gate.opened.set()
 
     expect(page.locator("#verdict")).to_contain_text("Recommendation: refer")
@@ -88,11 +99,43 @@ def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new
     thread = page.get_by_role("link", name="Open the thread of income").get_attribute("href")
     for address in (
         url,
-        f"{url}/findings/loan_id/1",
+        f"{url}/findings/loan_amount/1",
         *(server.url + p for p in (thread, "/new", "/")),
     ):
         assert page.goto(address).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, address
+
+
+def test_a_processor_finds_a_deposit_on_its_page_and_corrects_it(open_desk, new_page):
+    server, page = open_desk("none", "loans"), new_page()
+    page.goto(server.link)
+    page.goto(f"{server.url}/new")
+    page.locator("[type=file]").set_input_files(TWO_BORROWERS)
+    page.get_by_role("button", name="Start the case").click()
+    expect(page.locator("#people")).to_contain_text("Avery Placeholder, Rowan Exemplar")
+    expect(page.locator("#verdict")).to_contain_text("amount = 18,000.00")
+    url = page.url
+
+    page.get_by_text("Bank statement [1]").click()
+    expect(page.get_by_text("Transactions: 13 rows")).to_be_visible()
+    expect(page.get_by_role("link", name="Check 1041")).to_be_hidden()
+    page.get_by_text("Bank statement [4]").click()
+    page.get_by_role("link", name="18,000.00").click()
+    expect(page.get_by_role("heading", name="two_borrowers.pdf page 16")).to_be_visible()
+    page.wait_for_load_state()
+    marked = Image.open(io.BytesIO(page.locator("rect#quote").screenshot())).convert("L")
+    assert marked.getextrema()[0] < 100 and marked.width < 100, "the box is round the value alone"
+
+    form = page.locator("form", has=page.get_by_label("New value"))
+    for label, typed in (("New value", "1,800"), ("Your name", "Ada"), ("Reason", "Misprinted.")):
+        form.get_by_label(label).fill(typed)
+    form.get_by_role("button").click()
+    expect(page.locator("#verdict")).to_contain_text("difference = 16,200.00")
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    for end in ("", "/records/bank_statement[1]", "/records/w2", "/documents/1/pages/1"):
+        assert page.goto(url + end).ok
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, end
 
 
 def test_markup_in_a_name_a_document_or_an_answer_stays_text(open_desk, new_page, tmp_path):

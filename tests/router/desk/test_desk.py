@@ -13,7 +13,8 @@ from analysts import documents
 from router import Router
 from router.server.desk import Desk, sessions
 from scripts.bench.loopback import loopback
-from tests.router.desk.scripted import asking_team, auditing_team, auditor, underwrite
+from tests.router.desk.scripted import asking_team, auditing_team, auditor
+from tests.router.packets import figures, lenders, packet
 from tests.router.server.serving import Gate, never, process, until
 from tests.serving import KEY
 from tests.teams import cast, delegate, desk, seen, write_team
@@ -196,7 +197,7 @@ def test_a_team_that_cannot_run_says_so_when_it_is_chosen(open_desk, tmp_path):
 
 
 def test_a_team_s_sample_can_be_tried(open_desk):
-    ada = Person(open_desk(ScriptedModel(underwrite), "loans"))
+    ada = Person(open_desk("none", "loans"))
     assert "Recommendation: refer" in ada.settled(ada.start("loans", sample="yes")).text
 
 
@@ -335,3 +336,78 @@ def test_serve_prints_a_link_that_opens_the_desk_with_the_bundled_teams(tmp_path
         page = Page(http.get(f"{link}&next=/new"))
     offered = {radio["value"] for radio in page.soup.select("[name=team]")}
     assert offered >= {"claims", "intake", "loans", "poetry"}
+
+
+@pytest.fixture
+def lending(open_desk, tmp_path):
+    """A server with no model, and a case of two stubs, a statement and a letter."""
+    server = open_desk("none", team := lenders(tmp_path), "poetry")
+    server.case = Router.load(team, model="none").analyze(packet()).case_id
+    server.ada, server.path = Person(server), f"/cases/{server.case}"
+
+    def act(end, act, **typed):
+        page = server.ada.get(server.path + end)
+        return server.ada.send(page, act, by="Ada", reason="Seen on paper.", **typed)
+
+    server.act, server.result = act, lambda: server.cases.get(server.case)
+    return server
+
+
+def test_with_no_model_the_desk_offers_what_code_can_do_and_says_why_not_the_rest(lending):
+    page = lending.ada.get("/new")
+    assert [radio["value"] for radio in page.soup.select("[name=team]")] == ["lenders"]
+    assert "poetry cannot work with no model" in page.text
+    assert lending.ada.start("poetry", text="An old pond.").status == 400
+    page = lending.ada.get(lending.path)
+    assert "A question needs a model" in page.text and not page.form("follow-up")
+
+
+def test_with_no_model_the_server_is_healthy_and_a_run_says_what_it_lacks(lending):
+    assert lending.ada.http.get("/healthz").json() == {"status": "ok"}
+    api = httpx2.Client(
+        base_url=f"{lending.url}/v1", headers={"authorization": f"Bearer {KEY}"}, verify=_TLS
+    )
+    assistant = api.post("/assistants", json={"model": "gpt-4o"}).json()["id"]
+    run = api.post("/threads/runs", json={"assistant_id": assistant, "stream": True}).text
+    assert "thread.run.failed" in run and "This server runs with no model" in run
+
+
+def test_a_broken_team_stops_a_server_with_no_model_too(tmp_path):
+    with pytest.raises(InputError, match="colour"):
+        Desk(Database(), Models("none"), KEY, [write_team(tmp_path / "t", ann="colour: red")])
+
+
+def test_every_link_to_a_record_or_a_value_opens(lending):
+    links = {link["href"] for link in lending.ada.get(lending.path).soup.select("#records a")}
+    assert len(links) > 20 and {lending.ada.get(link).status for link in links} == {200}
+    page = lending.ada.get(f"{lending.path}/findings/bank_statement[1].transactions[1].amount/1")
+    assert "-45.10" in page.soup.mark.text
+    assert lending.ada.get(f"{lending.path}/records/pay_stub[9]").status == 404
+
+
+def test_values_rows_and_records_are_corrected_added_and_removed(lending):
+    lending.act("/findings/pay_stub[2].gross_pay/1", "correct", value="2,150")
+    lending.act("/records/pay_stub", "add", **{"cell.employee": "Bo Sample", "cell.gross_pay": "7"})
+    lending.act("/records/pay_stub[1]", "remove")
+    lending.act("/findings/bank_statement[1].transactions[1].amount/1", "remove")
+    row = {"cell.date": "2026-03-03", "cell.description": "Fee; late", "cell.amount": "-40"}
+    page = lending.act("/records/bank_statement[1]", "add transactions", **row)
+    assert figures(lending.result())["pay"] == "2157"
+    assert "difference = 5.10" in page.text and "Fee; late" in page.text
+    assert "People: Ada Sample, Bo Sample" in page.text
+
+
+def test_a_refused_row_is_shown_again_as_it_was_typed(lending):
+    page = lending.act("/records/bank_statement[1]", "add transactions", **{"cell.amount": "lots"})
+    form = page.form("add transactions")
+    assert page.status == 400 and form.parent.has_attr("open")
+    assert form.select_one("[name='cell.amount']")["value"] == "lots"
+    assert "Fill in at least one" in lending.act("/records/pay_stub", "add").text
+
+
+def test_a_page_is_given_to_another_kind(lending):
+    assert "part of Pay stub [2]" in lending.ada.get(f"{lending.path}/documents/1/pages/2").text
+    lending.act("/documents/1/pages/2", "sort", value="other")
+    assert figures(lending.result())["pay"] == "2000.00"
+    lending.act("/documents/1/pages/2", "sort", value="pay_stub")
+    assert figures(lending.result())["pay"] == "4100.00"

@@ -9,7 +9,7 @@ from pathlib import Path
 from openai import OpenAI
 
 from router import Router
-from tests.router.desk.scripted import PACKET, underwrite
+from tests.router.desk.scripted import PACKET
 from tests.router.packets import lenders, packet
 from tests.serving import serving
 from tests.teams import POEM, cast, delegate, desk
@@ -43,7 +43,7 @@ def fill(database, folder):
         router.analyze(text=POEM, case="interrupted")
     router.analyze(text=POEM, case="waiting")
 
-    loans = Router.load("loans", model=ScriptedModel(underwrite), database=database)
+    loans = Router.load("loans", model="none", database=database)
     loans.analyze(PACKET, case="loan")
     loans.cases.correct("loan", {"income_total": "7,450"}, by="Reviewer", reason="Reissued.")
     loans.cases.sign_off("loan", "approved", by="Reviewer")
