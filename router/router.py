@@ -232,6 +232,12 @@ class Router:
                 f"{case.id} belongs to the team {case.team}, with its threads on {where}. "
                 "Go on with it through `routedesk resume` or `Router.for_case`."
             )
+        default = None if setup.model else self.staffing.service.model_name(None)
+        if default in self.models and default not in case.models:
+            raise InputError(
+                f"{case.id} ran on {', '.join(case.models)}, and is not sent to {default} unasked. "
+                "Choose its model with --model."
+            )
         if setup.mask and not case.setup.mask:
             raise InputError(
                 f"{case.id} began without masking, so its threads hold the numbers. "

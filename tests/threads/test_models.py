@@ -127,3 +127,13 @@ def test_a_case_begun_on_the_default_model_stays_with_it_once_a_key_is_set(tmp_p
     case = Router.load(write_team(tmp_path / "t", ann="tools: [ask_user]")).analyze(text=POEM)
     monkeypatch.setenv("OPENAI_API_KEY", "set-later")
     assert Router.for_case(case.case_id).models == ["local"]
+
+
+def test_a_router_on_the_default_model_does_not_take_over_a_case(
+    waiting, model_server, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("ROUTEDESK_MODEL")
+    monkeypatch.setenv("OPENAI_API_KEY", "set")
+    with pytest.raises(InputError, match="not sent to openai:"):
+        Router.load(tmp_path / "t").answer(waiting, "The old one.")
+    assert model_server.requests == []

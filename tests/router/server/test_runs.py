@@ -144,7 +144,7 @@ def test_an_unforeseen_fault_fails_the_run_and_is_logged_without_its_text(serve,
     api = serve(RuntimeError("sk-secret"))
     run = api.runs.create_and_poll(**api.ids())
     assert (run.status, run.last_error.code) == ("failed", "server_error")
-    assert "RuntimeError at scripted.py:" in caplog.text
+    assert "RuntimeError at testing.py:" in caplog.text
     assert "sk-secret" not in caplog.text + run.last_error.message
     assert "Traceback" not in caplog.text
 
