@@ -120,6 +120,9 @@ def span(
     operation: str, subject: str, attributes: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
 ) -> Iterator[Span]:
     """A span named as the GenAI conventions ask: the operation, then what it acts on."""
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        yield trace.INVALID_SPAN  # Nobody traces, and empty spans are 2% of a case's profile.
+        return
     with _tracer.start_as_current_span(
         f"{operation} {subject}",
         kind=kind,

@@ -41,6 +41,7 @@ class SQLite:
             "sqlite://",
             creator=self._connect,
             poolclass=NullPool,
+            paramstyle="named",
             hide_parameters=True,
             isolation_level="AUTOCOMMIT",
         )
