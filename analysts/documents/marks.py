@@ -117,7 +117,8 @@ def without_struck(words: list[Word], ground: Ground) -> tuple[list[Word], list[
 def with_boxes_joined(words: list[Word], ground: Ground) -> list[Word]:
     """Characters that are written one to a box become one word."""
     single = [placed(word) for word in words if len(word.text.strip()) == 1]
-    joined, parts = [], set()
+    joined: list[Word] = []
+    parts: set[Word] = set()
     for row in _rows(single):
         for comb in _combs(row, ground):
             joined.append(comb[0].word.through(comb[-1].word, f" {_spelling(comb)} "))

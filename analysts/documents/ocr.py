@@ -88,7 +88,9 @@ def _missed_share(image: Image.Image, clear: list[Line]) -> float:
     paper = small.filter(ImageFilter.MaxFilter(3)).filter(ImageFilter.MaxFilter(5))
     ink = ImageChops.subtract(paper, small)
     light = paper.point(lambda level: 255 * (level > 140))
-    if sum(ink.histogram(light)[:10]) < small.width * small.height / 2:
+    area = small.width * small.height
+    blank, white = sum(ink.histogram(light)[:10]) / area, sum(paper.histogram()[190:]) / area
+    if blank < 0.5 and white < 0.8:
         return 0  # A photo of something else than paper.
     ink = ink.filter(ImageFilter.BoxBlur((2, 0))).point(lambda level: 255 * (level > 18))
     ink = ImageChops.darker(ink, ImageChops.offset(ink, 0, 2))

@@ -229,11 +229,11 @@ def _only(pictures: list[Rect], page: Image.Image, size: tuple[int, int]) -> Ima
     """The page, blank but for these areas of a copy of this size. OCR skips blank margins."""
     zoom, blank = page.width / size[0], Image.new("RGB", page.size, "white")
     for picture in pictures:
-        area = [
+        left, top, right, bottom = (
             min(max(round(at * zoom), 0), side)
             for at, side in zip(picture, page.size * 2, strict=True)
-        ]
-        blank.paste(page.crop(area), area)
+        )
+        blank.paste(page.crop((left, top, right, bottom)), (left, top))
     return blank
 
 

@@ -27,6 +27,7 @@ _FINDING_HEIGHT = 15
 _READING_HEIGHT = 48
 _SMALL_PRINT = 22
 _CERTAIN = 0.99
+_AMOUNT = re.compile(r"\d[.,]\d\d")
 _POINT = re.compile(r"(?<=\d)[.:|](?=\d\d$)")
 _LOADING = threading.Lock()
 _WORKERS = ThreadPoolExecutor(CORES, "ocr")
@@ -131,13 +132,16 @@ def _marked_area(image: Image.Image, margin: int = 16) -> tuple[int, int, int, i
 
 def _read(image: Image.Image, line: Line) -> Line:
     """A line with a number in doubt is read again, from closer up and from farther off."""
-    first = _reading(image, line.padded(0.06) if line.height < _SMALL_PRINT else line)
+    small = line.height < _SMALL_PRINT
+    usual, *others = (0.06, 0, 0.12, 0.2) if small else (0, -0.08, 0.1, 0.2)
+    first = line._replace(words=_reading(image, line.padded(usual)).words)
     if first.text in ("S", "s") and first.score < 0.9:  # The bar of a small dollar sign is faint.
         return first._replace(words=((first.words[0][0]._replace(text="$"),),))
-    if first.score < 0.5 or _least_score(first) >= _CERTAIN:
+    certain = _least_score(first) >= _CERTAIN and not (small and _AMOUNT.search(first.text))
+    if first.score < 0.5 or certain:
         return first
     readings = [first]
-    for padding in (-0.08, 0.1, 0.2):
+    for padding in others:
         readings.append(_reading(image, line.padded(padding)))
         if all(r.text == first.text and _least_score(r) > 0.9 for r in readings):
             return first
@@ -153,7 +157,7 @@ def _read(image: Image.Image, line: Line) -> Line:
 
 
 def _judged(word: tuple[Letter, ...], readings: list[Line]) -> tuple[Letter, ...]:
-    """One reading can be confident and wrong, so all count, and the first by half."""
+    """One reading can be confident and wrong, so all count, and the earlier ones most."""
     digits = _digits([word])
     if not digits:
         return word
@@ -162,7 +166,8 @@ def _judged(word: tuple[Letter, ...], readings: list[Line]) -> tuple[Letter, ...
         theirs = _digits(reading.words)
         at = spelt(theirs).find(spelt(digits))
         scores.append(min(c.score for c in theirs[at : at + len(digits)]) if at >= 0 else 0)
-    score = max((fmean(scores) + scores[0]) / 2, 0.7)  # Lower, and the line would count as unread.
+    # Below the floor, the whole line would count as unread.
+    score = max(min(fmean(scores[:2]), (fmean(scores) + scores[0]) / 2), 0.7)
     return tuple(c._replace(score=score) if c.text.isdigit() else c for c in word)
 
 

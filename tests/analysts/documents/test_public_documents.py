@@ -47,7 +47,7 @@ PHRASES = {
     "cfpb_loan_estimate_H24B_p3.png": ["Annual Percentage Rate (APR) 4.274%"],
     "form_1008_underwriting.png": [
         "$ 12,956.70",
-        "Total 4,148.96",
+        "Total $ 4,148.96",
         "Housing Expense/Income 32.02",
         "in Qualifying $ 2,000.00",
         "Obligations/Income(DTI) 47.46",
@@ -83,6 +83,9 @@ def test_values_and_ticks_stand_beside_their_labels(name):
         assert document.warnings == ()
     if name.startswith("form_1008"):
         assert "OCR may have misread digits" in document.warnings[0]
+        (page,) = document.pages
+        sure = set(text.split()) - {page.text[start:end] for start, end in page.unsure}
+        assert not sure & {"12,958.70", "2,902.29", "188.67", "168.67"}  # Each a misread.
 
 
 def test_the_unseen_digits_after_the_loan_id_are_reported():

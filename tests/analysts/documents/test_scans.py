@@ -67,6 +67,15 @@ def test_a_blurred_scan_passes_no_wrong_amount_and_loses_none_in_silence(radius)
     assert radius < 6 or "sharper scan" in page.unread
 
 
+def test_a_blurred_page_that_is_full_of_print_is_named():
+    def draw(canvas):
+        for row in range(9):
+            canvas.drawString(5, 128 - 15 * row, " ".join(PRINTED))
+
+    blurred = photographed(draw).filter(ImageFilter.GaussianBlur(6))
+    assert "sharper scan" in read(saved(blurred), "scan.png").pages[0].unread
+
+
 def test_a_smudged_digit_puts_only_its_own_amount_in_doubt():
     image, digit = table(), (690, 106, 706, 134)
     image.paste(image.filter(ImageFilter.GaussianBlur(4)).crop(digit), digit)
