@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from analysts.findings import Check, Record
+from analysts.findings import Check, Figure, Record
 from analysts.findings.model import Row, few, is_removed
 from personas.findings import OTHER
 from router.cli.screen import heading, say, table, text
@@ -50,7 +50,7 @@ def _failures(file: CaseFile) -> Iterator[Text]:
         lines = [text(reason, "bold")]
         for check in failed[:MOST_FAILURES]:
             whose = (check.whose or "") + f" ({check.where})" * bool(check.where)
-            lines += (text(whose, "dim"), *map(text, file.amounts(check)))
+            lines += (text(whose, "dim"), text(file.amounts(check)))
         if (more := len(failed) - MOST_FAILURES) > 0:
             lines.append(text(f"and {more:,} more", "dim"))
         yield Text("\n").join(line for line in lines if line)
@@ -59,7 +59,8 @@ def _failures(file: CaseFile) -> Iterator[Text]:
 def _unknowns(file: CaseFile) -> Iterator[Text]:
     """Each cause once, with all that it leaves open."""
     by_cause: dict[str, list[str]] = {}
-    for each in (*file.main_figures, *file.unmet):
+    computed: list[Figure | Check] = [*file.main_figures, *file.unmet]
+    for each in computed:
         if each.why:
             whose = f" for {each.whose}" if each.whose else ""
             by_cause.setdefault(each.why, []).append(each.name.replace("_", " ") + whose)
@@ -88,7 +89,7 @@ def _print_documents(file: CaseFile) -> None:
 def print_records(file: CaseFile, records: Sequence[Record]) -> None:
     owners = file.owners
     for record in records:
-        about = (owners.get(record.name), pages_of(record.places) or record.source)
+        about = [owners.get(record.name), pages_of(record.places) or record.source]
         about += ("removed" * record.removed, "of no known kind" * (record.kind == OTHER))
         say(text(record.name, "bold cyan"), "  ", text(" · ".join(filter(None, about)), "dim"))
         values = (
@@ -114,7 +115,7 @@ def _print_table(record: Record, name: str) -> None:
         say(text(f"  It may not have all its rows. {doubt}", "yellow"))
     if not (columns := columns_of(record, name)):
         return
-    lines = (
+    lines: Iterable[Sequence[str | Text]] = (
         (
             f"[{number}]" + " removed" * is_removed(row),
             *(row[c].display if c in row and row[c].value else "" for c in columns),

@@ -1,14 +1,12 @@
 """The one model behind every export, and behind the desk's page of a case."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import Field
 
 from analysts.casework import Question
 from analysts.findings import Check, Correction, Figure, Finding, Record
-from analysts.findings.model import Row, few
 from analysts.findings.people import people_of
 from analysts.journal import Journal
 from personas.findings import KindSpec
@@ -88,23 +86,10 @@ class CaseFile(Value):
                 owners.setdefault(record.name, []).append(person)
         return {record: ", ".join(people) for record, people in owners.items()}
 
-    def amounts(self, check: Check) -> list[str]:
-        """The values behind a check. A list of records or people gives way to what each holds."""
-        lists = [name for name in check.inputs if name in (PERSON, *self.kinds)]
-        lines = [_equations({n: shown for n, shown in check.inputs.items() if n not in lists})]
-        used = [] if check.whose else re.findall(r"\.(\w+)", check.rule)
-        for subject, held in self._subjects(lists) if used else ():
-            figures = {each.name: each for each in self.result.figures if each.whose == subject}
-            known = {**held, **figures}
-            if said := _equations({name: known[name].display for name in used if name in known}):
-                lines.append(f"{subject}: {said}")
-        return few([line for line in lines if line], "\n").splitlines()
-
-    def _subjects(self, lists: Sequence[str]) -> Iterator[tuple[str, Row]]:
-        yield from ((person, {}) for person in self.result.people if PERSON in lists)
-        for record in self.result.records:
-            if record.kind in lists and not record.removed:
-                yield record.name, record.values
+    def amounts(self, check: Check) -> str:
+        """The values behind a check, without its bare lists of records and people."""
+        lists = (PERSON, *self.kinds)
+        return "; ".join(f"{n} = {shown}" for n, shown in check.inputs.items() if n not in lists)
 
     @property
     def own_findings(self) -> list[Finding]:
@@ -159,10 +144,6 @@ class CaseFile(Value):
 
     def under(self, parent: str | None) -> list[Report]:
         return [report for report in self.reports if report.parent == parent]
-
-
-def _equations(values: Mapping[str, str]) -> str:
-    return "; ".join(f"{name} = {shown}" for name, shown in values.items())
 
 
 def _history(journal: Journal) -> list[Act]:

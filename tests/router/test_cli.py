@@ -157,9 +157,9 @@ def test_a_loan_packet_opens_with_what_a_processor_needs_and_says_it_once():
     said = words(ran)
     assert "Model: none" in ran.stderr and len(ran.stdout.splitlines()) <= 55
     assert said.startswith("People: Avery Placeholder, Rowan Exemplar Figures")
-    for once in ("31.47%", "18,000.00", "documented = 4,800.00", "loan_terms[1] 10-11"):
+    for once in ("31.47%", "18,000.00", "Rowan Exemplar = 4,800.00", "loan_terms[1] 10-11"):
         assert said.count(once) == 1, once
-    assert "Rowan Exemplar: " in said and "monthly_pay" not in said and "verified" not in said
+    assert "monthly_pay" not in said and "verified" not in said
 
 
 @pytest.fixture
