@@ -39,7 +39,8 @@ def show(text: str, type: ValueType, *, computed: bool = False) -> str:
     value = from_text(text, type)
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if not isinstance(value, Decimal):
+    is_year = type == "number" and len(text) == 4 and text.isdigit() and text[:2] in ("19", "20")
+    if not isinstance(value, Decimal) or (is_year and not computed):
         return text
     places = len(text.partition(".")[2])
     if computed:

@@ -40,7 +40,7 @@ def divide(survey: Survey) -> list[Sequence[Row]]:
 
 
 def strays(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
-    """A list prints its records alike. A label that only one has is that of a total for them all."""
+    """A list prints its records alike, so a label that only one has is of a total for all."""
     if not survey.kind.spec.last_line or len(records) < 2:
         return set()
     found: set[Candidate] = set()

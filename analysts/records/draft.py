@@ -81,7 +81,7 @@ class Draft:
             places=self.places,
             copies=self.copies,
             values=values,
-            tables={n: rows for n, rows in tables.items() if rows or self._is_truly_empty(n)},
+            tables={n: rows for n, rows in tables.items() if rows or self._may_be_empty(n)},
             doubts=dict(self._doubts()),
         )
 
@@ -115,11 +115,14 @@ class Draft:
             why = "No label of it leads to a value."
             return Finding(field=name, status="not_found", type=spec.type, why=why)
         best = chosen[0][0]
-        if len(chosen) > 1 and not self._outvotes(name, chosen):
+        if len(chosen) > 1 and not _outvotes(chosen):
             rivals = " or ".join(group[0].cited() for group in chosen)
             return best.finding(name, spec, f"It could be {rivals}.")
-        is_at_fault = any(name in used for used in self.verdict.failing.values())
-        if is_at_fault and not confirmed and (best.by_model or best.evidence >= Evidence.WEAK):
+        if (
+            self._fails_with(name)
+            and not confirmed
+            and (best.by_model or best.evidence >= Evidence.WEAK)
+        ):
             return best.finding(name, spec, "With this value, the document does not add up.")
         finding = best.finding(name, spec, confirmed=confirmed)
         passed_over = [
@@ -131,14 +134,6 @@ class Draft:
         if rival and len(chosen) == 1 and finding.status == "verified":
             return finding.but(why=f"The document also gives {rival.cited()}, which does not fit.")
         return finding
-
-    def _outvotes(self, name: str, chosen: list[Group]) -> bool:
-        """Of a scan's several copies, most read alike. A page's header may name another account."""
-        first = chosen[0]
-        if name in self.survey.kind.spec.identity and self.survey.kind.fields[name].type == "text":
-            return not first[0].crowded and first[0].row.line.page is not None and len(first) > 2
-        others = sum(map(len, chosen[1:]))
-        return first[0].row.line.page.scanned and not first[0].crowded and len(first) > others + 1
 
     def _known(self, name: str, entry: Entry, columns: dict[str, FieldSpec]) -> Known:
         item, layout = entry.item, self.survey.kind.layouts[name]
@@ -167,14 +162,25 @@ class Draft:
                 for column, spec in layout.specs.items()
             }
 
-    def _is_truly_empty(self, name: str) -> bool:
-        return bool(self.verdict.holding[name]) and self.survey.kind.layouts[name].signed
+    def _may_be_empty(self, name: str) -> bool:
+        """A ledger with no rows is kept if its balances can say whether that is right."""
+        is_judged = self.verdict.holding[name] or self._fails_with(name)
+        return bool(is_judged) and self.survey.kind.layouts[name].signed
+
+    def _fails_with(self, name: str) -> bool:
+        return any(name in used for used in self.verdict.failing.values())
 
     def _doubts(self) -> Iterator[tuple[str, str]]:
         first, last = self.rows[0].index, self.rows[-1].index
         for name, table in self.survey.tables.items():
             unread = [row for row in table.unread if first <= row.index <= last]
-            if unread and not self.verdict.holding[name]:
+            if (
+                self._may_be_empty(name)
+                and self._fails_with(name)
+                and not self.reading(name).entries
+            ):
+                yield name, "No rows could be read, though the balances show that there are some."
+            elif unread and not self.verdict.holding[name]:
                 pages = ", ".join(map(str, dict.fromkeys(row.place.page for row in unread)))
                 yield name, f"A row on page {pages} has a date, and no amount that could be read."
 
@@ -193,6 +199,12 @@ def _groups(candidates: Sequence[Candidate], spec: FieldSpec) -> list[Group]:
         spellings = Counter(each.value for each in group)
         group.sort(key=lambda each: (_cost(each), each.is_unsure, -spellings[each.value]))
     return sorted(groups, key=lambda group: (_cost(group[0]), -len(group)))[:_MOST_RIVALS]
+
+
+def _outvotes(rivals: Sequence[Group]) -> bool:
+    """Whether most of a scan's several copies of a value read alike."""
+    first, others = rivals[0], sum(map(len, rivals[1:]))
+    return first[0].row.line.page.scanned and not first[0].crowded and len(first) > others + 1
 
 
 def _cost(candidate: Candidate) -> int:

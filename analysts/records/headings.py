@@ -86,7 +86,7 @@ class Layout:
         if not _could_head(row) or not any(hit.key in known for hit in row.labels):
             return None
         stacks = [[(row, cell)] for cell in _divided(row, self)]
-        around = [other for other in (*row.within(-1.5 * WRAP), *row.within(WRAP))]
+        around = [*row.within(-1.5 * WRAP), *row.within(WRAP)]
         joined = [other for other in around if _joins(other, row)] if len(stacks) > 1 else []
         for other in joined:
             for cell in other.cells:

@@ -48,7 +48,7 @@ def addressed(rows: Sequence[Row]) -> Iterator[tuple[Candidate, bool]]:
 
 
 def letterhead(rows: Sequence[Row]) -> Iterator[Candidate]:
-    """The organisation that is named at the very top or, failing that, the name beside the title."""
+    """The organisation that is named at the very top or, failing that, a long name there."""
     named = [
         Candidate(name, row, cell.start, cell.start + len(name), Evidence.WEAK)
         for row in rows[:3]

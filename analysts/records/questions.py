@@ -20,13 +20,13 @@ from analysts.records import prompts
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.days import days_on
 from analysts.records.draft import Draft
+from analysts.records.items import Block, Item
 from analysts.records.labelled import Seeker
 from analysts.records.parties import name_in
 from analysts.records.passage import Row
 from analysts.records.signs import MAY_BE_NO_ROW, Entry, Reading
 from analysts.records.splitting import compact
 from analysts.records.survey import anchors
-from analysts.records.tables import Block, Item
 from personas import formulas
 from personas.fields import FieldSpec
 from threads.providers.models import estimate_tokens

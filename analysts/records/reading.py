@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import pairwise
 
 from analysts.documents.model import Document, Page
@@ -155,6 +156,6 @@ def _is_copy(record: Record, other: Record, spec: KindSpec) -> bool:
     return (len(identity) > 1 and "money" in types) or bool(identity and amounts[0] and amounts[1])
 
 
-def _amounts(record: Record) -> list[object]:
+def _amounts(record: Record) -> list[Decimal]:
     cells = (cell for rows in record.tables.values() for row in rows for cell in row.values())
-    return sorted(from_text(f.value, "money") for f in cells if f.type == "money" and f.value)  # type: ignore[type-var]
+    return sorted(Decimal(cell.value) for cell in cells if cell.type == "money" and cell.value)

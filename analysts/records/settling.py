@@ -38,7 +38,8 @@ async def settle(
     """The sections' records. Each question to the model fits in `room` tokens."""
 
     def read() -> tuple[list[Record], dict[int, Question]]:
-        records, questions = [], {}
+        records: list[Record] = []
+        questions: dict[int, Question] = {}
         for at, draft in enumerate(drafts(sections, documents, kinds)):
             records.append(draft.record)
             if (question := Question(draft, f"doc{len(questions) + 1}")).is_worth_asking:
@@ -81,7 +82,9 @@ async def choose_kinds(
         ),
         pages="\n\n".join(prompts.PAGE.format(key=k, text=as_data(t)) for k, t in shown.items()),
     )
-    options = {key: {"type": "string", "enum": [OTHER, *s.maybe]} for key, s in keyed.items()}
+    options: JsonObject = {
+        key: {"type": "string", "enum": [OTHER, *s.maybe]} for key, s in keyed.items()
+    }
     answer = _parsed(await ask(prompt, closed_object(options)))
     return {
         section.places[0]: str(answer[key])

@@ -8,7 +8,7 @@ from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from analysts.records.headings import IN, OUT, UNKNOWN, Layout
-from analysts.records.tables import Block, Item
+from analysts.records.items import Block, Item
 
 RUNNING = "running_balance"
 _MOST_UNSIGNED = 10

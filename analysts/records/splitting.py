@@ -9,9 +9,9 @@ from analysts.documents.model import Document, Page
 from analysts.findings.model import Place
 from analysts.findings.names import fold
 from analysts.records.candidates import Evidence
+from analysts.records.items import Item
 from analysts.records.passage import Passage, Row
 from analysts.records.survey import Kind, Survey
-from analysts.records.tables import Item
 from analysts.records.wording import Vocabulary, keys_of
 from personas.findings import OTHER, KindSpec
 from threads.records import Value

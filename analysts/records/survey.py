@@ -15,9 +15,10 @@ from analysts.records import lexicon, parties
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.days import days_on, ranges
 from analysts.records.headings import Layout
+from analysts.records.items import Block, Item
 from analysts.records.labelled import Seeker
 from analysts.records.passage import Passage, Row
-from analysts.records.tables import Block, Follower, Item, Table
+from analysts.records.tables import Follower, Table
 from analysts.records.wording import Vocabulary, keys_of
 from personas.fields import FieldSpec
 from personas.findings import KindSpec
@@ -109,7 +110,7 @@ class Survey:
     def tables(self) -> dict[str, Table]:
         """Those that have headings. A table of labelled lines is in `listed`."""
         return {
-            name: Follower(layout, self.kind.summaries, _SOME_YEAR).follow(self.rows)
+            name: Follower(layout, self.kind.summaries).follow(self.rows)
             for name, layout in self.kind.layouts.items()
             if not layout.specs[layout.key].rows
         }
@@ -204,8 +205,6 @@ class Survey:
 
 _TOP = 12
 """The rows in which a range of dates with no label is taken for the record's own."""
-_SOME_YEAR = (date(2000, 7, 1),)
-"""Enough to tell that a row has a date. Its record gives it the right year."""
 
 
 def within(candidates: Sequence[Candidate], rows: Sequence[Row]) -> list[Candidate]:
@@ -216,14 +215,14 @@ def within(candidates: Sequence[Candidate], rows: Sequence[Row]) -> list[Candida
 
 
 def anchors(rows: Sequence[Row]) -> list[date]:
-    """What gives a year to dates that lack one: the full date that a record prints most or first."""
+    """The full date that a record prints most, which gives a year to those that lack one."""
     found = (day.readings[0] for row in rows for day in row.values("date"))
     days = Counter(day for day in found if isinstance(day, date))
     return [day for day, _ in days.most_common(1)]
 
 
 def _anywhere(spec: FieldSpec, rows: Sequence[Row], titles: Container[str]) -> Iterator[Candidate]:
-    """A choice's wording wherever it stands, or a value in range that stands alone or in the title."""
+    """A choice's wording anywhere, or a value in range that stands alone or in the title."""
     for row in rows:
         if spec.choices:
             yield from (

@@ -3,65 +3,30 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
-from decimal import Decimal
 from itertools import takewhile
 
-from analysts.documents.geometry import Cell, Extent
+from analysts.documents.geometry import Cell
 from analysts.findings.notation import Mention
 from analysts.records import lexicon
 from analysts.records.candidates import Candidate
-from analysts.records.days import days_on, packed_days
 from analysts.records.headings import (
     BALANCE,
     IN,
     OUT,
-    UNKNOWN,
     Column,
     Heading,
     Layout,
     direction_of,
     is_pair,
 )
+from analysts.records.items import Block, Item, describe, fill, in_columns, row_dates, sign_word
 from analysts.records.passage import Row
 from analysts.records.wording import keys_of
 
-_DRIFT = 8
 _TITLE_REACH = 5
 _GAP = 6
 """The most lines between two rows, where the second has no date of its own."""
 _WRAPPED_LINES = 3
-_SIGN_WORDS = {
-    **dict.fromkeys(("credit", "cr", "deposit"), IN),
-    **dict.fromkeys(("debit", "dr", "db", "withdrawal"), OUT),
-}
-
-
-@dataclass(eq=False)
-class Block:
-    """Rows that share their headings and their title."""
-
-    heading: Heading | None
-    direction: str | None = None
-    is_titled: bool = False
-
-
-@dataclass(eq=False)
-class Item:
-    """One row of a table, as printed."""
-
-    block: Block
-    row: Row
-    values: dict[str, Candidate]
-    direction: str | None = None
-    """What its column, or a word beside it, says of its sign."""
-    is_headed: bool = False
-    """Its amount stands right under the heading that gives its sign."""
-    balance: Candidate | None = None
-    is_likely: bool = True
-    """Otherwise it may be a total or a note, and counts only if arithmetic says so."""
-    dated: tuple[Row, Mention] | None = None
-    wrapped: int = 0
 
 
 @dataclass
@@ -73,10 +38,10 @@ class Table:
 
 
 class Follower:
-    """Reads one table. `summaries` are the labels of the record's own amounts, which are no rows."""
+    """Reads one table. `summaries` label the record's own amounts, which are no rows."""
 
-    def __init__(self, layout: Layout, summaries: frozenset[str], near: Sequence[date]) -> None:
-        self._layout, self._summaries, self._near = layout, summaries, near
+    def __init__(self, layout: Layout, summaries: frozenset[str]) -> None:
+        self._layout, self._summaries = layout, summaries
         self._table = Table()
         self._block = Block(None)
         self._is_closed = False
@@ -120,7 +85,7 @@ class Follower:
         self._last, self._dated = row, None
 
     def _take(self, row: Row) -> None:
-        days = self._days(row)
+        days = row_dates(row, self._layout, self._block.heading)
         if self._is_summary(row, bool(days)):
             self._give_up_waiting()
             return
@@ -233,33 +198,13 @@ class Follower:
                 item.values[name] = replace(begun, value=f"{begun.value} {row.said(row.cells[0])}")
                 item.wrapped += 1
 
-    def _days(self, row: Row) -> list[tuple[Mention, Column | None]]:
-        """The dates that stand in a column of dates or, with no heading, at the row's start."""
-        if not self._layout.date or not re.search(r"\d", row.text):
-            return []
-        heading, found = self._block.heading, days_on(row, self._near)
-        columns = heading.of(self._layout.date) if heading else []
-        if row.line.in_sheet and not found:
-            found = list(packed_days(row))
-        days: list[tuple[Mention, Column | None]] = []
-        for day in found:
-            lead = row.text[row.cell_at(day.start).start : day.start]
-            if re.search(r"[A-Za-z]{2}|\d/", lead):
-                continue
-            column = _owner(row.extent(day), heading.columns) if heading else None
-            if column in columns and not any(column is taken for _, taken in days):
-                days.append((day, column))
-            elif not days and not re.search(r"[A-Za-z]", row.text[: day.start]):
-                days.append((day, None))
-        return days
-
     def _items(self, row: Row, days: list[tuple[Mention, Column | None]]) -> Iterator[Item]:
         layout, heading = self._layout, self._block.heading
         if not heading or (self._is_closed and not days):
             if days and layout.signed and (item := self._headless(row, days[0][0])):
                 yield item
             return
-        placed = list(self._placed(row, heading))
+        placed = list(in_columns(row, layout, heading))
         keys = [(found, c) for found, c in placed if c.role in (layout.key, IN, OUT)]
         if heading.of(IN) and heading.of(OUT):
             sided = [(found, c) for found, c in keys if c.role != layout.key]
@@ -274,24 +219,15 @@ class Follower:
             day = own[-1] if own else days[0][0] if days else None
             item = Item(self._block, row, {layout.key: Candidate.of(row, found)})
             item.dated = (row, day) if day else self._dated
-            item.direction = column.role if column.role in (IN, OUT) else _sign_word(row, found)
+            item.direction = column.role if column.role in (IN, OUT) else sign_word(row, found)
             item.is_headed = column.role in (IN, OUT) and column.extent.gap(row.extent(found)) < 0
             if not is_grouped:
-                self._fill(item, placed, heading)
+                fill(item, layout, placed, heading)
             item.is_likely = bool(day or self._waiting) or self._is_likely(item, heading)
             item.is_likely &= len(keys) == 1 or is_grouped
             if day or self._may_be_row(item, heading):
-                self._describe(item, heading)
+                describe(item, layout, self._waiting)
                 yield item
-
-    def _fill(self, item: Item, placed: list[tuple[Mention, Column]], heading: Heading) -> None:
-        layout, row = self._layout, item.row
-        is_sided = heading.of(IN) and heading.of(OUT) and not heading.of(BALANCE)
-        for found, column in placed:
-            if column.role == BALANCE or (is_sided and column.role == layout.key):
-                item.balance = Candidate.of(row, found)
-            elif column.role in layout.specs and column.role != layout.key:
-                item.values.setdefault(column.role, Candidate.of(row, found))
 
     def _is_likely(self, item: Item, heading: Heading) -> bool:
         """For a row with no date of its own."""
@@ -315,62 +251,16 @@ class Follower:
         is_far = last and last.place is row.place and row.below(last) > (2.5 if is_typed else 20)
         return not (is_labelled or is_far or self._is_aside(row))
 
-    def _placed(self, row: Row, heading: Heading) -> Iterator[tuple[Mention, Column]]:
-        """Each value that stands in a column of its own type, and not within some words."""
-        specs = self._layout.specs
-        types = {specs[c.role].type if c.role in specs else "money" for c in heading.columns}
-        for type in types - {"date"}:
-            found = row.values(type)
-            if type in ("text", "name"):
-                found = [Mention(*cell[:2], (row.said(cell),)) for cell in row.cells]
-            ends = set()
-            for value in reversed(found):
-                cell, column = row.cell_at(value.start), _owner(row.extent(value), heading.columns)
-                if not column or column.role == UNKNOWN or value.end in ends:
-                    continue
-                if (specs[column.role].type if column.role in specs else "money") != type:
-                    continue
-                is_alone = not row.spare(cell.start, value.start)
-                is_last = not row.spare(value.end, cell.end)
-                leads = (
-                    is_alone and row.is_amount(value) and column.extent.gap(row.extent(value)) < 0
-                )
-                if (
-                    type in ("text", "name")
-                    or leads
-                    or (is_last and (is_alone or row.is_amount(value)))
-                ):
-                    ends.add(value.end)
-                    yield _whole(row, value, column), column
-
     def _headless(self, row: Row, day: Mention) -> Item | None:
         """With no headings, a row is a date, some words, an amount and perhaps a balance."""
         amounts = [each for each in row.amounts if not row.spare(each.end, len(row.text))]
         if not 0 < len(amounts) < 3 or not row.spare(day.end, amounts[0].start):
             return None
         item = Item(self._block, row, {self._layout.key: Candidate.of(row, amounts[0])})
-        item.dated, item.direction = (row, day), _sign_word(row, amounts[0])
+        item.dated, item.direction = (row, day), sign_word(row, amounts[0])
         item.balance = Candidate.of(row, amounts[1]) if len(amounts) > 1 else None
-        self._describe(item, None)
+        describe(item, self._layout, None)
         return item
-
-    def _describe(self, item: Item, heading: Heading | None) -> None:
-        name = self._layout.description
-        if not name:
-            return
-        for row in (item.row,) if self._waiting is None else (self._waiting, item.row):
-            stop = item.values[self._layout.key].start if row is item.row else len(row.text)
-            start = item.dated[1].end if item.dated and item.dated[0] is row else 0
-            cells = [
-                c for c in row.cells if c.end > start and row.spare(max(c.start, start), c.end)
-            ]
-            cells = [cell for cell in cells if cell.start < stop] or cells
-            if cells and not (heading and len(heading.of(self._layout.key)) > 2):
-                first, last = max(cells[0].start, start), cells[-1].end
-                last = min(last, stop) if first < stop else last
-                text = " ".join(row.line.text[first:last].replace("|", " ").split()).strip("$- ")
-                item.values[name] = Candidate(text, row, first, last)
-                return
 
 
 def _label(row: Row) -> Cell | None:
@@ -379,36 +269,5 @@ def _label(row: Row) -> Cell | None:
     return next((c for c in reversed(row.cells) if c.start < stop and row.spare(*c[:2])), None)
 
 
-def _whole(row: Row, value: Mention, column: Column) -> Mention:
-    """`2 150.00` is a quantity and an amount, unless all of it stands in the column."""
-    longer = next(each for each in (*row.values("money"), value) if each.end == value.end)
-    is_spaced = row.passage.style.decimal_mark == "," or row.line.in_sheet
-    return longer if is_spaced and isinstance(value.readings[0], Decimal) else value
-
-
 def _roles(heading: Heading) -> set[str]:
     return {column.role for column in heading.columns}
-
-
-def _owner(extent: Extent, columns: Sequence[Column]) -> Column | None:
-    """Numbers are set to the right, so one that is under no heading belongs to that before it."""
-    nearest = min(columns, key=lambda column: column.extent.gap(extent))
-    if nearest.extent.gap(extent) < 0:
-        return nearest
-    before = [column for column in columns if column.extent.right <= extent.left][-1:]
-    if before and before[0].role in (IN, OUT) and before[0].extent.gap(extent) < _DRIFT:
-        return before[0]
-    is_last = nearest is columns[-1] and nearest.extent.right <= extent.left
-    return nearest if nearest.extent.gap(extent) < _DRIFT * (1 + is_last) else None
-
-
-def _sign_word(row: Row, amount: Mention) -> str | None:
-    """A mark after the amount, or a cell that says only which way the money went."""
-    if mark := re.match(r"(?i) ?(cr|dr)\b", row.text[amount.end :]):
-        return _SIGN_WORDS[mark[1].lower()]
-    if re.search(r"\+ ?[$€£]? ?$", row.text[: amount.start]):
-        return IN
-    said = (row.said(cell).casefold() for cell in row.cells[:-1] or row.cells)
-    last = row.said(row.cells[-1]).casefold() if row.cells[-1].start > amount.end else ""
-    words = {_SIGN_WORDS[word] for word in (*said, last) if word in _SIGN_WORDS}
-    return words.pop() if len(words) == 1 else None

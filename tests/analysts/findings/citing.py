@@ -67,6 +67,6 @@ def declarations(team):
     return Declarations(
         **{
             key: {name: spec for matter in matters for name, spec in matter.get(key, {}).items()}
-            for key in ("fields", "figures", "checks")
+            for key in ("records", "fields", "figures", "checks")
         }
     )
