@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from router.batch.worker import Worker
     from router.cases.archive import Cases
     from router.evaluation import evaluate, evaluate_async
-    from router.flows.route import route
-    from router.job import Declined, Job
     from router.results import Result
     from router.router import Router
+    from router.work.flows.route import route
+    from router.work.job import Declined, Job
 
 __all__ = [
     "Cases",
@@ -43,8 +43,8 @@ _HOMES = {
     "router.router": ("Router",),
     "router.results": ("Result",),
     "router.cases.archive": ("Cases",),
-    "router.job": ("Job", "Declined", "Shortfall"),
-    "router.flows.route": ("route",),
+    "router.work.job": ("Job", "Declined", "Shortfall"),
+    "router.work.flows.route": ("route",),
     "router.evaluation": ("evaluate", "evaluate_async"),
     "router.batch": (
         "Limits",

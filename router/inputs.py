@@ -18,8 +18,8 @@ from threads.errors import InputError
 from threads.records import digest, encodable, new_id
 
 if TYPE_CHECKING:
-    from router.job import Staff
-    from router.staffing import Staffing
+    from router.work.job import Staff
+    from router.work.staffing import Staffing
 
 Input = str | Path | Document
 LONGEST_MESSAGE = 250_000

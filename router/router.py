@@ -23,12 +23,12 @@ from router.cases.archive import Cases
 from router.cases.outcome import result_of
 from router.cases.records import Report, Setup
 from router.cases.store import HeldCase
-from router.driver import Driver
 from router.inputs import Input, clean_message, clean_reason, new_case, new_request, read_inputs
-from router.kit import Kit
 from router.results import Result
-from router.staffing import Staffing, with_mcp_tools
 from router.streaming import watch
+from router.work.driver import Driver
+from router.work.kit import Kit
+from router.work.staffing import Staffing, with_mcp_tools
 from threads.connection import open_service
 from threads.errors import ConflictError, InputError
 from threads.providers.models import Models, Provider

@@ -58,14 +58,14 @@ _SUFFIXES = {
 }
 # By name, so that each format's library loads only when it is used.
 _READERS = {
-    PDF: "pdf:read_pdf",
-    DOCX: "word:read_docx",
-    XLSX: "sheets:read_xlsx",
+    PDF: "readers.pdf.pages:read_pdf",
+    DOCX: "readers.office.word:read_docx",
+    XLSX: "readers.office.sheets:read_xlsx",
     "text/csv": "tables:read_csv",
     "application/json": "text:read_json",
-    "text/html": "html:read_html",
-    "message/rfc822": "mail:read_mail",
-    "image": "pictures:read_picture",
+    "text/html": "readers.web.html:read_html",
+    "message/rfc822": "readers.web.mail:read_mail",
+    "image": "readers.pictures:read_picture",
     "text": "text:read_plain",
 }
 _REFUSALS = {
@@ -114,7 +114,7 @@ def media_type(name: str, data: bytes) -> str:
     head = data[:1024]
     kind = next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, head, re.S)), None)
     if kind == _ZIP:
-        from analysts.documents.office import Package
+        from analysts.documents.readers.office.package import Package
 
         members = Package(data).parts
         if any(member.startswith("word/document") for member in members):

@@ -9,8 +9,8 @@ from itertools import islice
 
 from analysts.documents import limits
 from analysts.documents.formats import XLSX, media_type, reading
-from analysts.documents.grid import Row, as_text
 from analysts.documents.model import Extracted, Page, UnreadableError
+from analysts.documents.readers.grid import Row, as_text
 from analysts.documents.text import clean, decode
 from threads.records import Value
 
@@ -46,7 +46,7 @@ def read_table(name: str, data: bytes, *, expect: Sequence[str] = ()) -> list[Ta
     with reading(name):
         kind = media_type(name, data)
         if kind == XLSX:
-            from analysts.documents.sheets import read_sheets
+            from analysts.documents.readers.office.sheets import read_sheets
 
             sheets, warnings = read_sheets(data)
         elif kind in ("text/csv", "text/plain"):
@@ -71,7 +71,7 @@ def read_csv(data: bytes) -> Extracted:
 
 
 def _html_rows(name: str, data: bytes) -> tuple[dict[str, list[Row]], tuple[str, ...]]:
-    from analysts.documents.html import read_html
+    from analysts.documents.readers.web.html import read_html
 
     found = read_html(data)
     lines = enumerate(found.pages[0].text.split("\n"), 1)

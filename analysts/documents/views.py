@@ -10,11 +10,11 @@ def page_image(document: Document, number: int) -> bytes | None:
     _page(document, number)
     if not (document.media_type == PDF or document.media_type.startswith("image/")):
         return None
-    from analysts.documents import pictures
+    from analysts.documents.readers import pictures
 
     with reading(document.name):
         if document.media_type == PDF:
-            from analysts.documents import pdf
+            from analysts.documents.readers.pdf import pages as pdf
 
             return pictures.encode(pdf.render_page(document.data, number))
         return pictures.encode(pictures.open_frame(document.data, number))
@@ -27,11 +27,11 @@ def locate(document: Document, number: int, quote: str, *, after: int = 0) -> li
     """
     page = _page(document, number)
     if document.media_type == PDF and not page.spans and page.text:
-        from analysts.documents import pdf
+        from analysts.documents.readers.pdf import pages as pdf
 
         with reading(document.name):
             page = pdf.text_layer(document.data, number)
-    from analysts.documents.layout import boxes_of
+    from analysts.documents.page.layout import boxes_of
 
     return boxes_of(quote, page.text, page.spans, after)
 

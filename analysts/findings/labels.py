@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from analysts.documents.geometry import Line
+from analysts.documents.page.geometry import Line
 from analysts.findings.notation import CURRENCY, Style, chosen, mentions, plain
 from analysts.findings.sheet import DRIFT, REACH, Sheet, Words, is_prose, matches
 from personas.fields import FieldSpec

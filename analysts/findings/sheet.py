@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from analysts.documents.geometry import Cell, Extent, Line, lines_of
 from analysts.documents.model import Page
+from analysts.documents.page.geometry import Cell, Extent, Line, lines_of
 from analysts.findings.notation import Style, plain
 
 Span = tuple[int, int]

@@ -2,7 +2,7 @@
 
 import re
 
-from analysts.documents.geometry import Cell, Extent
+from analysts.documents.page.geometry import Cell, Extent
 from analysts.findings.notation import Mention
 from analysts.records.passage import WRAP, Row
 from analysts.records.placing import DRIFT, HEADING_REACH, MOST_SPARE, Run

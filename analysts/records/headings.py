@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from analysts.documents.geometry import Cell, Extent
+from analysts.documents.page.geometry import Cell, Extent
 from analysts.records import lexicon
 from analysts.records.passage import WRAP, Row
 from analysts.records.wording import Vocabulary, keys_of, words_in

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from analysts.documents.geometry import Extent
+from analysts.documents.page.geometry import Extent
 from analysts.findings.notation import Mention
 from analysts.records.candidates import Candidate
 from analysts.records.days import days_on, packed_days

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from analysts.documents.geometry import Cell
+from analysts.documents.page.geometry import Cell
 from analysts.findings.names import fold
 from analysts.records import lexicon
 from analysts.records.candidates import Candidate, Evidence

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from analysts.documents.geometry import Cell, Extent, Line, lines_of
 from analysts.documents.model import Page
+from analysts.documents.page.geometry import Cell, Extent, Line, lines_of
 from analysts.findings.model import Place
 from analysts.findings.notation import Mention, Style, mentions, plain
 from analysts.records import lexicon

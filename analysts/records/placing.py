@@ -5,7 +5,7 @@ Distances down the page are in lines, and those across it in hundredths of its w
 
 import re
 
-from analysts.documents.geometry import Cell, Extent
+from analysts.documents.page.geometry import Cell, Extent
 from analysts.findings.notation import Mention
 from analysts.records.passage import Hit, Row
 

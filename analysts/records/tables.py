@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from analysts.documents.geometry import Cell
+from analysts.documents.page.geometry import Cell
 from analysts.findings.notation import Mention
 from analysts.records import lexicon
 from analysts.records.candidates import Candidate

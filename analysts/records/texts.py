@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-from analysts.documents.geometry import Cell, Extent
+from analysts.documents.page.geometry import Cell, Extent
 from analysts.findings.notation import Mention, chosen
 from analysts.records import lexicon
 from analysts.records.parties import is_organisation, name_in

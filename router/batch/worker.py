@@ -21,8 +21,8 @@ from router.batch.meter import BatchMeter
 from router.batch.orders import Order, Ticket
 from router.batch.sources import Parcel
 from router.batch.work import Outcome, Task, work_on
-from router.kit import Kit
 from router.router import Router
+from router.work.kit import Kit
 from threads.errors import InputError, RoutedeskError, StoreError, describe
 from threads.providers.models import Models
 from threads.records import digest, now

@@ -21,11 +21,11 @@ from router.evaluation.scores import Evaluation, Item
 from router.evaluation.targets import given
 from router.evaluation.values import score_field
 from router.examples import Classifier
-from router.flows.route import text_of
-from router.job import Job
 from router.results import Result
 from router.router import Router
-from router.staffing import fit_classifier
+from router.work.flows.route import text_of
+from router.work.job import Job
+from router.work.staffing import fit_classifier
 from threads.errors import InputError
 from threads.local import LocalService
 from threads.store.database import Database

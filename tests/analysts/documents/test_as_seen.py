@@ -21,7 +21,7 @@ from openpyxl.worksheet.table import Table, TableStyleInfo
 from PIL import Image
 
 from analysts.documents import read_bytes
-from analysts.documents.number_formats import shown
+from analysts.documents.readers.office.number_formats import shown
 from analysts.documents.tables import read_table
 from threads.errors import InputError
 

@@ -4,7 +4,7 @@ import pytest
 from reportlab.pdfgen.canvas import Canvas
 
 from analysts.documents import Page, read_bytes
-from analysts.documents.geometry import lines_of
+from analysts.documents.page.geometry import lines_of
 
 
 def cells(line):

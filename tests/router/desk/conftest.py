@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from router import Cases
-from router.server.desk import Desk
+from router.desk import Desk
 from tests.serving import KEY, serving
 from threads.providers.models import Models
 from threads.store.database import Database

@@ -1,7 +1,7 @@
 import pytest
 
 from router import Router
-from router.staffing import check_team
+from router.work.staffing import check_team
 from threads.testing import ScriptedModel
 
 

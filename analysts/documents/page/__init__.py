@@ -1,0 +1,1 @@
+"""What stands where on a page, whatever its format: words, lines, cells, marks and ticks."""

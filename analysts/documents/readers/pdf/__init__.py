@@ -1,0 +1,1 @@
+"""PDF files: their text layer, their form fields, and what is refused unread."""

@@ -1,0 +1,84 @@
+"""The teams that the server was started with. A page can choose only among these, by name."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from personas.team import Team, bundled_teams
+from router.export import CaseFile
+from router.router import Router
+from router.server.names import is_no_model
+from router.work.staffing import check_team
+from threads.errors import InputError
+from threads.providers.models import Models
+from threads.store.database import Database
+
+
+class Teams:
+    """Loading needs no model, so a team that cannot run says so only when it is put to work."""
+
+    def __init__(
+        self,
+        sources: Sequence[str | Path],
+        database: Database,
+        models: Models,
+        settings: Mapping[str, str],
+        mask: bool,
+    ) -> None:
+        self._mask = mask
+        self._routers: dict[str, Router] = {}
+        self.has_model = not is_no_model(models.default)
+        self.refused: dict[str, str] = {}
+        """Why each team that needs a model is not offered, on a server that has none."""
+        for source in sources or bundled_teams():
+            try:
+                # The server keeps its own threads, even where the environment points clients at it.
+                router = Router.load(
+                    source,
+                    model=models,
+                    database=database,
+                    settings=settings,
+                    mask=mask,
+                    assistants_url="",
+                )
+            except InputError as error:
+                if self.has_model:
+                    raise
+                # A team that is broken in itself fails here again, and stops the server.
+                self.refused[check_team(source).name] = str(error)
+                continue
+            team = router.team
+            first = self._routers.setdefault(team.name, router).team
+            if first.source != team.source:
+                raise InputError(
+                    f"{first.source} and {team.source} are both called {team.name}. "
+                    "Rename one folder, or serve only one."
+                )
+
+    @property
+    def offered(self) -> list[Team]:
+        return [router.team for router in self._routers.values()]
+
+    def named(self, name: str) -> Router:
+        if name in self.refused:
+            raise InputError(self.refused[name])
+        if name not in self._routers:
+            raise InputError(f"Choose one of this server’s teams: {', '.join(self._routers)}.")
+        return self._routers[name]
+
+    def of(self, file: CaseFile) -> Router:
+        if obstacle := self.obstacle(file):
+            raise InputError(obstacle)
+        return self._routers[file.result.team]
+
+    def obstacle(self, file: CaseFile) -> str:
+        """Why this server cannot go on with a case, if it cannot."""
+        name = file.result.team
+        if name in self.refused:
+            why = f"This server has no model, and the team {name} needs one."
+        elif name not in self._routers or self._routers[name].team.source != file.source:
+            why = f"This server was not started with this case’s team, {name}."
+        elif self._mask and not file.masked:
+            why = "This server masks numbers, and this case was started without masking."
+        else:
+            return ""
+        return f"{why} To go on with it, use the command line."

@@ -1,5 +1,0 @@
-"""The review desk: pages in which people start, follow, correct and sign off cases."""
-
-from router.server.desk.app import Desk
-
-__all__ = ["Desk"]

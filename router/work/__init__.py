@@ -1,0 +1,1 @@
+"""A case at work: its jobs, their flows and delegations, and the driver that runs them."""

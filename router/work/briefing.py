@@ -1,0 +1,54 @@
+"""Which pages a persona gets, and what else it is told. Code passes it on; no model retypes it."""
+
+from collections.abc import Sequence
+
+from analysts.documents import Document
+from analysts.documents.formats import PIPED, TYPED
+from analysts.documents.parts import digest_message
+from analysts.gathered import Packet
+from analysts.reading import DIGEST_TOKENS, flat_fields
+from analysts.records import pages_of
+from personas.findings import OTHER
+from personas.team import Member
+from router.cases.records import Report
+from router.work import prompts
+from threads.records import Draft
+
+QUESTION_FILE = "question.txt"
+
+
+def pages_for(
+    member: Member, documents: Sequence[Document], packet: Packet | None, *, is_entry: bool
+) -> Sequence[Document]:
+    """Of a sorted packet, an analyst gets its kinds, and a router the pages that are nobody's."""
+    shares_its_thread = member.persona.flow == "group"
+    readers = [*member.analysts.values()] * shares_its_thread if member.analysts else [member]
+    if not packet or any(flat_fields(r.persona) or not r.persona.records for r in readers):
+        return documents
+    others = [OTHER] * bool(member.analysts or is_entry)
+    return pages_of(documents, packet.of(*member.persona.records, *others))
+
+
+def briefing(
+    task: str | None, conversation: Sequence[str], reports: Sequence[Report]
+) -> list[Draft]:
+    """The task comes last, so that the rest is a stable prefix."""
+    drafts = recounted(conversation)
+    if reports:
+        told = (prompts.REPORT.format(analyst=r.analyst, answer=r.answer) for r in reports)
+        drafts.append(Draft.of(prompts.EARLIER_REPORTS.format(reports="\n\n".join(told))))
+    return [*drafts, Draft.of(prompts.TASK.format(task=task) if task else prompts.DEFAULT_TASK)]
+
+
+def recounted(conversation: Sequence[str]) -> list[Draft]:
+    """As one message, which the store keeps once for all the threads that hold it."""
+    text = prompts.CONVERSATION.format(lines="\n\n".join(conversation))
+    return [Draft.of(text, shared="conversation")] if conversation else []
+
+
+def question_in(documents: Sequence[Document]) -> str | None:
+    """The task of an analyst that has no goal and no documents: what was typed, or their gist."""
+    asking = [d for d in documents if d.name in (TYPED, PIPED, QUESTION_FILE)] or documents
+    if sum(len(document.text) for document in asking) <= DIGEST_TOKENS * 3:
+        return "\n\n".join(document.text for document in asking).strip() or None
+    return digest_message(asking, DIGEST_TOKENS).text

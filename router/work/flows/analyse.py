@@ -1,0 +1,32 @@
+"""The flow of a persona with no analysts: read, use its tools, and report."""
+
+from analysts import prompts
+from router.work.delegation import DECLINE, refusal_in
+from router.work.job import Declined, Job
+
+
+async def analyse(job: Job) -> str:
+    if _is_left_to_code(job):
+        return await _report_records(job)
+    tools = [*job.role.tools, *[DECLINE] * job.member.persona.may_decline]
+    if job.role.output and not tools:
+        return await job.give_output()
+    answer = await job.ask(tools=tools, settle=refusal_in)
+    if answer.settled_by:
+        raise Declined(answer.text)
+    return await job.insist(answer)
+
+
+def _is_left_to_code(job: Job) -> bool:
+    """With `summary: false`, records are the whole report, unless something more is asked for."""
+    persona = job.member.persona
+    is_asked = job.has_goal or job.reading.fields or job.role.output or persona.must_use
+    return not job.role.has_model or bool(job.kinds and not (persona.summary or is_asked))
+
+
+async def _report_records(job: Job) -> str:
+    if job.member.persona.may_decline and not job.reading.documents:
+        raise Declined(prompts.NO_RECORDS.format(kinds=" or ".join(job.kinds)))
+    if job.member is job.member.team.entry or job.is_entry:
+        return await job.say(job.account())
+    return await job.say(job.reading.records_report())

@@ -1,0 +1,111 @@
+"""The default flow: choose analysts, by examples or by the model, and sum up their reports."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+from analysts.analyst import FREE, MUST_CALL
+from analysts.casework import Shortfall
+from analysts.documents import Document
+from analysts.together import together
+from router.cases.records import Ranked
+from router.results import Choice, RunnerUp
+from router.work import prompts
+from router.work.delegation import NO_FIT, PREFIX, Dispatcher
+from router.work.job import Declined, Job
+
+SHORTLIST = 8
+MOST_TOOLS = 128
+REMINDERS = 2
+UNLIKE_ALL = "The input is unlike the examples of every analyst."
+
+
+async def route(job: Job) -> str:
+    dispatcher, routing = Dispatcher(job), job.member.persona.routing
+    names = list(job.member.analysts)
+    if job.is_entry and job.follows_up:
+        return await _follow_up(job, dispatcher)
+    if routing == "all" or not job.role.has_model:
+        job.choice = Choice(method="all")
+        sent = await together(dispatcher.send(name, prompts.BY_RULE) for name in names)
+        return await dispatcher.sum_up([report for reports in sent for report in reports])
+    if routing == "in_order":
+        job.choice = Choice(method="in_order")
+        return await dispatcher.sum_up(await dispatcher.send(names[0], prompts.IN_ORDER))
+
+    ranked = await rank(job)
+    shortlist = [name for name, _ in ranked.scores] if ranked else names
+    if ranked and not ranked.fits:
+        job.choice = _choice("examples", ranked, None)
+        raise Declined(UNLIKE_ALL)
+    if ranked and (ranked.confident or routing == "examples"):
+        job.choice = _choice("examples", ranked, shortlist[0])
+        reports = await dispatcher.send(shortlist[0], prompts.BY_EXAMPLES)
+        return await dispatcher.sum_up(reports, may_call=shortlist if routing == "auto" else ())
+    try:
+        return await _let_model_choose(job, dispatcher, shortlist)
+    finally:
+        job.choice = _choice("model", ranked, next((r.analyst for r in job.delegations), None))
+
+
+async def rank(job: Job) -> Ranked | None:
+    """The likeliest analysts by their examples, if this router has a classifier and some text."""
+    classifier = job.staff.classifiers.get(job.member)
+    if (stored := job.case.journal.get(Ranked, job.key)) or not classifier:
+        return stored
+    text = text_of(job.documents)
+    if not text.strip() or (job.is_entry and job.follows_up):
+        text = job.task or ""
+    if not text.strip():
+        return None
+    ranking = await asyncio.to_thread(classifier.choose, text)
+    # An analyst with no examples would be passed over unfairly, so then the model has the say.
+    fair = job.member.persona.routing == "examples" or job.member.has_examples_for_all
+    ranked = Ranked(
+        key=job.key,
+        scores=ranking.scores[: SHORTLIST if fair else MOST_TOOLS - len(job.role.tools) - 1],
+        confident=ranking.confident and fair,
+        fits=ranking.fits or not fair,
+    )
+    await job.case.journal.put(ranked)
+    return ranked
+
+
+def text_of(documents: Sequence[Document]) -> str:
+    """What examples are compared with."""
+    return "\n\n".join(document.text for document in documents)
+
+
+async def _let_model_choose(job: Job, dispatcher: Dispatcher, offered: Sequence[str]) -> str:
+    """Some servers ignore `tool_choice`, so a router that only talks is asked again."""
+    prompt = None
+    for _ in range(1 + REMINDERS):
+        answer = await dispatcher.ask(prompt, offered, MUST_CALL)
+        if answer.settled_by or any(report.status != "declined" for report in job.delegations):
+            return dispatcher.conclude(answer)
+        if job.delegations:
+            raise Declined(answer.text)
+        tools = ", ".join([*(PREFIX + name for name in offered), NO_FIT.spec.name])
+        prompt = prompts.MUST_DELEGATE.format(tools=tools)
+    raise Shortfall(
+        f"The router answered {1 + REMINDERS} times without delegating. "
+        "Check that its model can call tools, or choose another with --model."
+    )
+
+
+async def _follow_up(job: Job, dispatcher: Dispatcher) -> str:
+    """The router may answer from the reports that it has, or delegate again."""
+    offered = list(job.member.analysts)
+    if len(offered) + len(job.role.tools) >= MOST_TOOLS:
+        ranked = await rank(job)
+        offered = [name for name, _ in ranked.scores] if ranked else []
+    return (await dispatcher.ask(None, offered, FREE)).text
+
+
+def _choice(
+    method: Literal["examples", "model"], ranked: Ranked | None, chosen: str | None
+) -> Choice:
+    scores = dict(ranked.scores if ranked else ())
+    confidence = scores.pop(chosen, None) if chosen else None
+    runners_up = [RunnerUp(analyst=name, confidence=score) for name, score in scores.items()]
+    return Choice(method=method, confidence=confidence, runners_up=tuple(runners_up[:3]))

@@ -1,0 +1,302 @@
+"""One persona's work on a case, and its power to delegate."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from analysts.analyst import Analyst, Role
+from analysts.casework import Shortfall
+from analysts.documents import Document
+from analysts.gathered import Found, Packet, places_of
+from analysts.packet import Kinds, contents, read_records, sort_packet
+from analysts.reading import Reading, room_for_input
+from analysts.tools.context import Pause
+from personas.errors import choices
+from personas.findings import Declarations
+from personas.team import Member
+from router.cases.account import GOAL_SKIPPED
+from router.cases.outcome import account_of
+from router.cases.records import Report, Rules
+from router.cases.rules import rules_to_store
+from router.examples import Classifier
+from router.results import Choice, WorkStatus
+from router.work import prompts
+from router.work.briefing import briefing, pages_for, question_in
+from threads.errors import InputError, ServiceError
+from threads.records import Draft, Metadata, digest, new_id
+
+Flow = Callable[["Job"], Awaitable[str]]
+"""Does a job, and returns its answer."""
+
+
+class Declined(Exception):
+    """Raised by a flow to say that the work is not for this persona, and why."""
+
+
+@dataclass(frozen=True)
+class Staff:
+    """A team made ready to work."""
+
+    roles: Mapping[Member, Role]
+    flows: Mapping[Member, Flow]
+    classifiers: Mapping[Member, Classifier]
+    deepest: int
+
+
+@dataclass(kw_only=True)
+class Job(Analyst):
+    """What a flow is given. It can `ask` its own model, `delegate`, and `emit` events."""
+
+    staff: Staff
+    task: str | None
+    """What it was asked to do, if anything beyond what its instructions say."""
+    conversation: Sequence[str] = ()
+    """What was said on the main thread before the task."""
+    reports: Sequence[Report] = ()
+    """Earlier work that it is to build on."""
+    follows_up: bool = False
+    """Whether the case has been answered before."""
+    has_goal: bool = False
+    """Whether its task goes back to a person or a flow, and is not just a router's wording."""
+
+    # A flow may set these, and they go into the job's report.
+    choice: Choice | None = None
+    flags: list[str] = field(default_factory=list)
+    by_code: bool = False
+
+    _visited: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _has_read: bool = False
+    _packet: Packet | None = None
+
+    @property
+    def member(self) -> Member:
+        return self.role.member
+
+    @property
+    def is_entry(self) -> bool:
+        return len(self.path) == 1
+
+    @property
+    def documents(self) -> Sequence[Document]:
+        apart = self.member.persona.context == "task" and not self.is_entry
+        return () if apart else self.case.documents
+
+    @property
+    def declarations(self) -> Declarations:
+        """Its team's, as they were when the case began."""
+        rules = self.case.journal.get(Rules, self.member.team.name)
+        return rules.declarations if rules else self.member.team.declarations
+
+    @property
+    def kinds(self) -> Kinds:
+        """The kinds of document that it reads."""
+        own = self.member.persona.records
+        return {kind: spec for kind, spec in self.declarations.records.items() if kind in own}
+
+    @property
+    def delegations(self) -> list[Report]:
+        """Those of an earlier attempt count only once this one has come to them again."""
+        attempt = self.case.attempt
+        return [r for r in self._children() if r.attempt == attempt or r.key in self._visited]
+
+    @cached_property
+    def reading(self) -> Reading:
+        mine = (self.member.team.name, self.member.name)
+        turn = self.key.partition("/")[0]
+        has_findings = self.follows_up and any(
+            (found.team, found.persona) == mine and found.key.partition("/")[0] != turn
+            for found in self.case.journal.all(Found)
+        )
+        task = self.task or prompts.DEFAULT_TASK
+        conversation = self.conversation if self.member.persona.context == "full" else ()
+        context = briefing(self.task, conversation, self.reports)
+        pages = pages_for(self.member, self.documents, self._packet, is_entry=self.is_entry)
+        return Reading(self, pages, context, task, self.declarations, not has_findings, self.kinds)
+
+    async def open_with(self, drafts: Sequence[Draft], metadata: Metadata, key: str) -> None:
+        """Open its thread with the documents, then these messages. A router gets a digest."""
+        documents = await self.reading.opening(briefly=not self._reads_all)
+        # Another window may change whether they fit, and then the stored thread will not do.
+        key += "/in-parts" * self._in_parts
+        if self._packet:
+            key += "/sorted"
+            documents = [contents(self._packet)] * bool(self.member.analysts) + documents
+        await self.open([*documents, *drafts], metadata, key)
+
+    async def delegate(
+        self,
+        analyst: str,
+        task: str | None = None,
+        *,
+        reason: str = prompts.IN_ORDER,
+        reports: Sequence[Report] = (),
+        link: Metadata | None = None,
+    ) -> Report:
+        """Have an analyst work on a fresh thread. The same request is only ever paid for once.
+
+        With no `task`, it gets this job's own. `reports` are earlier ones for it to build on.
+        """
+        if analyst not in self.member.analysts:
+            hint = choices(analyst, self.member.analysts)
+            raise InputError(f"{self.member.name} has no analyst `{analyst}`. {hint}")
+        has_goal = self.has_goal or bool(task and not link)
+        task = task or self.task
+        if not task and self.member.analysts[analyst].persona.context == "task":
+            task = question_in(self.documents)
+        said = " ".join((task or "").split())
+        job = self._below(analyst, task, digest(analyst, said, [r.answer for r in reports]))
+        job.reports, job.has_goal = [*self.reports, *reports], has_goal
+        link = link or {"parent_call_id": new_id("call", f"{self.case.id}/{job.key}")}
+
+        async def open_thread() -> None:
+            metadata = {"parent_thread_id": self.thread_id, **link}
+            await job.open_with(job.reading.context, metadata, job.key)
+
+        # Parallel calls may ask for the same thing. The second then finds the first one's report.
+        async with self._visited[job.key]:
+            return await job.perform(open_thread, reason, link["parent_call_id"])
+
+    async def give_floor(self, analyst: str, reason: str) -> Report:
+        """Have an analyst speak on this job's own thread. What follows depends on what it says."""
+        job = self._below(analyst, self.task, digest(analyst, self._after))
+
+        async def join_thread() -> None:
+            job.thread_id = self.thread_id
+            await job.post(Draft.of(prompts.YOUR_TURN.format(analyst=analyst)))
+
+        async with self._visited[job.key]:
+            report = await job.perform(join_thread, reason)
+        self._after = digest(job.key, report.answer)
+        return report
+
+    def _below(self, analyst: str, task: str | None, name: str) -> "Job":
+        asked = [prompts.LINE.format(speaker="user", text=self.task)]
+        member = self.member.analysts[analyst]
+        if self._packet and member.team is self.member.team:
+            # Given other pages after a second sorting, it is another piece of work.
+            name = digest(name, places_of(self._packet.of(*member.persona.records)))
+        return Job(
+            self.case,
+            self.staff.roles[member],
+            f"{self.key}/{name[:12]}",
+            (*self.path, analyst),
+            staff=self.staff,
+            task=task and self.case.masked(task),
+            conversation=[*self.conversation, *(asked if self.task not in (None, task) else [])],
+            follows_up=self.follows_up,
+            has_goal=self.has_goal,
+        )
+
+    async def perform(
+        self, open_thread: Callable[[], Awaitable[None]], reason: str = "", call_id: str = ""
+    ) -> Report:
+        """Run this job's flow and store its report, unless the journal has one that stands."""
+        journal = self.case.journal
+        stored = journal.get(Report, self.key)
+        if stored and stored.stands_in(self.case.attempt):
+            return stored
+        report = Report(
+            key=self.key,
+            parent=self.key.rpartition("/")[0] or None,
+            analyst=self.path[-1],
+            reason=stored.reason if stored else reason,
+            task=self.task or prompts.DEFAULT_TASK,
+            call_id=call_id,
+            attempt=self.case.attempt,
+        )
+        self.emit("started", report.reason)
+        try:
+            if len(self.path) - 1 > self.staff.deepest:
+                raise Shortfall(
+                    f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
+                )
+            await self._sort()
+            await open_thread()
+            report = report.but(thread_id=self.thread_id, in_parts=self._in_parts)
+            await journal.put(report)
+            await self._read_records()
+            answer = await self.staff.flows[self.member](self)
+            report = report.but(answer=answer, status=self._status(answer))
+        except Declined as declined:
+            self.problems.clear()
+            report = report.but(answer=str(declined), status="declined")
+        except (Shortfall, ServiceError) as error:
+            answer = error.partial if isinstance(error, Shortfall) else ""
+            self.problems.append(str(error))
+            report = report.but(answer=answer, status=self._status(answer))
+        except Pause:
+            await self._finish(report.but(status="waiting"))
+            raise
+        return await self._finish(report)
+
+    async def _finish(self, report: Report) -> Report:
+        report = report.but(choice=self.choice, output=self.output, by_code=self.by_code)
+        report = report.but(flags=tuple(self.flags), problems=tuple(self.problems))
+        await self.case.journal.put(report, *self._superseded(report))
+        self.emit("finished", report.status)
+        vars(self).pop("reading", None)  # It refers back to this job, which would linger.
+        return report
+
+    def _superseded(self, report: Report) -> list[Report]:
+        """Delegations of an earlier attempt that a flow which ran to its end no longer made."""
+        if report.problems or report.status == "waiting" or not self.case.attempt:
+            return []
+        current = self.delegations
+        return [r.but(status="superseded") for r in self._children() if r not in current]
+
+    def _children(self) -> list[Report]:
+        reports = self.case.journal.all(Report)
+        return [r for r in reports if r.parent == self.key and r.status != "superseded"]
+
+    async def _sort(self) -> None:
+        """Settle which rules hold, and have the packet split by their kinds."""
+        journal = self.case.journal
+        if entries := rules_to_store(self.member, self.key, journal, follows_up=self.follows_up):
+            await journal.put(*entries)
+        kinds = self.declarations.records
+        if kinds and (self.member.analysts or self.kinds):
+            self._packet = await sort_packet(self, kinds)
+            if self._packet.problem and self._packet.by == self.key:
+                self.problems.append(self._packet.problem)
+
+    async def _read_records(self) -> None:
+        if self._packet:
+            room, retry = room_for_input(self), not self.follows_up
+            self.problems += await read_records(self, self._packet, self.kinds, room, retry=retry)
+
+    @property
+    def _reads_all(self) -> bool:
+        return not self.member.analysts or self.member.persona.flow == "group"
+
+    @property
+    def _in_parts(self) -> bool:
+        return self._reads_all and not self.reading.fits
+
+    def account(self) -> str:
+        """Code's answer for this job: what the teams at and under it have found."""
+        self.by_code = True
+        told = account_of(self.case.journal, {member.team.name for member in self.member.walk()})
+        if not (self.has_goal and self.is_entry):
+            return told
+        self.flags += [GOAL_SKIPPED] * (GOAL_SKIPPED not in self.flags)
+        return f"{told} {GOAL_SKIPPED}"
+
+    async def say(self, text: str) -> str:
+        self._has_read = True
+        return await super().say(text)
+
+    async def _before_asking(self) -> None:
+        """Whatever its flow, an analyst has read every page before it first answers."""
+        if not (self.member.analysts or self._has_read):
+            self._has_read = True
+            if told := await self.reading.prepare_report():
+                await self.post(Draft.of(told))
+
+    def _status(self, answer: str) -> WorkStatus:
+        delegations = self.delegations
+        if not self.problems and all(report.whole for report in delegations):
+            return "completed"
+        usable = answer or any(r.status in ("completed", "incomplete") for r in delegations)
+        return "incomplete" if usable else "failed"
