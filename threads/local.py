@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from threads.engine import lifecycle
-from threads.engine.engine import Engine
+from threads.engine.engine import Engine, cost_of
 from threads.engine.lifecycle import History
 from threads.errors import ConflictError
 from threads.events import Listener
+from threads.prices import Prices
 from threads.providers.models import Models
 from threads.records import (
     Assistant,
@@ -31,9 +33,13 @@ from threads.store.rows import Transaction
 class LocalService:
     database: Database
     models: Models
+    prices: Prices = field(default_factory=Prices)
 
     def model_name(self, spec: str | None) -> str:
         return self.models.get(spec).name
+
+    def cost(self, model: str, usage: Usage) -> Decimal | None:
+        return cost_of(self.models.get(model), usage, self.prices)
 
     async def prepare(self, model: str) -> ModelFacts:
         provider = await self.models.ready(model)
@@ -52,7 +58,8 @@ class LocalService:
     def threads_of(
         self, case_id: str, lease: Lease, meter: Meter | None = None, deadline: float | None = None
     ) -> "LocalThreads":
-        return LocalThreads(case_id, lease, Engine(lease.write, self.models, meter, deadline))
+        engine = Engine(lease.write, self.models, meter, deadline, prices=self.prices)
+        return LocalThreads(case_id, lease, engine)
 
 
 @dataclass(frozen=True)

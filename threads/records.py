@@ -3,15 +3,17 @@
 import hashlib
 import secrets
 import time
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PlainSerializer
 from pydantic_core import to_json
 
 from threads.errors import FailureCode
 
 JsonObject = dict[str, JsonValue]
 Metadata = dict[str, str]
+Dollars = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:f}", str, when_used="json")]
 Role = Literal["user", "assistant"]
 HostedKind = Literal["file_search", "code_interpreter"]
 RunStatus = Literal[
@@ -81,6 +83,11 @@ class Image(Value):
 Part = Annotated[Text | Image, Field(discriminator="type")]
 
 
+def _nothing_or_unknown(usage: dict[str, Any]) -> Decimal | None:
+    counts = (usage.get(name) for name in ("model_calls", "input_tokens", "output_tokens"))
+    return None if any(counts) else Decimal(0)
+
+
 class Usage(Value):
     """What was spent. `model_calls` were answered; `retries` are the attempts that were not."""
 
@@ -89,6 +96,8 @@ class Usage(Value):
     output_tokens: int = 0
     cached_tokens: int = 0
     retries: int = 0
+    cost: Dollars | None = Field(default_factory=_nothing_or_unknown)
+    """At the prices of the time. None if any of the calls had no known price."""
 
     @property
     def tokens(self) -> int:
@@ -101,6 +110,7 @@ class Usage(Value):
             output_tokens=self.output_tokens + other.output_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
             retries=self.retries + other.retries,
+            cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
 
 

@@ -6,6 +6,7 @@ what is there, so a case resumes by doing the same things over, and pays only fo
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Protocol
 
 from threads.errors import ServiceError
@@ -95,6 +96,9 @@ class Service(Protocol):
 
     def model_name(self, spec: str | None) -> str:
         """What this service calls a model, or its default one. Nothing is loaded."""
+
+    def cost(self, model: str, usage: Usage) -> Decimal | None:
+        """What one such call would cost, if the model's price is known."""
 
     async def prepare(self, model: str) -> ModelFacts:
         """Get a model ready. A wrong setting is an `InputError`."""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import partial
 from typing import Any, Protocol
 
@@ -17,6 +18,7 @@ from threads.engine.lifecycle import History
 from threads.engine.sent_text import SentText
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
+from threads.prices import Prices
 from threads.providers.models import Provider, Reply, Request, attempt, request_tokens, turn_tokens
 from threads.records import (
     Failure,
@@ -63,6 +65,7 @@ class Engine:
     """Given one, the listener hears no text twice, and a message that is cut short is kept."""
     halt: Halt | None = None
     """To be asked only once the stored run has been stopped."""
+    prices: Prices | None = None
 
     async def advance(
         self, run: Run, listener: Listener | None, past: History | None = None
@@ -171,9 +174,15 @@ class Engine:
             if self.meter:
                 self.meter.falter(provider.name, error)
             raise
+        cost = self.prices and cost_of(provider, reply.usage, self.prices)
+        reply = replace(reply, usage=reply.usage.but(cost=cost))
         if self.meter:
             self.meter.spend(provider.name, reply.usage)
         return self.sent.finish(reply) if self.sent else reply
+
+
+def cost_of(provider: Provider, usage: Usage, prices: Prices) -> Decimal | None:
+    return prices.cost(provider.name, usage, str(getattr(provider, "base_url", "")))
 
 
 async def _generate(provider: Provider, request: Request, call: "_Call") -> Reply:

@@ -1,12 +1,14 @@
 """Models and assistants on the server."""
 
 import re
+from decimal import Decimal
 
 from tenacity import stop_after_attempt
 
 from threads.attempts import retrying
 from threads.errors import InputError, ServiceError
-from threads.records import TEAM_KEY, Assistant
+from threads.prices import Prices
+from threads.records import TEAM_KEY, Assistant, Usage
 from threads.remote import bodies, replies
 from threads.remote.bodies import MARK
 from threads.remote.case import RemoteThreads
@@ -23,13 +25,19 @@ _PROVIDER = re.compile(r"^\s*(openai|chat|ollama|object)\s*:", re.IGNORECASE)
 
 
 class RemoteService:
-    def __init__(self, url: str, window: int | None = None) -> None:
+    def __init__(self, url: str, window: int | None = None, prices: Prices | None = None) -> None:
+        self._prices = prices or Prices()
         self._server = Server(url)
         self._window = window or WINDOW
         self._greeted = False
 
     def model_name(self, spec: str | None) -> str:
         return _PROVIDER.sub("", spec or "").strip() or "default"
+
+    def cost(self, model: str, usage: Usage) -> Decimal | None:
+        """A server may run any model under a name, so no list price is taken for it."""
+        price = self._prices.own_price(model)
+        return price.of(usage) if price else None
 
     async def prepare(self, model: str) -> ModelFacts:
         await self._greet()
@@ -64,7 +72,7 @@ class RemoteService:
     def threads_of(
         self, case_id: str, lease: Lease, meter: Meter | None = None, deadline: float | None = None
     ) -> RemoteThreads:
-        return RemoteThreads(self._server, case_id, lease, Tally(meter), deadline)
+        return RemoteThreads(self._server, case_id, lease, Tally(meter, self.cost), deadline)
 
     async def _marked(self, key: str, value: str) -> list[Assistant]:
         found = await self._server.every(

@@ -1,7 +1,8 @@
 """Keeps a meter informed of model calls that are made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import zip_longest
 
 from threads.errors import ServiceError
@@ -12,6 +13,7 @@ from threads.service import Meter
 @dataclass
 class Tally:
     meter: Meter | None
+    cost: Callable[[str, Usage], Decimal | None]
     _admitted: set[str] = field(default_factory=set)
     _counted: dict[str, Usage] = field(default_factory=dict)
 
@@ -23,17 +25,22 @@ class Tally:
 
     def carry_over(self, run: Run, steps: Sequence[Step]) -> Usage:
         """What a run has used so far, which from now on is not news to the meter."""
-        self._counted[run.id] = _usage(run, steps)
+        self._counted[run.id] = self._priced(run, _usage(run, steps))
         return self._counted[run.id]
 
     def count(self, run: Run, steps: Sequence[Step]) -> None:
         before, usage = self._counted.get(run.id, Usage()), self.carry_over(run, steps)
-        news = Usage(**{name: value - getattr(before, name) for name, value in usage})
+        counts = {name: value - getattr(before, name) for name, value in usage if name != "cost"}
+        news = self._priced(run, Usage(**counts))
         if self.meter and (news.model_calls or news.tokens):
             self.meter.spend(run.profile.model, news.but(retries=0))
         if self.meter and news.retries and run.failure:
             error = ServiceError(run.failure.message, code=run.failure.code)
             self.meter.falter(run.profile.model, error)
+
+    def _priced(self, run: Run, usage: Usage) -> Usage:
+        is_used = usage.model_calls or usage.tokens
+        return usage.but(cost=self.cost(run.profile.model, usage) if is_used else Decimal(0))
 
 
 def _usage(run: Run, steps: Sequence[Step]) -> Usage:
