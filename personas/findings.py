@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from personas import formulas
 from personas.fields import FieldSpec, Labels, Names, Spec, Words
@@ -18,7 +18,13 @@ def _well_formed(formula: str) -> str:
     return " ".join(formula.split())
 
 
+def _lowered(given: object) -> object:
+    return given.strip().lower() if isinstance(given, str) else given
+
+
 Formula = Annotated[str, AfterValidator(_well_formed)]
+Severity = Literal["warning", "condition", "bar"]
+"""Something to know of, something to clear, or a reason not to approve."""
 
 
 class FigureSpec(Spec):
@@ -49,6 +55,9 @@ class CheckSpec(Spec):
     """Makes one for each `person`, each record of a kind, or each row of `kind.table`."""
     when: Formula | None = None
     """Limits whom it applies to."""
+    severity: Annotated[Severity, BeforeValidator(_lowered)] = "bar"
+    ask: Words | None = None
+    """What to ask for while it does not pass."""
 
     @model_validator(mode="before")
     @classmethod

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field, computed_field
 
 from personas.fields import KINDS, ValueType
-from personas.findings import Declarations
+from personas.findings import Declarations, Severity
 from personas.formulas import NUMBER
 from threads.records import Value, now
 
@@ -210,6 +210,21 @@ class Figure(Value):
         return "unknown" if self.value is None else show(self.value, self.type, computed=True)
 
 
+class Waiver(Value):
+    """A person's word that a check need not pass."""
+
+    check: str
+    """The check's `id` at the time."""
+    name: str
+    basis: str
+    """A digest of the rule and the values that they saw."""
+    by: str
+    at: int = Field(default_factory=now)
+    reason: str
+    withdrawn: bool = False
+    """It takes an earlier waiver back."""
+
+
 class Check(Value):
     name: str
     whose: str | None = None
@@ -222,6 +237,26 @@ class Check(Value):
     why: str | None = None
     """Why it is unknown."""
     inputs: dict[str, str] = Field(default_factory=dict)
+    severity: Severity = "bar"
+    ask: str | None = None
+    """What to ask for while it does not pass."""
+    waiver: Waiver | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def id(self) -> str:
+        """What a waiver calls it, such as `pay_is_recent:Ada Sample`."""
+        return f"{self.name}:{self.whose}" if self.whose else self.name
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it stands in the way of an approval."""
+        return self.status != "passed" and self.severity != "warning" and not self.waiver
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether more from the applicant could clear it. A bar that is unknown counts."""
+        return self.is_open and (self.severity == "condition" or self.status == "unknown")
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -70,9 +70,15 @@ def _figure(figure: Figure) -> str:
 def _failures(checks: Sequence[Check]) -> Iterator[str]:
     for name in _names(checks, "failed"):
         failed = [check for check in checks if (check.name, check.status) == (name, "failed")]
-        yield from (check.display for check in failed[:_MOST_FAILURES])
+        yield from (check.display + _weight(check) for check in failed[:_MOST_FAILURES])
         if len(failed) > _MOST_FAILURES:
             yield f"{name} failed {len(failed) - _MOST_FAILURES:,} more times"
+
+
+def _weight(check: Check) -> str:
+    if check.waiver:
+        return f" [waived by {check.waiver.by}: {check.waiver.reason}]"
+    return {"warning": " [only a warning]", "condition": " [a condition]"}.get(check.severity, "")
 
 
 def _names(checks: Sequence[Check], *statuses: str) -> list[str]:
@@ -80,15 +86,18 @@ def _names(checks: Sequence[Check], *statuses: str) -> list[str]:
 
 
 def grounds(assessment: Assessment) -> list[str]:
-    """The failed checks, each with its reason and the values behind it."""
-    return [check.display for check in assessment.checks if check.status == "failed"]
+    """The failed checks that count against approval, each with its reason and its values."""
+    return [each.display for each in assessment.checks if each.is_open and each.status == "failed"]
 
 
 def contradictions(recommendation: str, assessment: Assessment) -> list[str]:
     """Where `approve` or `decline` is not borne out by the checks. `refer` always is."""
+    unmet = dict.fromkeys(check.name for check in assessment.checks if check.is_open)
     match recommendation.strip().casefold():
-        case "approve" if unmet := _names(assessment.checks, "failed", "unknown"):
+        case "approve" if unmet:
             return [f"Approval is recommended, but these checks did not pass: {', '.join(unmet)}."]
-        case "decline" if not grounds(assessment):
+        case "decline" if not _names(assessment.checks, "failed"):
             return ["A decline is recommended, but no check has failed."]
+        case "decline" if not grounds(assessment):
+            return ["A decline is recommended, but each failed check is a warning or is waived."]
     return []

@@ -254,7 +254,8 @@ def _cannot_apply(spec: CheckSpec, result: Outcome, record: Known) -> bool:
 def _verdict(name: str, spec: CheckSpec, result: object) -> Check:
     why = str(result) if isinstance(result, UnknownError) else None
     status = "unknown" if why else "passed" if result else "failed"
-    return Check(name=name, rule=spec.rule, reason=spec.reason, status=status, why=why)
+    declared = spec.model_dump(include={"rule", "reason", "severity", "ask"})
+    return Check(name=name, status=status, why=why, **declared)
 
 
 def _as_one(unknown: list[Check]) -> Check:

@@ -72,7 +72,7 @@ POEM = Basis(["The ferry’s late again—\nwe count the gulls,\nand lose our pl
     [
         'I love "the ferry\'s late again / We count the gulls".',
         "“We count the gulls … our place” is the heart of it.",
-        'It is "free verse", and the poet\'s gulls aren\'t the sailors\' own.',
+        "It is \"free verse\", and the poet's gulls aren't the sailors' own.",
         'Change "lose our place" to "lose the thread again".',
         '"Wait for the tide," the keeper said.',
         "> and lose our place",
