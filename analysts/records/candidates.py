@@ -96,6 +96,6 @@ class Candidate:
 
     def _quote(self) -> str:
         cell = self.row.cell_at(self.start)
-        start = min(cell.start, self.start) if self.label is None else self.label
+        start = min(self.start, cell.start if self.label is None else self.label)
         end = min(max(cell.end, self.end), self.end + 40)
         return re.sub(r"\s\s+", "  ", self.row.line.text[max(start, end - _LONGEST_QUOTE) : end])

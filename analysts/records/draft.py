@@ -114,7 +114,7 @@ class Draft:
         if not chosen:
             why = "No label of it leads to a value."
             return Finding(field=name, status="not_found", type=spec.type, why=why)
-        best = chosen[0][0]
+        best = min(chosen[0], key=lambda each: each.is_unsure or each.evidence == Evidence.GUESS)
         if len(chosen) > 1 and not _outvotes(chosen):
             rivals = " or ".join(group[0].cited() for group in chosen)
             return best.finding(name, spec, f"It could be {rivals}.")

@@ -160,8 +160,12 @@ def direction_of(row: Row) -> str | None:
 
 
 def is_pair(row: Row) -> bool:
-    """Whether a number has a cell to itself, as it does in a summary and not in a title."""
-    return any(not row.spare(*row.cell_at(each.start)[:2]) for each in row.values("money"))
+    """Whether it gives a balance, or a number in a cell of its own: a summary, and no title."""
+    return any(
+        not row.spare(*row.cell_at(each.start)[:2])
+        or (row.is_amount(each) and re.search(r"(?i)balance\W*$", row.text[: each.start]))
+        for each in row.values("money")
+    )
 
 
 def _could_head(row: Row) -> bool:

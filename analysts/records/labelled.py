@@ -186,6 +186,8 @@ class Seeker:
                 break
             cells = [cell for cell in other.cells if owns(row, hit, cell.extent)]
             own = [v for v in self._values(other) if other.cell_at(v.start) in cells]
+            if own and self._spec.type == "boolean":
+                return [(other, own[0])]
             if any(other.spare(*cell[:2]) for cell in cells):
                 if run or not all(continues_label(other, cell) for cell in cells):
                     break

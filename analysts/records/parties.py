@@ -41,7 +41,8 @@ def addressed(rows: Sequence[Row]) -> Iterator[tuple[Candidate, bool]]:
     sites = {fold(site) for row in rows for site in _SITE.findall(row.text)}
     for row in rows:
         for cell in row.cells:
-            if lexicon.TOWN.search(row.said(cell)) and (found := _over_town(row, cell)):
+            is_town = lexicon.TOWN.search(row.said(cell)) or row.line.is_unsure(*cell[:2])
+            if is_town and (found := _over_town(row, cell)):
                 name, has_box = found
                 letters = fold(str(name.value))
                 yield name, has_box or any(letters in s or letters.startswith(s) for s in sites)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ from personas.fields import ValueType
 WRAP = 1.7
 """The most lines from one line of a wrapped label to the next."""
 _LONGEST_CELL = 400
+_RULE = 1.8
+"""The widest gap between dollars and cents, in hundredths of the page."""
+_SPLIT_CENTS = re.compile(r"[\d,]+  +(\d\d)")
 _ASIDE = re.compile(r"\([^()]*(?:\)|$)")
 _TICK = re.compile(r"\[[ X?]\]")
 _LABEL_STARTS = re.compile(r".*(?:[:\d•·]|[a-z)]\. |\d[a-z]\b| - )", re.DOTALL)
@@ -97,8 +101,10 @@ class Row:
     def values(self, type: ValueType) -> list[Mention]:
         found = self.passage.mentioned.get((self.index, type))
         if found is None:
-            found = mentions(self.text, type, self.passage.style)
+            text = plain(self.line.text) if type == "boolean" else self.text
+            found = mentions(text, type, self.passage.style)
             found = [each for each in found if not self._is_run_together(each, type)]
+            found = self._with_cents(found) if type == "money" else found
             self.passage.mentioned[self.index, type] = found
         return found
 
@@ -107,10 +113,14 @@ class Row:
         rest = self.text[value.end : self.cell_at(value.start).end]
         return len(re.findall(r"\b[a-z]{2,}", _ASIDE.sub("", rest))) > 4
 
+    def is_in_sentence(self, hit: Hit) -> bool:
+        around = self.text[hit.cell.start : hit.start] + self.text[hit.end : hit.cell.end]
+        return len(re.findall(r"\b[a-z]{2,}", _ASIDE.sub("", around))) > 4
+
     def is_amount(self, value: Mention) -> bool:
         around = self.text[max(0, value.start - 4) : value.start]
         written = self.text[value.start : value.end]
-        return bool(re.search(r"[.,]\d\d", written) or re.search(r"[$€£₹]\W{0,3}$", around))
+        return bool(re.search(r"[.,]\d\d| \d\d$", written) or re.search(r"[$€£₹]\W{0,3}$", around))
 
     def cell_at(self, offset: int) -> Cell:
         return next((cell for cell in self.cells if cell.end > offset), self.line.cells[-1])
@@ -143,6 +153,22 @@ class Row:
         """`2 Mar` and a name that starts with a number are two cells, and no date."""
         written = self.text[value.start : value.end]
         return type == "date" and bool(re.search(r"[A-Za-z].*(?:  |\|)\s*\d\d$", written))
+
+    def _with_cents(self, found: list[Mention]) -> list[Mention]:
+        """A form's rule may part the dollars from the cents, which then have a cell each."""
+        joined: list[Mention] = []
+        taken = 0
+        for each in (each for each in found if each.start >= taken):
+            split, whole = _SPLIT_CENTS.match(self.text, each.start), each.readings[0]
+            if split and self.line.page.spans and isinstance(whole, Decimal):
+                cents = self.cell_at(split.start(1))
+                if cents[:2] == split.span(1) and self.extent(each).gap(cents.extent) < _RULE:
+                    amount = whole + Decimal(f"0.{split[1]}").copy_sign(whole)
+                    joined.append(Mention(each.start, cents.end, (amount,)))
+                    taken = cents.end
+                    continue
+            joined.append(each)
+        return joined
 
     def _labels_in(self, cell: Cell) -> Iterator[Hit]:
         vocabulary = self.passage.vocabulary

@@ -248,6 +248,8 @@ class Follower:
             row.text[: amount.start].rstrip(" |$€£").endswith(":") and self._filled(row) < 3
         )
         is_typed = self._layout.specs[self._layout.key].type != "money"
+        if len(item.values) < 2 and not (is_typed or row.amounts or row.spare(0, amount.start)):
+            return False  # A bare number, with nothing to say what it is for.
         is_far = last and last.place is row.place and row.below(last) > (2.5 if is_typed else 20)
         return not (is_labelled or is_far or self._is_aside(row))
 

@@ -21,6 +21,7 @@ from analysts.records.wording import words_in
 from personas.fields import FieldSpec
 
 _NEXT_LABEL = re.compile(r" (?:[A-Z][\w./']* ){0,1}[\w#./']+ ?:")
+_NUMBERING = re.compile(r"\w[.)]")
 _AFTER_LABEL = re.compile(r"(?:\s*\([^()]*\))?\.?(?P<mark>(?:[\s|]*[:#]| -(?= ))*)")
 
 
@@ -63,7 +64,8 @@ class Texts:
     def _under(self, row: Row, hit: Hit) -> Run:
         is_whole = not hit.after or (hit.length > 1 and _is_formal(" ".join(hit.after)))
         for other in row.within(UNDER) if is_whole and row.index not in self._headings else ():
-            cell = next((c for c in other.cells if _starts_under(row, hit, c.extent)), None)
+            cells = [c for c in other.cells if _starts_under(row, hit, c.extent)]
+            cell = next((c for c in cells if not _NUMBERING.fullmatch(other.said(c))), None)
             if cell and not continues_label(other, cell):
                 found = None if _is_label(other, cell) else self._at(other, cell.start)
                 return [(other, found)] if found and not has_own_label(other, found, row) else []

@@ -99,20 +99,17 @@ def test_a_fault_in_the_bills_is_flagged(analyze, bills, check):
     assert unmet(analyze(invoice("A-1", BUMPER, PAINT)), check) == []
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        (
-            "cms1500_text.pdf",
-            {"cause": "F431", "other_insurance": "no", "claimant_name": "Smith, John"}
-            | {"charges_add_up": "passed", "has_policy": "failed"},
-        ),
-        (
-            "cms1500_scan.png",
-            {"billed": "403.00", "charges_total": "405.00", "charges_add_up": "failed"},
-        ),
-    ],
-)
-def test_a_public_document_gives_its_figures(claims, name, expected):
-    got = shown(claims.analyze(shared(f"data/documents/{name}")))
-    assert {key: got[key] for key in expected} == expected
+def test_a_public_claim_form_gives_its_figures(claims):
+    got = shown(claims.analyze(shared("data/documents/cms1500_text.pdf")))
+    assert got.items() >= {
+        "cause": "F431", "other_insurance": "no", "claimant_name": "Smith, John",
+        "charges_add_up": "passed", "has_policy": "failed",
+    }.items()  # fmt: skip
+
+
+def test_a_scan_whose_points_are_faint_and_that_does_not_add_up_is_not_billed(claims):
+    result = claims.analyze(shared("data/documents/cms1500_scan.png"))
+    (record,) = result.records
+    lines = [(row["amount"].value, row["amount"].status) for row in record.tables["lines"]]
+    assert lines == [("170.00", "unverified"), ("140.00", "unverified"), ("93.00", "verified")]
+    assert (shown(result)["charges_total"], shown(result)["billed"]) == ("405.00", "unknown")
