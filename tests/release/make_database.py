@@ -11,9 +11,10 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+from tests.analysts.findings.test_teams import citing
+
 from personas.team import BUNDLED
 from router import Router
-from tests.analysts.findings.test_teams import citing
 from tests.router.desk.scripted import LOAN
 from threads.testing import ScriptedModel
 

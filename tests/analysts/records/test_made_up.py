@@ -1,4 +1,4 @@
-"""Seeded documents in many layouts: no value is ever wrong and verified, and nearly all are read."""
+"""Seeded documents in many layouts: none gives a wrong verified value, and nearly all are read."""
 
 import io
 import json

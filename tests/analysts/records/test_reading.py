@@ -31,23 +31,50 @@ def statement(table, closing="1,454.90"):
     return record
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        "Date    Description    Amount\n12/20   Grocer         -45.10\n01/05   Pay            500.00",
-        "Date    Description    Amount\n12/20   Grocer        (45.10)\n01/05   Pay            500.00",
-        "Date    Details   Debits   Credits\n12/20   Grocer     45.10\n01/05   Pay                 500.00",
-        "Date | Memo | Amount | Type\n12/20/2025 | Grocer | 45.10 | Debit\n01/05/2026 | Pay | 500.00 | Credit",
-        "Withdrawals\nDate    Details   Amount\n12/20   Grocer     45.10\n\nDeposits\n01/05   Pay       500.00",
-        "Date    Details   Amount    Balance\n12/20   Grocer     45.10     954.90\n01/05   Pay       500.00   1,454.90",
-        "Dec 20   Grocer    45.10 DR\nJan 5    Pay      500.00 CR",
-    ],
-)  # fmt: skip
+SIDED = """\
+Date    Details   Debits   Credits
+12/20   Grocer     45.10
+01/05   Pay                 500.00"""
+TABLES = """\
+Date    Description    Amount
+12/20   Grocer         -45.10
+01/05   Pay            500.00
+---
+Date    Description    Amount
+12/20   Grocer        (45.10)
+01/05   Pay            500.00
+---
+Date | Memo | Amount | Type
+12/20/2025 | Grocer | 45.10 | Debit
+01/05/2026 | Pay | 500.00 | Credit
+---
+Withdrawals
+Date    Details   Amount
+12/20   Grocer     45.10
+
+Deposits
+01/05   Pay       500.00
+---
+Date    Details   Amount    Balance
+12/20   Grocer     45.10     954.90
+01/05   Pay       500.00   1,454.90
+---
+Dec 20   Grocer    45.10 DR
+Jan 5    Pay      500.00 CR"""
+
+
+@pytest.mark.parametrize("table", [SIDED, *TABLES.split("\n---\n")])
 def test_a_row_s_sign_comes_from_its_mark_column_title_or_balance(table):
     record = statement(table)
     assert column(record, "transactions") == ["-45.10", "500.00"]
     assert column(record, "transactions", "date") == ["2025-12-20", "2026-01-05"]
     assert record.values["closing_balance"].confirmed_by == ("reconciles",)
+
+
+def test_a_balance_right_above_a_table_is_not_its_title():
+    head = HEAD.replace("balance     ", "balance: ").format(closing="1,454.90")
+    (record,) = records(pages(head + TABLES.split("\n---\n")[0]))
+    assert column(record, "transactions") == ["-45.10", "500.00"]
 
 
 def test_a_sign_that_nothing_shows_is_not_guessed():
@@ -56,8 +83,7 @@ def test_a_sign_that_nothing_shows_is_not_guessed():
 
 
 def test_a_statement_that_does_not_add_up_keeps_its_printed_values():
-    table = "Date    Details   Debits   Credits\n12/20   Grocer     45.10\n01/05   Pay                 500.00"  # fmt: skip
-    record = statement(table, closing="954.90")
+    record = statement(SIDED, closing="954.90")
     assert column(record, "transactions") == ["-45.10", "500.00"]
     closing = record.values["closing_balance"]
     assert (closing.value, closing.status, closing.confirmed_by) == ("954.90", "verified", ())
