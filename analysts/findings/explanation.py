@@ -28,7 +28,7 @@ def inputs(
     for term in () if values else _terms(formulas.parse(formula)):
         name = term if isinstance(term, str) else ast.unparse(term)
         if not isinstance(term, str):
-            values[name] = _described(evaluator.run(term, local))
+            values[name] = described(evaluator.run(term, local))
         elif scope := next((scope for scope in scopes if name in scope), None):
             is_records = isinstance(found := scope[name], tuple) and any(
                 isinstance(each, Subject) and not each.is_row for each in found
@@ -52,7 +52,7 @@ def _exceptions(node: ast.expr, evaluator: Evaluator, local: Known) -> Iterator[
                     if isinstance(each, Subject) and applies and evaluator.run(test, own) is False:
                         for term in (t for t in _terms(test) if not isinstance(t, str)):
                             said = re.sub(rf"\b{name}\.", "", ast.unparse(term))
-                            yield f"{said} of {each.name}", _described(evaluator.run(term, own))
+                            yield f"{said} of {each.name}", described(evaluator.run(term, own))
 
 
 def discrepancy(rule: str, evaluator: Evaluator, local: Known) -> dict[str, str]:
@@ -70,8 +70,8 @@ def discrepancy(rule: str, evaluator: Evaluator, local: Known) -> dict[str, str]
             a, b = evaluator.run(left, local), evaluator.run(right, local)
             if isinstance(a, Decimal) and isinstance(b, Decimal):
                 sides = [(n, v) for n, v in ((left, a), (right, b)) if isinstance(n, ast.BinOp)]
-                values = {ast.unparse(node): _described(value) for node, value in sides}
-                return values | {"difference": _described(abs(a - b))}
+                values = {ast.unparse(node): described(value) for node, value in sides}
+                return values | {"difference": described(abs(a - b))}
     return {}
 
 
@@ -81,7 +81,7 @@ def shown(subject: Subject, name: str) -> str:
     value = subject[name]
     if name in subject.fields and isinstance(value, Scalar):
         return show(to_text(value), subject.fields[name].type)
-    return _described(value.value if isinstance(value, Assumed) else value)
+    return described(value.value if isinstance(value, Assumed) else value)
 
 
 def _terms(node: ast.AST) -> Iterator[str | ast.expr]:
@@ -100,7 +100,7 @@ def _terms(node: ast.AST) -> Iterator[str | ast.expr]:
                 yield from _terms(part)
 
 
-def _described(value: object) -> str:
+def described(value: object) -> str:
     match value:
         case Decimal() | date() | bool() | str():
             return show(to_text(value), type_of(value), computed=True)
@@ -109,5 +109,5 @@ def _described(value: object) -> str:
         case (Subject(is_row=True), *rest):
             return f"{len(rest) + 1:,} row{'s' * bool(rest)}"
         case tuple():
-            return few([_described(item) for item in value], ", ") or "none"
+            return few([described(item) for item in value], ", ") or "none"
     return "not found" if isinstance(value, AbsentError) else "unknown"
