@@ -9,7 +9,7 @@ from personas import front_matter
 from personas.errors import PersonaError, choices
 from personas.findings import Declarations
 from personas.front_matter import FrontMatter
-from personas.persona import as_name, parse
+from personas.keys import as_name, parse
 from personas.references import reference_faults
 from personas.team import BUNDLED, Member, Team, bundled_teams
 from threads.errors import InputError

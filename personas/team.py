@@ -8,7 +8,7 @@ from pathlib import Path
 from personas.errors import choices
 from personas.findings import Declarations
 from personas.front_matter import FrontMatter
-from personas.persona import Persona, Review
+from personas.keys import Persona, Review
 from threads.errors import InputError
 from threads.records import digest
 

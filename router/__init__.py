@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from analysts.casework import Shortfall
+    from router.archive import Cases
     from router.batch import (
         Limits,
         estimate_batch,
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
         run_batch_async,
     )
     from router.batch.worker import Worker
-    from router.cases.archive import Cases
     from router.evaluation import evaluate, evaluate_async
     from router.results import Result
     from router.router import Router
@@ -42,7 +42,7 @@ __all__ = [
 _HOMES = {
     "router.router": ("Router",),
     "router.results": ("Result",),
-    "router.cases.archive": ("Cases",),
+    "router.archive": ("Cases",),
     "router.work.job": ("Job", "Declined", "Shortfall"),
     "router.work.flows.route": ("route",),
     "router.evaluation": ("evaluate", "evaluate_async"),

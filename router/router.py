@@ -17,18 +17,25 @@ from analysts.tools.declaration import Function, Tool
 from personas.loader import load_team
 from personas.provisioning import Change
 from personas.team import Team
+from router.archive import Cases
 from router.blocking import blocking
 from router.cases import store
-from router.cases.archive import Cases
+from router.cases.inputs import (
+    Input,
+    clean_message,
+    clean_reason,
+    new_case,
+    new_request,
+    read_inputs,
+)
 from router.cases.outcome import result_of
 from router.cases.records import Report, Setup
 from router.cases.store import HeldCase
-from router.inputs import Input, clean_message, clean_reason, new_case, new_request, read_inputs
 from router.results import Result
 from router.streaming import watch
+from router.work.code import Kit
 from router.work.driver import Driver
-from router.work.kit import Kit
-from router.work.staffing import Staffing, with_mcp_tools
+from router.work.staff import Staffing, with_mcp_tools
 from threads.connection import open_service
 from threads.errors import ConflictError, InputError
 from threads.providers.models import Models, Provider

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analysts.analyst import NO_MODEL
-from analysts.reading import DIGEST_TOKENS
+from analysts.reading.reader import DIGEST_TOKENS
 from personas.team import Member
 from router.batch.limits import Amount, Prices
 from router.batch.plan import Plan, planned

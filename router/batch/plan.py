@@ -14,8 +14,8 @@ from analysts.analyst import NO_MODEL
 from router.batch.limits import Amount, Limits, Prices, read_prices
 from router.batch.sources import Item, Source, find_items
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
+from router.cases.inputs import clean_message
 from router.cases.records import Case
-from router.inputs import clean_message
 from router.router import Router
 from threads.errors import InputError
 from threads.records import Usage, digest

@@ -15,7 +15,7 @@ from analysts.documents import Document, limits, read_paths, read_text
 from analysts.documents.files import JUNK, listed_files, natural_order
 from analysts.documents.formats import with_unique_names
 from router.batch import lists
-from router.inputs import clean_message
+from router.cases.inputs import clean_message
 from threads.errors import InputError
 from threads.records import Value, digest, encodable
 

@@ -22,7 +22,7 @@ from router.batch.orders import Order, Ticket
 from router.batch.sources import Parcel
 from router.batch.work import Outcome, Task, work_on
 from router.router import Router
-from router.work.kit import Kit
+from router.work.code import Kit
 from threads.errors import InputError, RoutedeskError, StoreError, describe
 from threads.providers.models import Models
 from threads.records import digest, now

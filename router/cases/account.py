@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from analysts.findings import Assessment, Check, Record
-from analysts.gathered import Gathered, named, places_of
+from analysts.reading.gathered import Gathered, named, places_of
 from personas.findings import OTHER, KindSpec
 
 MOST_FIGURES = 6

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from analysts.documents import Document
+from analysts.documents.masking import mask
 from analysts.findings import Correction, Place, Record, addresses, pinned
-from analysts.gathered import Gathered, Recorded
 from analysts.journal import Entry, Journal
-from analysts.masking import mask
+from analysts.reading.gathered import Gathered, Recorded
 from analysts.records import read, split
 from personas.errors import choices
 from personas.findings import OTHER

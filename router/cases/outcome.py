@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from analysts.casework import Question, Stated
+from analysts.documents.masking import mask
 from analysts.findings import Assessment, Correction, addresses, contradictions, grounds
-from analysts.gathered import Found, Gathered, Packet, Recorded, named
 from analysts.journal import E, Journal
-from analysts.masking import mask
+from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
 from router.cases.prose import Unfounded

@@ -9,7 +9,7 @@ from analysts.findings import Correction
 from analysts.findings import Record as DocumentRecord
 from analysts.journal import Entry
 from personas.findings import Declarations
-from personas.persona import Review
+from personas.keys import Review
 from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
 from threads.records import JsonObject, Record, Role, Usage, Value, encodable
 

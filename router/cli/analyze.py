@@ -9,10 +9,10 @@ import click
 
 from analysts.documents import Document, limits, read_bytes
 from analysts.documents.formats import PIPED
+from router.cases.inputs import Input
 from router.cli import options, screen
 from router.cli.attending import finish, loaded, router_for, watched
 from router.cli.results import exit_code, print_result
-from router.inputs import Input
 from router.router import Router
 
 FIRST_SAMPLE = "\0first"

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from analysts.analyst import NO_MODEL
-from router.cases.archive import Cases
+from router.archive import Cases
 from router.cli import options, screen
 from router.cli.live import progress
 from router.cli.results import exit_code, print_result

@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from router.cases.archive import Cases
+from router.archive import Cases
 from router.cases.transcript import Transcript
 from router.cli import options, screen
 from router.cli.overview import print_records

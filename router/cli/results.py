@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from analysts.findings import Check, Figure, Finding
-from router.cases.archive import Cases
+from router.archive import Cases
 from router.cli.overview import print_overview
 from router.cli.screen import say, status, table, text
 from router.export import CaseFile

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from router.cases.archive import Cases
+from router.archive import Cases
 from router.cli import options, screen
 from router.cli.attending import finish, router_for, watched
 from router.cli.results import print_result

@@ -9,7 +9,7 @@ from personas.scaffold import new_team
 from personas.team import Member
 from router.cli import options, screen
 from router.router import Router
-from router.work.staffing import check_team
+from router.work.staff import check_team
 
 _team_argument = click.argument("named", metavar="[TEAM]", required=False)
 _team_option = click.option("--team", "-t", metavar="NAME|FOLDER", help="The same as TEAM.")

@@ -8,10 +8,10 @@ from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from analysts.documents import Document, read_bytes
+from router.cases.inputs import Input, clean_message
 from router.desk import pages
 from router.desk.visit import Visit, redirect
 from router.export.addresses import free_address
-from router.inputs import Input, clean_message
 from router.results import Decision, Result
 from router.router import Router
 from threads.errors import ConflictError, InputError, NotFoundError, ServiceError

@@ -11,7 +11,7 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from router import export
-from router.cases.archive import Cases
+from router.archive import Cases
 from router.desk import acts, entrance, pages
 from router.desk.background import Work
 from router.desk.sessions import Sessions

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from analysts.documents import Box, Document, Page, locate
 from analysts.documents.formats import PDF
+from analysts.documents.masking import mask
 from analysts.findings import Finding, Place
 from analysts.findings.evidence import sheets
-from analysts.masking import mask
 from router.export import CaseFile
 from router.export.templating import originals
 from threads.errors import NotFoundError

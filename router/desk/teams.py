@@ -7,7 +7,7 @@ from personas.team import Team, bundled_teams
 from router.export import CaseFile
 from router.router import Router
 from router.server.names import is_no_model
-from router.work.staffing import check_team
+from router.work.staff import check_team
 from threads.errors import InputError
 from threads.providers.models import Models
 from threads.store.database import Database

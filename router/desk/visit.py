@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from analysts.documents.limits import MAX_FILES
-from router.cases.archive import Cases
+from router.archive import Cases
 from router.desk.background import Work
 from router.desk.sessions import Sessions, new_token
 from router.desk.teams import Teams

@@ -12,7 +12,7 @@ from analysts.findings import Finding
 from analysts.findings.names import fold
 from personas.errors import choices
 from personas.fields import FieldSpec
-from personas.persona import as_name
+from personas.keys import as_name
 from personas.team import Member
 from router.evaluation.targets import Targets
 from router.evaluation.values import expected_values

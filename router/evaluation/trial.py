@@ -13,7 +13,7 @@ from analysts.analyst import NO_MODEL
 from analysts.documents import Document
 from analysts.together import together
 from personas.errors import choices
-from personas.persona import Persona
+from personas.keys import Persona
 from personas.team import Member, Team
 from router.blocking import blocking
 from router.evaluation.labelled import Labelled, Row, read_labelled
@@ -25,7 +25,7 @@ from router.results import Result
 from router.router import Router
 from router.work.flows.route import text_of
 from router.work.job import Job
-from router.work.staffing import fit_classifier
+from router.work.staff import fit_classifier
 from threads.errors import InputError
 from threads.local import LocalService
 from threads.store.database import Database

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from analysts.documents import Document
 from analysts.documents.formats import PIPED, TYPED
 from analysts.documents.parts import digest_message
-from analysts.gathered import Packet
-from analysts.reading import DIGEST_TOKENS, flat_fields
+from analysts.reading.gathered import Packet
+from analysts.reading.reader import DIGEST_TOKENS, flat_fields
 from analysts.records import pages_of
 from personas.findings import OTHER
 from personas.team import Member

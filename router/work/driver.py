@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from analysts.budget import Spending
 from analysts.casework import Casework
 from analysts.documents import Document
+from analysts.documents.masking import mask, mask_documents
 from analysts.events import Event, Watcher
 from analysts.journal import Journal
-from analysts.masking import mask, mask_documents
 from analysts.output import Shape
 from analysts.tools.context import Pause
 from personas.team import Member

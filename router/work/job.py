@@ -9,9 +9,9 @@ from functools import cached_property
 from analysts.analyst import Analyst, Role
 from analysts.casework import Shortfall
 from analysts.documents import Document
-from analysts.gathered import Found, Packet, places_of
-from analysts.packet import Kinds, contents, read_records, sort_packet
-from analysts.reading import Reading, room_for_input
+from analysts.reading.gathered import Found, Packet, places_of
+from analysts.reading.packet import Kinds, contents, read_records, sort_packet
+from analysts.reading.reader import Reading, room_for_input
 from analysts.tools.context import Pause
 from personas.errors import choices
 from personas.findings import Declarations

@@ -119,7 +119,7 @@ def _desk():
 
 
 def keys():
-    yield from _keys("persona", import_module("personas.persona").Keys, ())
+    yield from _keys("persona", import_module("personas.keys").Keys, ())
     yield from _keys("result", import_module("router").Result, ())
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from router import Router
-from router.work.staffing import check_team
+from router.work.staff import check_team
 from threads.testing import ScriptedModel
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from analysts import Budget
-from router.work.staffing import check_team
+from router.work.staff import check_team
 from threads.testing import call
 
 

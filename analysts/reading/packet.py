@@ -10,8 +10,8 @@ from analysts import prompts
 from analysts.analyst import NO_CALLS, Analyst
 from analysts.casework import Shortfall
 from analysts.findings import Ask, Place
-from analysts.gathered import Packet, Recorded, named, places_of
 from analysts.output import Shape
+from analysts.reading.gathered import Packet, Recorded, named, places_of
 from analysts.records import Section, choose_kinds, read, settle, split
 from personas.findings import KindSpec
 from threads.errors import ServiceError

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysts.documents import read_paths
-from analysts.masking import mask
+from analysts.documents.masking import mask
 from tests.shared_data import shared
 
 

@@ -11,13 +11,13 @@ from analysts.documents import Document
 from analysts.documents.parts import Layout, digest_message, span_of
 from analysts.findings import Assessment, Finding, Place, describe, extract, reserved_tokens
 from analysts.findings.survey import Survey
-from analysts.gathered import Found, Gathered, named
 from analysts.output import Shape
-from analysts.packet import Kinds
+from analysts.reading.gathered import Found, Gathered, named
+from analysts.reading.packet import Kinds
 from analysts.together import together
 from personas.fields import FieldSpec
 from personas.findings import Declarations
-from personas.persona import Persona
+from personas.keys import Persona
 from threads.providers.models import Request, Turn, estimate_tokens, request_tokens
 from threads.records import Draft, JsonObject
 

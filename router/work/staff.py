@@ -10,7 +10,7 @@ from pathlib import Path
 
 from analysts.analyst import NO_MODEL, Role
 from analysts.documents import embeddings, read_paths
-from analysts.reading import flat_fields
+from analysts.reading.reader import flat_fields
 from analysts.tools.declaration import Tool
 from personas.errors import PersonaError
 from personas.loader import load_team
@@ -19,11 +19,11 @@ from personas.team import Member, Team
 from personas.versions import team_version
 from router.cases.records import Setup
 from router.examples import Candidate, Classifier
+from router.work.code import Kit
 from router.work.delegation import NO_FIT, analyst_spec
 from router.work.flows import FLOWS
 from router.work.flows.route import MOST_TOOLS
 from router.work.job import Flow, Staff
-from router.work.kit import Kit
 from threads.errors import InputError
 from threads.providers.models import Models
 from threads.records import Profile, digest

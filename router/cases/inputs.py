@@ -19,7 +19,7 @@ from threads.records import digest, encodable, new_id
 
 if TYPE_CHECKING:
     from router.work.job import Staff
-    from router.work.staffing import Staffing
+    from router.work.staff import Staffing
 
 Input = str | Path | Document
 LONGEST_MESSAGE = 250_000

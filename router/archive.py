@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from analysts.documents import Document
+from analysts.documents.masking import mask_documents
 from analysts.findings import Correction
 from analysts.journal import Journal
-from analysts.masking import mask_documents
 from router.blocking import blocking
 from router.cases import listing, store
 from router.cases.correcting import entries_for, names_pages
+from router.cases.inputs import clean_message, clean_reason
 from router.cases.listing import CaseFilter, CaseSummary, Queue
 from router.cases.outcome import result_of
 from router.cases.records import Case, Reviewed
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
 from router.export import CaseFile, Format, render
-from router.inputs import clean_message, clean_reason
 from router.results import Decision, Result, SignOff
 from threads.connection import open_service
 from threads.errors import ConflictError, DamagedError

@@ -9,8 +9,8 @@ from typing import ClassVar, Self
 
 from analysts.findings import Assessment, Correction, Finding, Place, Record, assess
 from analysts.journal import Entry, Journal
+from analysts.reading.unread import discounting
 from analysts.records import Section, unsorted
-from analysts.unread import discounting
 from personas.findings import OTHER, Declarations
 
 _PART = re.compile(r"(?<=/part-)\d+(?=-of-(\d+)$)")
