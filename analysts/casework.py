@@ -4,15 +4,18 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
+from analysts.analyst import Analyst
 from analysts.documents import Document
 from analysts.events import Watcher
 from analysts.journal import Entry, Journal
 from analysts.tools.context import Pause
+from personas.team import Persona
 from threads.service import CaseThreads
 
 
@@ -64,13 +67,16 @@ class Casework:
     """Goes up when a person asks for what fell short to be tried again."""
     threads: CaseThreads
     journal: Journal
+    analysts: Mapping[Persona, Analyst]
     documents: Sequence[Document]
     settings: Mapping[str, str]
     data_folder: Path
     deadline: float
+    deepest: int
+    """How many delegations may be nested."""
     mask: Callable[[str], str] | None = None
     watcher: Watcher | None = None
-    locks: Mapping[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    locks: Mapping[str, asyncio.Lock] = field(default_factory=partial(defaultdict, asyncio.Lock))
     """By name, for work that several may come to at once and only one should do."""
 
     def masked(self, text: str) -> str:

@@ -5,6 +5,7 @@ from typing import ClassVar, Self, TypeVar
 
 from pydantic import ValidationError
 
+from analysts.position import Position
 from threads.errors import DamagedError
 from threads.records import Value
 from threads.store import schema
@@ -17,6 +18,14 @@ class Entry(Value):
 
     kind: ClassVar[str]
     key: str
+
+
+class Work(Entry):
+    """An entry about one piece of work, and keyed by its position."""
+
+    @property
+    def position(self) -> Position:
+        return Position.of(self.key)
 
 
 E = TypeVar("E", bound=Entry)

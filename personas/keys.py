@@ -1,8 +1,8 @@
-"""One persona: what its markdown file may say."""
+"""What a persona's markdown file may say."""
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
@@ -88,11 +88,7 @@ class Keys(Value):
     review: Annotated[Review, _ANY_CASE] = "on_flags"
 
 
-class Persona(Keys):
-    instructions: str
-
-
-def parse(path: Path) -> tuple[Persona, FrontMatter]:
+def parse(path: Path) -> tuple[Keys, FrontMatter]:
     matter = front_matter.read(path)
     try:
         keys = Keys.model_validate({"name": path.stem} | matter.values)
@@ -103,8 +99,7 @@ def parse(path: Path) -> tuple[Persona, FrontMatter]:
         cure = f"Write the instructions, up to {LONGEST_INSTRUCTIONS:,} characters, below the front"
         raise PersonaError(matter.fault((), f"{cure} matter."))
     description = " ".join((keys.description or matter.body.partition("\n\n")[0][:300]).split())
-    values: dict[str, Any] = vars(keys) | {"description": description, "instructions": matter.body}
-    return Persona.model_construct(**values), matter
+    return keys.but(description=description), matter
 
 
 _NESTED: dict[object, type[Value]] = {

@@ -1,8 +1,8 @@
 """Reads a team's folder, and finds every fault that can be found before a model is called."""
 
 import graphlib
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from personas import front_matter
@@ -11,7 +11,7 @@ from personas.findings import Declarations
 from personas.front_matter import FrontMatter
 from personas.keys import as_name, parse
 from personas.references import reference_faults
-from personas.team import BUNDLED, Member, Team, bundled_teams
+from personas.team import BUNDLED, Persona, Team, bundled_teams
 from threads.errors import InputError
 
 DEEPEST_TEAMS = 16
@@ -24,6 +24,7 @@ class Known:
     tools: Collection[str] = ()
     flows: Collection[str] = ("route",)
     outputs: Collection[str] = ()
+    code: Mapping[str, object] = field(default_factory=dict)
 
 
 def load_team(source: str | Path, known: Callable[[Path], Known]) -> Team:
@@ -54,6 +55,7 @@ class _Loader:
         self._known = known
         self._teams: dict[Path, Team] = {}
         self._loading: list[Path] = []
+        self._listed: dict[Persona, tuple[str, ...]] = {}
 
     def team(self, folder: Path) -> Team:
         if folder not in self._teams:
@@ -77,35 +79,35 @@ class _Loader:
             yield f"{team.folder}: There is no persona (.md file) here. Try `routedesk new`."
         for path in files:
             try:
-                persona, matter = parse(path)
+                keys, matter = parse(path)
             except PersonaError as error:
                 yield from error.faults
                 continue
-            member = Member(persona, team, matter)
-            if (first := team.members.setdefault(member.name, member)) is not member:
+            persona = Persona.of(keys, matter, team)
+            self._listed[persona] = keys.analysts
+            if (first := team.members.setdefault(persona.name, persona)) is not persona:
                 other = first.matter.path.name
-                yield matter.fault(("name",), f"The name `{member.name}` is taken by {other}.")
+                yield matter.fault(("name",), f"The name `{persona.name}` is taken by {other}.")
 
     def _link(self, team: Team) -> Iterator[str]:
         known = self._known(team.folder)
-        for member in team.members.values():
-            yield from self._unknown_names(member, known)
-            yield from self._gather_files(member)
-            analysts: dict[str, Member] = {}
-            for index, written in enumerate(member.persona.analysts):
+        team.code = known.code
+        for persona in team.members.values():
+            yield from self._unknown_names(persona, known)
+            yield from self._gather_files(persona)
+            for index, written in enumerate(self._listed[persona]):
                 try:
                     name, analyst = self._analyst(team, written)
                 except LookupError as error:
-                    yield member.matter.fault(("analysts", index), str(error))
+                    yield persona.matter.fault(("analysts", index), str(error))
                     continue
-                if name in analysts:
+                if name in persona.analysts:
                     message = f"The analyst `{name}` is listed twice."
-                    yield member.matter.fault(("analysts", index), message)
-                analysts[name] = analyst
-            member.analysts = analysts
+                    yield persona.matter.fault(("analysts", index), message)
+                persona.analysts[name] = analyst
 
-    def _unknown_names(self, member: Member, known: Known) -> Iterator[str]:
-        persona, matter = member.persona, member.matter
+    def _unknown_names(self, persona: Persona, known: Known) -> Iterator[str]:
+        matter = persona.matter
         for index, name in enumerate(persona.tools):
             if name not in known.tools:
                 hint = choices(name, known.tools)
@@ -121,28 +123,28 @@ class _Loader:
             message = f"tools.py has no pydantic model `{persona.output}`."
             yield matter.fault(("output",), f"{message} {choices(persona.output, known.outputs)}")
 
-    def _gather_files(self, member: Member) -> Iterator[str]:
+    def _gather_files(self, persona: Persona) -> Iterator[str]:
         found: dict[str, list[Path]] = {"example_files": [], "knowledge": []}
         for key, files in found.items():
-            for index, pattern in enumerate(getattr(member.persona, key)):
-                if not (matches := matching_files(member.team.folder, pattern)):
+            for index, pattern in enumerate(getattr(persona, key)):
+                if not (matches := matching_files(persona.team.folder, pattern)):
                     message = f"No file inside the team's folder matches `{pattern}`."
-                    yield member.matter.fault((key, index), message)
+                    yield persona.matter.fault((key, index), message)
                 files += matches
-        texts = (*member.persona.examples, *map(front_matter.read_text, found["example_files"]))
-        member.examples = tuple(text for text in texts if text.strip())
-        member.knowledge = tuple(dict.fromkeys(found["knowledge"]))
+        texts = (*persona.examples, *map(front_matter.read_text, found["example_files"]))
+        persona.example_texts.extend(text for text in texts if text.strip())
+        persona.knowledge_files.extend(dict.fromkeys(found["knowledge"]))
 
-    def _analyst(self, team: Team, written: str) -> tuple[str, Member]:
+    def _analyst(self, team: Team, written: str) -> tuple[str, Persona]:
         """A persona of this team, another team, or `team/persona`."""
-        if member := team.members.get(as_name(written).removesuffix(".md")):
-            return member.name, member
+        if persona := team.members.get(as_name(written).removesuffix(".md")):
+            return persona.name, persona
         if other := self._other_team(team, written):
             return as_name(other.folder.name), other.entry
         place, _, name = written.rpartition("/")
         if place and (other := self._other_team(team, place)):
-            if member := other.members.get(as_name(name)):
-                return member.name, member
+            if persona := other.members.get(as_name(name)):
+                return persona.name, persona
             raise LookupError(f"{place} has no persona `{name}`. {choices(name, other.members)}")
         hint = choices(as_name(written), [*team.members, *bundled_teams()])
         raise LookupError(f"Unknown analyst `{written}`. {hint}")
@@ -170,7 +172,7 @@ class _Loader:
             message = f"These analysts form a cycle: {' -> '.join(m.name for m in cycle)}."
             yield cycle[0].matter.fault(("analysts",), message)
             return
-        listed = {analyst for member in members for analyst in member.analysts.values()}
+        listed = {analyst for persona in members for analyst in persona.analysts.values()}
         unlisted = sorted((m for m in members if m not in listed), key=lambda m: -len(m.analysts))
         team.entry = unlisted[0]
         for stray in unlisted[1:]:
@@ -184,14 +186,14 @@ class _Loader:
         """Pool what the team's personas declare. They may share an identical declaration."""
         pooled: dict[str, dict[str, object]] = {key: {} for key in Declarations.model_fields}
         origin: dict[tuple[str, str], FrontMatter] = {}
-        for member in team.members.values():
-            matter = member.matter
-            for key in ("records", "fields") if member.analysts else ():
-                if getattr(member.persona, key):
+        for persona in team.members.values():
+            matter = persona.matter
+            for key in ("records", "fields") if persona.analysts else ():
+                if getattr(persona, key):
                     cure = f"Declare `{key}` on one of its analysts."
                     yield matter.fault((key,), f"A router sees only a digest. {cure}")
             for key, specs in pooled.items():
-                for name, spec in getattr(member.persona, key).items():
+                for name, spec in getattr(persona, key).items():
                     first = origin.setdefault((key, name), matter)
                     if specs.setdefault(name, spec) != spec:
                         message = f"{first.path.name} declares `{name}` differently."

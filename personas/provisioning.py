@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from personas.team import Member, Team
+from personas.team import Persona, Team
 from threads.records import TEAM_KEY, Assistant, Profile, Value, digest, new_id
 from threads.service import Service
 
@@ -19,24 +19,24 @@ class Change(Value):
 
 
 async def provision(
-    service: Service, team: Team, profiles: Mapping[Member, Profile], *, dry_run: bool = False
-) -> dict[Member, Change]:
+    service: Service, team: Team, profiles: Mapping[Persona, Profile], *, dry_run: bool = False
+) -> dict[Persona, Change]:
     """Assistants are matched by the mark in their metadata, so no others are ever touched."""
     existing = {
         found.metadata.get("persona"): found for found in await service.assistants(team.name)
     }
     changes = {}
-    for member, profile in profiles.items():
-        wanted, found = _assistant(team, member, profile), existing.get(member.id)
+    for persona, profile in profiles.items():
+        wanted, found = _assistant(team, persona, profile), existing.get(persona.id)
         if found is None:
             made = None if dry_run else (await service.create_assistant(wanted)).id
-            changes[member] = Change(persona=member.id, action="created", assistant_id=made)
+            changes[persona] = Change(persona=persona.id, action="created", assistant_id=made)
             continue
         changed = _differences(found, wanted)
         if changed and not dry_run:
             await service.update_assistant(wanted.but(id=found.id, created_at=found.created_at))
-        changes[member] = Change(
-            persona=member.id,
+        changes[persona] = Change(
+            persona=persona.id,
             action="updated" if changed else "unchanged",
             changed=changed,
             assistant_id=found.id,
@@ -44,15 +44,15 @@ async def provision(
     return changes
 
 
-def _assistant(team: Team, member: Member, profile: Profile) -> Assistant:
+def _assistant(team: Team, persona: Persona, profile: Profile) -> Assistant:
     # A server fills in defaults for sampling, so those settings are compared by a digest.
     sampling = digest(profile.temperature, profile.reasoning_effort)
     return Assistant(
-        id=new_id("asst", f"{team.name}/{member.id}"),
-        name=member.name,
-        description=member.persona.description[:512],
+        id=new_id("asst", f"{team.name}/{persona.id}"),
+        name=persona.name,
+        description=persona.description[:512],
         profile=profile,
-        metadata={TEAM_KEY: team.name, "persona": member.id, "sampling": sampling},
+        metadata={TEAM_KEY: team.name, "persona": persona.id, "sampling": sampling},
     )
 
 

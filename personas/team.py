@@ -4,11 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field
 
 from personas.errors import choices
 from personas.findings import Declarations
 from personas.front_matter import FrontMatter
-from personas.keys import Persona, Review
+from personas.keys import Keys, Review
 from threads.errors import InputError
 from threads.records import digest
 
@@ -19,49 +22,56 @@ def bundled_teams() -> list[str]:
     return sorted(path.name for path in BUNDLED.iterdir() if any(path.glob("*.md")))
 
 
-@dataclass(eq=False)
-class Member:
-    """A persona in its team."""
+class Persona(Keys):
+    """One markdown file of a team: its keys, its instructions, and what they link it to."""
 
-    persona: Persona
-    team: "Team" = field(repr=False)
-    matter: FrontMatter = field(repr=False)
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    instructions: str
+    version: str = ""
+    """Changes whenever anything in its file does."""
+    team: "Team" = Field(repr=False)
+    matter: FrontMatter = Field(repr=False)
     """Its file, for saying where a fault is."""
-    examples: tuple[str, ...] = ()
-    """Its `examples`, and the text of its `example_files`."""
-    knowledge: tuple[Path, ...] = ()
-    analysts: Mapping[str, "Member"] = field(default_factory=dict)
+    analysts: dict[str, "Persona"] = Field(default_factory=dict)  # type: ignore[assignment]
     """By the name that it calls each. A team used as an analyst goes by the team's name."""
+    example_texts: list[str] = Field(default_factory=list)
+    """Its `examples`, and the text of its `example_files`."""
+    knowledge_files: list[Path] = Field(default_factory=list)
 
-    @property
-    def name(self) -> str:
-        return self.persona.name
+    @classmethod
+    def of(cls, keys: Keys, matter: FrontMatter, team: "Team") -> "Persona":
+        """With no links yet: the loader adds those."""
+        said: dict[str, Any] = vars(keys) | {"instructions": matter.body}
+        said |= {"version": digest(said)[:12], "team": team, "matter": matter, "analysts": {}}
+        return cls.model_construct(**said)
 
     @property
     def id(self) -> str:
         return f"{self.team.name}/{self.name}"
 
-    @cached_property
-    def version(self) -> str:
-        """Changes whenever anything in its file does."""
-        return digest(self.persona)[:12]
+    @property
+    def persona(self) -> Self:
+        """For programs that say `team.entry.persona`."""
+        return self
 
     @cached_property
     def pooled_examples(self) -> tuple[str, ...]:
         """Its own examples and, for a router, those of everyone under it."""
-        return tuple(dict.fromkeys(text for member in self.walk() for text in member.examples))
+        return tuple(dict.fromkeys(text for each in self.walk() for text in each.example_texts))
 
     @property
     def has_examples_for_all(self) -> bool:
         return all(analyst.pooled_examples for analyst in self.analysts.values())
 
-    def walk(self) -> Iterator["Member"]:
-        """This member and everyone under it, each once, routers first."""
-        found = [self]
-        seen = {self}
-        for member in found:
-            yield member
-            fresh = [m for m in dict.fromkeys(member.analysts.values()) if m not in seen]
+    def walk(self) -> Iterator["Persona"]:
+        """This persona and everyone under it, each once, routers first."""
+        found: list[Persona] = [self]
+        seen = set(found)
+        for persona in found:
+            yield persona
+            fresh = [p for p in dict.fromkeys(persona.analysts.values()) if p not in seen]
             found += fresh
             seen.update(fresh)
 
@@ -70,10 +80,12 @@ class Member:
 class Team:
     name: str
     folder: Path
-    entry: Member = field(init=False)
+    entry: Persona = field(init=False)
     """The one persona that no other lists."""
-    members: dict[str, Member] = field(default_factory=dict)
+    members: dict[str, Persona] = field(default_factory=dict)
     declarations: Declarations = field(default_factory=Declarations)
+    code: Mapping[str, object] = field(default_factory=dict)
+    """The Python that its personas' `tools`, `flow` and `output` name."""
 
     @property
     def source(self) -> str:
@@ -83,8 +95,8 @@ class Team:
     @property
     def review(self) -> Review:
         """The strictest that any of its personas asks for."""
-        asked = {member.persona.review for member in self.members.values()}
-        return "always" if "always" in asked else self.entry.persona.review
+        asked = {member.review for member in self.members.values()}
+        return "always" if "always" in asked else self.entry.review
 
     def samples(self) -> dict[str, Path]:
         """The files and folders under `samples/`, its own first and then its analysts' teams'."""

@@ -13,7 +13,7 @@ def teams_in(team: Team) -> list[Team]:
     """The team, and every team that it draws on."""
     found = [team]
     for each in found:
-        used = (a.team for member in each.members.values() for a in member.analysts.values())
+        used = (a.team for persona in each.members.values() for a in persona.analysts.values())
         found += [other for other in dict.fromkeys(used) if other not in found]
     return found
 
@@ -21,15 +21,20 @@ def teams_in(team: Team) -> list[Team]:
 def team_version(team: Team) -> str:
     """Changes with any persona, example, reference file or code, but not with the team's place."""
     members = [
-        (member.id, member.version, member.examples, [*map(_sha256, member.knowledge)])
-        for member in team.entry.walk()
+        (
+            persona.id,
+            persona.version,
+            persona.example_texts,
+            [*map(_sha256, persona.knowledge_files)],
+        )
+        for persona in team.entry.walk()
     ]
     return digest(members, [*map(code_version, teams_in(team))])
 
 
 def code_version(team: Team) -> str | None:
     """An MCP server is a command to run, so it counts as code."""
-    servers = [member.persona.mcp for member in team.members.values() if member.persona.mcp]
+    servers = [persona.mcp for persona in team.members.values() if persona.mcp]
     tools = _sha256(team.folder / CODE) if (team.folder / CODE).is_file() else None
     return digest(tools, servers) if tools or servers else None
 

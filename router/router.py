@@ -13,8 +13,8 @@ from analysts.budget import Budget
 from analysts.casework import Question
 from analysts.events import Event, Watcher
 from analysts.output import Shape
+from analysts.position import FIRST
 from analysts.tools.declaration import Function, Tool
-from personas.loader import load_team
 from personas.provisioning import Change
 from personas.team import Team
 from router.archive import Cases
@@ -33,10 +33,9 @@ from router.cases.records import Report, Setup
 from router.cases.store import HeldCase
 from router.results import Result
 from router.streaming import watch
-from router.work.code import Kit
+from router.work.code import load_with_code
 from router.work.driver import Driver
-from router.work.staff import Staffing, with_mcp_tools
-from threads.connection import open_service
+from router.work.staff import Staff
 from threads.errors import ConflictError, InputError
 from threads.providers.models import Models, Provider
 from threads.records import now
@@ -47,10 +46,10 @@ from threads.store.database import Database
 class Router:
     """Safe to share between threads and tasks. Each `_async` method has a sync twin."""
 
-    def __init__(self, staffing: Staffing) -> None:
-        self.staffing = staffing
-        self.team: Team = staffing.team
-        self.cases = Cases(staffing.database)
+    def __init__(self, staff: Staff) -> None:
+        self.staff = staff
+        self.team: Team = staff.team
+        self.cases = Cases(staff.database)
 
     @classmethod
     def load(
@@ -67,8 +66,7 @@ class Router:
         assistants_url: str | None = None,
     ) -> Self:
         """Load and check a bundled team or a folder. No model is loaded until the first case."""
-        kit = Kit(tools)
-        loaded = load_team(team, kit.known)
+        loaded = load_with_code(team, tools)
         models = model if isinstance(model, Models) else Models(model, context_window)
         opened = database if isinstance(database, Database) else Database(database)
         if assistants_url is None:
@@ -81,10 +79,9 @@ class Router:
             mask=mask,
             budget=budget or Budget(),
         )
-        service = open_service(opened, models, setup.assistants_url)
-        staffing = Staffing(loaded, kit, service, opened, setup, settings or {})
-        staffing.refuse_what_needs_a_model()
-        return cls(staffing)
+        staff = Staff(loaded, models, opened, setup, settings or {})
+        staff.refuse_what_needs_a_model()
+        return cls(staff)
 
     @classmethod
     def for_case(cls, case: str, *, database: str | Path | None = None, **changes: Any) -> Self:
@@ -103,11 +100,11 @@ class Router:
     @property
     def models(self) -> list[str]:
         """The models that its personas use."""
-        return list(dict.fromkeys(profile.model for profile in self.staffing.profiles.values()))
+        return list(dict.fromkeys(profile.model for profile in self.staff.profiles.values()))
 
     async def setup_async(self, *, dry_run: bool = False) -> list[Change]:
         """Create or update the team's assistants. `analyze` does this by itself."""
-        return list((await self.staffing.provision(dry_run=dry_run)).values())
+        return list((await self.staff.provision(dry_run=dry_run)).values())
 
     async def analyze_async(
         self,
@@ -130,7 +127,7 @@ class Router:
 
         def note(line: str) -> None:
             if on_event:
-                on_event(Event("note", line, (self.team.entry.name,), job="0"))
+                on_event(Event("note", line, (self.team.entry.name,), FIRST.key))
 
         documents = await read_inputs(paths, text, note)
         shape = Shape.of(output) if output else None
@@ -138,9 +135,17 @@ class Router:
         if not (documents or request.goal):
             raise InputError("There is nothing to work on. Give a file, some text or a goal.")
         async with self._driver(on_event, meter) as driver:
-            wanted = new_case(case, documents, request, self.staffing, driver.staff)
+            wanted = new_case(
+                case,
+                documents,
+                request,
+                team=self.team,
+                version=self.staff.version,
+                setup=self.staff.setup,
+                analysts=driver.analysts.values(),
+            )
             take = store.new_or_unfinished(wanted, documents)
-            async with store.hold(self.staffing.database, take) as held:
+            async with store.hold(self.staff.database, take) as held:
                 if held.case.status not in ("running", "failed"):
                     return result_of(held.case, held.journal)
                 if not held.is_new:
@@ -184,9 +189,9 @@ class Router:
             self._driver(on_event) as driver,
             self._hold(case, revision) as held,
         ):
-            first = held.journal.get(Report, "0")
+            first = held.journal.get(Report, FIRST.key)
             is_answered = first and first.status in ("completed", "incomplete", "declined")
-            if not (is_answered or self.team.entry.persona.flow == "group"):
+            if not (is_answered or self.team.entry.flow == "group"):
                 raise ConflictError(
                     f"{held.case.id} has no answer to follow up yet. Resume or answer it first."
                 )
@@ -228,18 +233,18 @@ class Router:
     answer = blocking(answer_async)
 
     def _require_a_model(self, what: str) -> None:
-        if self.staffing.profiles[self.team.entry].model == NO_MODEL:
+        if self.staff.profiles[self.team.entry].model == NO_MODEL:
             raise InputError(f"{what} needs a model. Choose one with --model.")
 
     async def _reopen(self, held: HeldCase) -> None:
-        case, setup = held.case, self.staffing.setup
+        case, setup = held.case, self.staff.setup
         if (case.team, case.setup.assistants_url) != (self.team.name, setup.assistants_url):
             where = case.setup.assistants_url or "the local database"
             raise InputError(
                 f"{case.id} belongs to the team {case.team}, with its threads on {where}. "
                 "Go on with it through `routedesk resume` or `Router.for_case`."
             )
-        default = None if setup.model else self.staffing.service.model_name(None)
+        default = None if setup.model else self.staff.service.model_name(None)
         if default in self.models and default not in case.models:
             raise InputError(
                 f"{case.id} ran on {', '.join(case.models)}, and is not sent to {default} unasked. "
@@ -261,14 +266,11 @@ class Router:
     async def _driver(
         self, watcher: Watcher | None, meter: Meter | None = None
     ) -> AsyncIterator[Driver]:
-        staffing = self.staffing
-        async with with_mcp_tools(await staffing.ready()) as staff:
-            yield Driver(
-                staff, self.team.entry, staffing.service, staffing.settings, meter, watcher
-            )
+        async with self.staff.at_work() as analysts:
+            yield Driver(self.staff, analysts, meter, watcher)
 
     def _hold(self, case: str, revision: int | None) -> AbstractAsyncContextManager[HeldCase]:
-        return store.hold(self.staffing.database, store.existing(case, revision))
+        return store.hold(self.staff.database, store.existing(case, revision))
 
 
 def _waiting(result: Result, key: str | None) -> Question:

@@ -16,7 +16,7 @@ except RoutedeskError as error:
 print(result.answer, end="\n\n")
 print("People:", ", ".join(result.people) or "nobody is named")
 for figure in result.figures:
-    if figure.name in router.team.entry.persona.figures:
+    if figure.name in router.team.entry.figures:
         print(f"{figure.name}: {figure.display}", *figure.assumptions, sep="\n  ")
 print(f"\nRecommendation: {result.recommendation}", *result.flags, *result.problems, sep="\n")
 print(f"\n{result.status}: routedesk review {result.case_id}")

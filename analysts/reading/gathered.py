@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import ClassVar, Self
 
 from analysts.findings import Assessment, Correction, Finding, Place, Record, assess
-from analysts.journal import Entry, Journal
+from analysts.journal import Entry, Journal, Work
 from analysts.reading.unread import discounting
 from analysts.records import Section, unsorted
 from personas.findings import OTHER, Declarations
@@ -17,7 +17,7 @@ _PART = re.compile(r"(?<=/part-)\d+(?=-of-(\d+)$)")
 _MOST_NAMED = 8
 
 
-class Found(Entry):
+class Found(Work):
     """What one analyst extracted from the documents, or from one part of them."""
 
     kind: ClassVar[str] = "findings"

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pydantic_core import from_json
 
 from analysts import prompts
-from analysts.analyst import NO_CALLS, Analyst
 from analysts.casework import Shortfall
+from analysts.dialogue import NO_CALLS, Dialogue
 from analysts.findings import Ask, Place
 from analysts.output import Shape
 from analysts.reading.gathered import Packet, Recorded, named, places_of
@@ -22,25 +22,25 @@ Kinds = Mapping[str, KindSpec]
 MOST_SECTIONS = 40
 
 
-async def sort_packet(analyst: Analyst, kinds: Kinds) -> Packet:
+async def sort_packet(dialogue: Dialogue, kinds: Kinds) -> Packet:
     """Whoever of a team comes to the packet first splits it. The others find it stored."""
-    case, team = analyst.case, analyst.role.member.team.name
+    case, team = dialogue.case, dialogue.persona.team.name
     async with case.locks[team]:
         packet = case.journal.get(Packet, team)
         if not packet or (packet.problem and packet.attempt < case.attempt):
-            packet = await _sort(analyst, kinds, packet)
+            packet = await _sort(dialogue, kinds, packet)
             await case.journal.put(packet)
-            analyst.emit("note", f"Sorted the file into {_counted(packet.sections)}")
+            dialogue.emit("note", f"Sorted the file into {_counted(packet.sections)}")
     return packet
 
 
-async def _sort(analyst: Analyst, kinds: Kinds, earlier: Packet | None) -> Packet:
-    documents, problem = analyst.case.documents, None
+async def _sort(dialogue: Dialogue, kinds: Kinds, earlier: Packet | None) -> Packet:
+    documents, problem = dialogue.case.documents, None
     given = dict(earlier.given if earlier else ())
     sections = await asyncio.to_thread(split, documents, kinds, given)
-    if analyst.role.has_model:
+    if dialogue.analyst.has_model:
         try:
-            chosen = await choose_kinds(sections, documents, kinds, _asker(analyst, "sorting"))
+            chosen = await choose_kinds(sections, documents, kinds, _asker(dialogue, "sorting"))
         except Shortfall as shortfall:
             pages = named(places_of(section for section in sections if section.maybe))
             problem = f"The kind of {pages} was not chosen. {shortfall}"
@@ -50,21 +50,21 @@ async def _sort(analyst: Analyst, kinds: Kinds, earlier: Packet | None) -> Packe
                 sections = await asyncio.to_thread(split, documents, kinds, given)
     unread = [Place(document=d.name, page=p.number) for d in documents for p in d.pages if p.unread]
     return Packet(
-        key=analyst.role.member.team.name,
+        key=dialogue.persona.team.name,
         sections=tuple(sections),
         given=tuple(given.items()),
         unread=earlier.unread if earlier else tuple(unread),
         problem=problem,
-        by=analyst.key,
-        attempt=analyst.case.attempt,
+        by=dialogue.key,
+        attempt=dialogue.case.attempt,
     )
 
 
 async def read_records(
-    analyst: Analyst, packet: Packet, kinds: Kinds, room: int, *, retry: bool
+    dialogue: Dialogue, packet: Packet, kinds: Kinds, room: int, *, retry: bool
 ) -> list[str]:
     """Store the records of these kinds, unless they are stored. Returns what fell short."""
-    case = analyst.case
+    case = dialogue.case
     keys = {kind: f"{packet.key}/{kind}" for kind in kinds}
 
     def is_due(kind: str) -> bool:
@@ -75,9 +75,9 @@ async def read_records(
     if not (due := {kind: spec for kind, spec in kinds.items() if is_due(kind)}):
         return []
     sections, problems = packet.of(*due), []
-    analyst.emit("note", f"Reading {_counted(sections)}")
-    if analyst.role.has_model:
-        settled = await settle(sections, case.documents, due, _asker(analyst, "reading"), room)
+    dialogue.emit("note", f"Reading {_counted(sections)}")
+    if dialogue.analyst.has_model:
+        settled = await settle(sections, case.documents, due, _asker(dialogue, "reading"), room)
         records, problems = settled.records, settled.problems
     else:
         records = await asyncio.to_thread(read, sections, case.documents, due)
@@ -94,15 +94,15 @@ async def read_records(
     return problems
 
 
-def _asker(analyst: Analyst, purpose: str) -> Ask:
+def _asker(dialogue: Dialogue, purpose: str) -> Ask:
     """Each question has a thread of its own. A new attempt repeats only those badly answered."""
 
     async def ask(prompt: str, schema: JsonObject) -> str:
-        shape, drafts = Shape(schema), [Draft.of(analyst.case.masked(prompt))]
+        shape, drafts = Shape(schema), [Draft.of(dialogue.case.masked(prompt))]
         name = f"{purpose}-{digest(prompt)[:6]}"
         try:
-            for again in range(analyst.case.attempt + 1):
-                aside = await analyst.aside(f"{name}-again-{again}" if again else name, drafts)
+            for again in range(dialogue.case.attempt + 1):
+                aside = await dialogue.aside(f"{name}-again-{again}" if again else name, drafts)
                 text = (await aside.ask(tools=(), options=NO_CALLS, shape=shape)).text
                 if _is_an_answer(text, schema):
                     return text

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from analysts import prompts
-from analysts.analyst import NO_CALLS, Analyst
 from analysts.casework import Shortfall
+from analysts.dialogue import NO_CALLS, Dialogue
 from analysts.documents import Document
 from analysts.documents.parts import Layout, digest_message, span_of
 from analysts.findings import Assessment, Finding, Place, describe, extract, reserved_tokens
@@ -17,7 +17,7 @@ from analysts.reading.packet import Kinds
 from analysts.together import together
 from personas.fields import FieldSpec
 from personas.findings import Declarations
-from personas.keys import Persona
+from personas.team import Persona
 from threads.providers.models import Request, Turn, estimate_tokens, request_tokens
 from threads.records import Draft, JsonObject
 
@@ -39,12 +39,12 @@ def flat_fields(persona: Persona) -> dict[str, FieldSpec]:
     return {name: spec for name, spec in persona.fields.items() if not spec.sources}
 
 
-def room_for_input(analyst: Analyst, context: Sequence[Draft] = (), reserved: int = 0) -> int:
+def room_for_input(dialogue: Dialogue, context: Sequence[Draft] = (), reserved: int = 0) -> int:
     """The tokens that are left beside its instructions, these messages and an answer."""
-    role = analyst.role
+    analyst = dialogue.analyst
     turns = tuple(Turn(draft.role, draft.content) for draft in context)
-    taken = request_tokens(Request(role.profile, turns)) + reserved
-    window = role.model.context_window
+    taken = request_tokens(Request(analyst.profile, turns)) + reserved
+    window = analyst.model.context_window
     return max(window - _kept_free(window) - taken, SMALLEST_PART)
 
 
@@ -54,7 +54,7 @@ def _kept_free(window: int) -> int:
 
 @dataclass
 class Reading:
-    analyst: Analyst
+    dialogue: Dialogue
     documents: Sequence[Document]
     context: Sequence[Draft]
     """The other messages that it must be given, the task included."""
@@ -66,19 +66,20 @@ class Reading:
 
     @cached_property
     def fields(self) -> dict[str, FieldSpec]:
-        return flat_fields(self.analyst.role.member.persona)
+        return flat_fields(self.dialogue.persona)
 
     @cached_property
     def layout(self) -> Layout:
         """Where a long list's answer would overflow the window, parts leave room for it."""
-        role = self.analyst.role
-        sees = role.model.sees_images and not self.analyst.case.mask
-        laid_out = partial(Layout, sees=sees, all_scans=role.member.persona.vision)
-        weight, answer_tokens = max(self.room / LONGEST_LIST, 1), self._survey.answer_tokens
-        plain, roomy = laid_out(), laid_out(surcharge=lambda *at: int(weight * answer_tokens(*at)))
+        analyst = self.dialogue.analyst
+        sees = analyst.model.sees_images and not self.dialogue.case.mask
+        laid_out = partial(Layout, sees=sees, all_scans=analyst.persona.vision)
+        plain = laid_out()
         if not any(spec.many for spec in self.fields.values()):
             return plain
-        most = self.room + _kept_free(role.model.context_window) + reserved_tokens(self.fields)
+        weight, answer_tokens = max(self.room / LONGEST_LIST, 1), self._survey.answer_tokens
+        roomy = laid_out(surcharge=lambda *at: int(weight * answer_tokens(*at)))
+        most = self.room + _kept_free(analyst.model.context_window) + reserved_tokens(self.fields)
         parts = plain.split(self.documents, self.room)
         return plain if all(roomy.fits(part, most) for part in parts) else roomy
 
@@ -90,7 +91,7 @@ class Reading:
     def room(self) -> int:
         """The tokens that are left for documents."""
         reserved = reserved_tokens(self.fields) + RECORDS_TOKENS * bool(self.kinds)
-        return room_for_input(self.analyst, self.context, reserved)
+        return room_for_input(self.dialogue, self.context, reserved)
 
     @cached_property
     def fits(self) -> bool:
@@ -109,7 +110,7 @@ class Reading:
         """Do the reading, and return what the analyst must be told before it writes its report."""
         told = []
         if self.fits:
-            await self._extract(self.analyst, self.documents)
+            await self._extract(self.dialogue, self.documents)
         else:
             notes = await self._condense(await self._read_parts())
             told.append(prompts.REPORT_FROM_NOTES.format(notes=notes))
@@ -134,34 +135,34 @@ class Reading:
             told.append(prompts.NO_RECORDS.format(kinds=" or ".join(lacking)))
         return "\n".join(filter(None, told))
 
-    async def _extract(self, reader: Analyst, documents: Sequence[Document]) -> None:
+    async def _extract(self, reader: Dialogue, documents: Sequence[Document]) -> None:
         """Each new attempt may ask once more, on a fresh thread, if the answer was malformed."""
         if not (self.fields and self.extracting):
             return
-        self.analyst.emit("note", f"Extracting {len(self.fields)} fields")
+        self.dialogue.emit("note", f"Extracting {len(self.fields)} fields")
         findings = await self._findings(reader, documents)
-        name = "extraction" if reader is self.analyst else reader.key.rpartition("/")[2]
+        name = "extraction" if reader is self.dialogue else reader.position.steps[-1]
         for again in range(1, reader.case.attempt + 1):
             if _is_malformed(findings):
                 drafts = [await self.layout.message(documents), *self.context]
-                other = await self.analyst.aside(f"{name}-again-{again}", drafts)
+                other = await self.dialogue.aside(f"{name}-again-{again}", drafts)
                 findings = await self._findings(other, documents)
         pages = [(Place(document=d.name, page=p.number), p) for d in documents for p in d.pages]
         if _is_malformed(findings):
             where = named(place for place, _ in pages)
-            self.analyst.problems.append(f"The model's extraction from {where} was malformed.")
-        member = reader.role.member
+            self.dialogue.problems.append(f"The model's extraction from {where} was malformed.")
+        persona = reader.persona
         found = Found(
             key=reader.key,
-            team=member.team.name,
-            persona=member.name,
+            team=persona.team.name,
+            persona=persona.name,
             findings=findings,
             unread=tuple(place for place, p in pages if p.unread and not self.layout.shown(p)),
         )
         await reader.case.journal.put(found)
 
     async def _findings(
-        self, reader: Analyst, documents: Sequence[Document]
+        self, reader: Dialogue, documents: Sequence[Document]
     ) -> tuple[Finding, ...]:
         async def ask(prompt: str, schema: JsonObject) -> str:
             return (await reader.ask(prompt, options=NO_CALLS, shape=Shape(schema))).text
@@ -170,14 +171,14 @@ class Reading:
 
     def _gathered(self) -> Gathered:
         """Only what it read itself, so that what it is told does not depend on who was faster."""
-        member, journal = self.analyst.role.member, self.analyst.case.journal
-        found = (each for each in journal.all(Found) if each.persona == member.name)
-        whole = Gathered.of(member.team.name, self.declarations, found, journal)
+        persona, journal = self.dialogue.persona, self.dialogue.case.journal
+        found = (each for each in journal.all(Found) if each.persona == persona.name)
+        whole = Gathered.of(persona.team.name, self.declarations, found, journal)
         return replace(whole, recorded={k: e for k, e in whole.recorded.items() if k in self.kinds})
 
     def _assessment(self) -> Assessment:
         """This analyst's own findings, and the figures and checks that it declares."""
-        persona, whole = self.analyst.role.member.persona, self._gathered().assess()
+        persona, whole = self.dialogue.persona, self._gathered().assess()
         checks = {*persona.checks, *(name for kind in self.kinds.values() for name in kind.checks)}
         return Assessment(
             findings=tuple(each for each in whole.findings if each.field in self.fields),
@@ -208,9 +209,9 @@ class Reading:
 
     async def _read_part(self, parts: Sequence[Sequence[Document]], number: int) -> str:
         part = parts[number - 1]
-        self.analyst.emit("note", f"Reading part {number} of {len(parts)}")
+        self.dialogue.emit("note", f"Reading part {number} of {len(parts)}")
         drafts = [await self.layout.message(part), *self.context]
-        reader = await self.analyst.aside(f"part-{number}-of-{len(parts)}", drafts)
+        reader = await self.dialogue.aside(f"part-{number}-of-{len(parts)}", drafts)
         await self._extract(reader, part)
         prompt = prompts.PART.format(number=number, count=len(parts))
         answer = await reader.ask(prompt, options=NO_CALLS, quiet=True)
@@ -228,7 +229,7 @@ class Reading:
 
     async def _merge(self, name: str, notes: list[str]) -> str:
         prompt = prompts.CONDENSE.format(task=self.task, notes="\n\n".join(notes))
-        merger = await self.analyst.aside(name, [Draft.of(prompt)])
+        merger = await self.dialogue.aside(name, [Draft.of(prompt)])
         return await merger.insist(await merger.ask(options=NO_CALLS, quiet=True), quiet=True)
 
 

@@ -43,8 +43,8 @@ def _spread(team: Declarations, unread: Mapping[str, str]) -> dict[str, str]:
             if any(source.startswith(f"{unread_kind}.") for source in field.sources):
                 doubts[name] = why
     for kind, name in figure_order(team):
-        if not kind and (why := _doubt(team.figures[name], team, doubts)):
-            doubts[name] = why
+        if not kind and (doubt := _doubt(team.figures[name], team, doubts)):
+            doubts[name] = doubt
     return doubts
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from analysts.analyst import NO_MODEL
 from analysts.reading.reader import DIGEST_TOKENS
-from personas.team import Member
+from personas.team import Persona
 from router.batch.limits import Amount, Prices
 from router.batch.plan import Plan, planned
 from router.batch.sources import Source
@@ -56,7 +56,7 @@ estimate_batch = blocking(estimate_batch_async)
 def _estimate(plan: Plan) -> Estimate:
     to_do, problems = plan.to_do, [slot.problem for slot in plan.slots if slot.problem]
     count = min(SAMPLE, len(to_do))
-    guess = _Guess(plan.router.staffing.profiles, plan.prices)
+    guess = _Guess(plan.router.staff.profiles, plan.prices)
     low = high = Amount()
     for slot in (to_do[index * len(to_do) // count] for index in range(count)):
         try:
@@ -80,13 +80,13 @@ def _estimate(plan: Plan) -> Estimate:
 
 @dataclass(frozen=True)
 class _Guess:
-    profiles: Mapping[Member, Profile]
+    profiles: Mapping[Persona, Profile]
     prices: Prices
 
-    def of(self, member: Member, size: int, *, everyone: bool) -> Amount:
+    def of(self, persona: Persona, size: int, *, everyone: bool) -> Amount:
         """A router is asked twice, and so is an analyst with fields, records or tools."""
-        persona, profile = member.persona, self.profiles[member]
-        below = [self.of(each, size, everyone=everyone) for each in member.analysts.values()]
+        profile = self.profiles[persona]
+        below = [self.of(each, size, everyone=everyone) for each in persona.analysts.values()]
         if profile.model == NO_MODEL:
             return sum(below, Amount())
         if below and persona.flow == "route" and not everyone:

@@ -63,7 +63,7 @@ def pack(team: Team) -> PackedTeam:
 def _files(team: Team) -> Iterator[Path]:
     yield from persona_files(team.folder)
     for member in team.members.values():
-        for pattern in (*member.persona.example_files, *member.persona.knowledge):
+        for pattern in (*member.example_files, *member.knowledge):
             yield from (path for path in matching_files(team.folder, pattern) if path.name != CODE)
 
 

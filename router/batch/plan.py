@@ -74,16 +74,14 @@ async def planned(
 ) -> AsyncIterator[Plan]:
     limits, goal = limits or Limits(), goal and clean_message(goal, "goal")
     table = read_prices(prices, [name for name in router.models if name != NO_MODEL], limits)
-    where = router.staffing.database.backend.where
+    where = router.staff.database.backend.where
     own = _resolved([out, prices, *(where + suffix for suffix in _BESIDE_SQLITE)])
     with tempfile.TemporaryFile() as spool:
         items = await asyncio.to_thread(find_items, source, goal, own, spool)
-        slots = await asyncio.to_thread(_slots, items, router.staffing.version, own)
+        slots = await asyncio.to_thread(_slots, items, router.staff.version, own)
         spent = Amount()
         for page in pages(slots):
-            spent += await router.staffing.database.read(
-                partial(_look_up, page, table, retry_failed)
-            )
+            spent += await router.staff.database.read(partial(_look_up, page, table, retry_failed))
         yield Plan(router, slots, limits, table, spent)
 
 

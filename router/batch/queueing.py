@@ -34,7 +34,7 @@ LOST = "Workers broke off this case ({status}). See their logs, and run the batc
 async def run_on_workers(
     plan: Plan, concurrency: int, record: Recorder, count_workers: Callable[[int], None]
 ) -> Stop | None:
-    if plan.router.staffing.settings:
+    if plan.router.staff.settings:
         raise InputError("Settings are never stored, so give --set to each `routedesk worker`.")
     orders.tame_queue_log()
     run = _Run(plan, concurrency, record, count_workers)
@@ -63,7 +63,7 @@ class _Run:
         self._concurrency = concurrency
         self._record = record
         self._count_workers = count_workers
-        self._database = plan.router.staffing.database
+        self._database = plan.router.staff.database
         self._id = new_id("run")
         self._batch = digest([slot.key for slot in plan.slots])
         self._lease = Lease(self._database)
@@ -94,10 +94,10 @@ class _Run:
         plan, router = self._plan, self._plan.router
         order = Order(
             team=pack(router.team),
-            setup=router.staffing.setup,
+            setup=router.staff.setup,
             default_model=NO_MODEL
             if list(router.models) == [NO_MODEL]
-            else router.staffing.service.model_name(None),
+            else router.staff.service.model_name(None),
             limits=plan.limits,
             prices=plan.prices,
         )

@@ -43,7 +43,7 @@ async def run_batch_async(
     """
     if not 0 < concurrency <= MAX_CONCURRENCY:
         raise InputError(f"--concurrency must be from 1 to {MAX_CONCURRENCY:,}.")
-    backend = router.staffing.database.backend
+    backend = router.staff.database.backend
     out = check_output(out, backend.where)
     async with planned(
         router, source, out=out, goal=goal, limits=limits, prices=prices, retry_failed=retry_failed
@@ -79,7 +79,7 @@ run_batch = blocking(run_batch_async)
 
 
 async def _run_here(plan: Plan, concurrency: int, record: Recorder) -> Stop | None:
-    await plan.router.staffing.ready()  # A missing key is one error, and not one for each case.
+    await plan.router.staff.ready()  # A missing key is one error, and not one for each case.
     account, room = Account(spent=plan.spent), asyncio.Semaphore(concurrency)
     ledger = MemoryLedger(account)
 
@@ -98,7 +98,7 @@ def _rows(plan: Plan, progress: Progress) -> Iterator[Row]:
     progress.statuses, progress.problems, progress.tokens = Counter(), Counter(), 0
     for page in pages(plan.slots):
         for row in asyncio.run(
-            plan.router.staffing.database.read(partial(read_rows, page, plan.prices))
+            plan.router.staff.database.read(partial(read_rows, page, plan.prices))
         ):
             progress.statuses[row.status] += 1
             progress.problems.update(row.problems[:1])

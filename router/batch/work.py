@@ -51,7 +51,7 @@ async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: Batc
     """Only a fault of the database is raised, since that is no fault of this case."""
     while True:
         try:
-            await meter.begin(router.staffing.setup.budget.seconds * PATIENCE)
+            await meter.begin(router.staff.setup.budget.seconds * PATIENCE)
             return await _attempt(router, task, parcel, meter)
         except Stopped:
             return Outcome(status="unfinished")
@@ -70,7 +70,7 @@ async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: Batc
 
 
 async def _attempt(router: Router, task: Task, parcel: Parcel | None, meter: BatchMeter) -> Outcome:
-    case = await router.staffing.database.read(lambda tx: stored_case(tx, task.key))
+    case = await router.staff.database.read(lambda tx: stored_case(tx, task.key))
     if case is None and parcel:
         documents, goal = parcel.documents, parcel.goal
         result = await router.analyze_async(documents, goal=goal, case=task.key, meter=meter)

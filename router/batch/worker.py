@@ -13,7 +13,6 @@ from pathlib import Path
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from analysts.tools.declaration import Function, Tool
-from personas.loader import load_team
 from personas.versions import code_version, team_version, teams_in
 from router.batch import orders
 from router.batch.ledger import SharedLedger, release
@@ -22,7 +21,7 @@ from router.batch.orders import Order, Ticket
 from router.batch.sources import Parcel
 from router.batch.work import Outcome, Task, work_on
 from router.router import Router
-from router.work.code import Kit
+from router.work.code import load_with_code
 from threads.errors import InputError, RoutedeskError, StoreError, describe
 from threads.providers.models import Models
 from threads.records import digest, now
@@ -57,7 +56,7 @@ class Worker:
         self.id = orders.postgres_of(self.database).announce()
         self._tools = tuple(tools)
         self._settings = settings
-        loaded = (load_team(team, Kit(self._tools).known) for team in teams)
+        loaded = (load_with_code(team, self._tools) for team in teams)
         self._installed = {
             code: each.folder
             for team in loaded
@@ -140,7 +139,7 @@ class Worker:
                 name = digest(order.team.version, order.setup, order.default_model)
                 if name not in self._routers:
                     self._routers[name] = await asyncio.to_thread(self._router, order)
-                await self._routers[name].staffing.ready()
+                await self._routers[name].staff.ready()
                 loaded = self._routers[name]
                 log.info("Team %s. Model: %s", loaded.team.name, ", ".join(loaded.models))
                 bare = order.but(team=order.team.but(files={}))
@@ -171,7 +170,7 @@ class Worker:
                 "routedesk, and of the team's code, as the batch has."
             )
         # So that a case names the team's real folder, and not this copy.
-        router.staffing.setup = setup
+        router.staff.setup = setup
         return router
 
     def _patrol(self) -> None:

@@ -1,25 +1,22 @@
 """Turns what a caller passes into a case that is ready to store."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from analysts.analyst import Analyst
 from analysts.documents import Document, read_paths, read_text
 from analysts.documents.formats import PIPED, TYPED, with_unique_names
 from analysts.documents.parts import is_picture
 from analysts.output import Shape
 from analysts.tools.declaration import explain
-from router.cases.records import Brief, Case
+from personas.team import Team
+from router.cases.records import Brief, Case, Setup
 from router.results import Source
 from threads.errors import InputError
 from threads.records import digest, encodable, new_id
-
-if TYPE_CHECKING:
-    from router.work.job import Staff
-    from router.work.staff import Staffing
 
 Input = str | Path | Document
 LONGEST_MESSAGE = 250_000
@@ -85,24 +82,26 @@ def new_case(
     key: str | None,
     documents: Sequence[Document],
     request: Brief,
-    staffing: "Staffing",
-    staff: "Staff",
+    *,
+    team: Team,
+    version: str,
+    setup: Setup,
+    analysts: Collection[Analyst],
 ) -> Case:
-    team, setup = staffing.team, staffing.setup
     if key is not None and not (
         isinstance(key, str) and 0 < len(key) <= LONGEST_KEY and key.isprintable()
     ):
         raise InputError(f"A case key is 1 to {LONGEST_KEY} printable characters.")
-    personas = {member.id: member.version for member in staff.roles}
-    models = tuple(dict.fromkeys(role.model.name for role in staff.roles.values()))
-    readers = (r for m, r in staff.roles.items() if not m.analysts and m.persona.context != "task")
-    sees = not setup.mask and all(role.model.sees_images for role in readers)
+    personas = {each.persona.id: each.persona.version for each in analysts}
+    models = tuple(dict.fromkeys(each.model.name for each in analysts))
+    readers = (a for a in analysts if not a.persona.analysts and a.persona.context != "task")
+    sees = not setup.mask and all(reader.model.sees_images for reader in readers)
     inputs = digest(team.name, [(each.name, each.sha256) for each in documents], request)
     return Case(
         id=new_id("case"),
         key=key,
         inputs=inputs,
-        fingerprint=digest(inputs, staffing.version),
+        fingerprint=digest(inputs, version),
         team=team.name,
         title=_title(documents, request),
         request=request,

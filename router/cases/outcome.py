@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from analysts.casework import Question, Stated
 from analysts.documents.masking import mask
 from analysts.findings import Assessment, Correction, addresses, contradictions, grounds
-from analysts.journal import E, Journal
+from analysts.journal import Journal, Work
+from analysts.position import FIRST
 from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
@@ -17,12 +19,13 @@ from router.results import Delegation, Recommendation, Result, Status
 FLAG = "flag:"
 """A tool flags something for a person by setting a state value whose name starts with this."""
 _UNREAD_LISTED = 20
+W = TypeVar("W", bound=Work)
 
 
 def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     reports = _standing(journal.all(Report), journal)
     turns = [report for report in reports if report.parent is None]
-    latest = turns[-1] if turns else Report(key="0", analyst=case.team)
+    latest = turns[-1] if turns else Report(key=FIRST.key, analyst=case.team)
     delegations = [each for turn in turns for each in _delegations(turn, reports)]
     first = turns[0] if turns else latest
     own = dict.fromkeys([*first.problems, *latest.problems])
@@ -125,10 +128,10 @@ def _answer(latest: Report, journal: Journal) -> str:
     return f"{told} {GOAL_SKIPPED}" if GOAL_SKIPPED in latest.flags else told
 
 
-def _standing(entries: list[E], journal: Journal) -> list[E]:
+def _standing(entries: list[W], journal: Journal) -> list[W]:
     """Without what belongs to work that a later attempt replaced."""
-    gone = tuple(report.key for report in journal.all(Report) if report.status == "superseded")
-    return [entry for entry in entries if not entry.key.startswith(gone)]
+    gone = [report.position for report in journal.all(Report) if report.status == "superseded"]
+    return [entry for entry in entries if not any(each.holds(entry.position) for each in gone)]
 
 
 @dataclass(frozen=True)
@@ -201,8 +204,8 @@ def _unsorted(case: Case, journal: Journal) -> Iterator[str]:
         (mask(s.name) if case.setup.mask else s.name, n) for s in case.documents for n in s.unread
     }
     unread = (place for packet in journal.all(Packet) for place in packet.unread)
-    if pages := named(place for place in unread if (place.document, place.page) not in told):
-        yield f"{pages} gave no text, so any record there went unread."
+    if pages := [place for place in unread if (place.document, place.page) not in told]:
+        yield f"{named(pages)} gave no text, so any record there went unread."
 
 
 def _unplaced(first: Report, reports: Sequence[Report]) -> list[str]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from analysts.casework import Question, Stated
-from analysts.journal import Entry, Journal
+from analysts.journal import Journal, Work
 from analysts.toolbox import ToolOutput
 from router.cases.records import Report
 
 
-class Unfounded(Entry):
+class Unfounded(Work):
     """The flags on one answer, under its report's key."""
 
     kind: ClassVar[str] = "unfounded"

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, JsonValue
 from analysts.budget import Budget
 from analysts.findings import Correction
 from analysts.findings import Record as DocumentRecord
-from analysts.journal import Entry
+from analysts.journal import Entry, Work
 from personas.findings import Declarations
 from personas.keys import Review
 from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
@@ -69,7 +69,7 @@ class FollowUp(Entry):
     spent_before: Usage
 
 
-class Report(Entry):
+class Report(Work):
     """One persona's work: a delegation or, with no parent, the entry's answer to a question."""
 
     kind: ClassVar[str] = "report"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from analysts.analyst import Aside
+from analysts.dialogue import Aside
 from analysts.journal import Journal
 from router.cases.records import Report
 from threads.records import Assistant, Image, Message, Role, Step, ToolCall, Usage, Value
@@ -49,9 +49,8 @@ async def transcripts(
         path = paths[report.key] = (*paths.get(report.parent or "", ()), report.analyst)
         owners.setdefault(report.thread_id, (path, None))
         for aside in journal.all(Aside):
-            above, _, part = aside.key.rpartition("/")
-            if above == report.key:
-                owners[aside.thread_id] = (path, part)
+            if aside.position.parent == report.position:
+                owners[aside.thread_id] = (path, aside.position.steps[-1])
 
     async def read(id: str, path: tuple[str, ...], part: str | None) -> Transcript:
         messages, steps = await threads.messages(id), await threads.steps(id)

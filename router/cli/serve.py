@@ -78,10 +78,10 @@ def serve(
     --team, --set and --mask apply to the desk's cases.
     """
     require_extra("server", "The server", "starlette", "uvicorn", "python_multipart")
+    from analysts.analyst import is_no_model
     from router.desk import Desk
     from router.server.app import create_app
     from router.server.listening import listen
-    from router.server.names import is_no_model
     from threads.providers.models import Models
     from threads.store.database import Database
 

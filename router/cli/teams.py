@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from personas.scaffold import new_team
-from personas.team import Member
+from personas.team import Persona
 from router.cli import options, screen
 from router.router import Router
 from router.work.staff import check_team
@@ -65,8 +65,8 @@ def setup(named: str | None, team: str | None, dry_run: bool, as_json: bool, **g
         screen.say("This was a dry run: nothing was changed.")
 
 
-def _print_tree(name: str, member: Member, indent: str, shown: set[Member]) -> None:
-    about = screen.text(f"  {member.persona.description}", "dim")
+def _print_tree(name: str, member: Persona, indent: str, shown: set[Persona]) -> None:
+    about = screen.text(f"  {member.description}", "dim")
     screen.say(indent, screen.text(name, "bold"), about)
     if member not in shown:
         shown.add(member)

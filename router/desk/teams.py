@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from analysts.analyst import is_no_model
 from personas.team import Team, bundled_teams
 from router.export import CaseFile
 from router.router import Router
-from router.server.names import is_no_model
 from router.work.staff import check_team
 from threads.errors import InputError
 from threads.providers.models import Models

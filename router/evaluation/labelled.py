@@ -13,7 +13,7 @@ from analysts.findings.names import fold
 from personas.errors import choices
 from personas.fields import FieldSpec
 from personas.keys import as_name
-from personas.team import Member
+from personas.team import Persona
 from router.evaluation.targets import Targets
 from router.evaluation.values import expected_values
 from threads.errors import InputError
@@ -51,7 +51,7 @@ class Labelled:
     warnings: tuple[str, ...]
 
 
-def read_labelled(file: str | Path, router: Member) -> Labelled:
+def read_labelled(file: str | Path, router: Persona) -> Labelled:
     path = Path(file).expanduser()
     targets = Targets(router)
     declared = [name for name in targets.names if name not in COLUMNS]

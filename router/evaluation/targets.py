@@ -8,7 +8,7 @@ from analysts.findings import Figure, Finding
 from personas.fields import KINDS, FieldSpec
 from personas.findings import FigureSpec
 from personas.formulas import NUMBER
-from personas.team import Member
+from personas.team import Persona
 from router.export.addresses import findings_at
 from router.results import Result
 
@@ -16,8 +16,8 @@ _ADDRESS = re.compile(r"(?P<kind>\w+)(?:\[\d+\])?\.(?P<name>\w+)(?:\[\d+\]\.(?P<
 
 
 class Targets:
-    def __init__(self, router: Member) -> None:
-        personas = [member.persona for member in router.walk()]
+    def __init__(self, router: Persona) -> None:
+        personas = list(router.walk())
         self._kinds = {name: kind for each in personas for name, kind in each.records.items()}
         self._figures = {name: spec for each in personas for name, spec in each.figures.items()}
         self._fields = {name: spec for each in personas for name, spec in each.fields.items()}

@@ -7,14 +7,14 @@ from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from analysts.analyst import NO_MODEL
 from analysts.documents import Document
 from analysts.together import together
 from personas.errors import choices
-from personas.keys import Persona
-from personas.team import Member, Team
+from personas.keys import Keys
+from personas.team import Persona, Team
 from router.blocking import blocking
 from router.evaluation.labelled import Labelled, Row, read_labelled
 from router.evaluation.scores import Evaluation, Item
@@ -27,7 +27,6 @@ from router.work.flows.route import text_of
 from router.work.job import Job
 from router.work.staff import fit_classifier
 from threads.errors import InputError
-from threads.local import LocalService
 from threads.store.database import Database
 
 Routing = Literal["auto", "examples", "model"]
@@ -51,12 +50,12 @@ async def evaluate_async(
     labelled = await asyncio.to_thread(read_labelled, file, entry)
     if routing == "examples" and labelled.fields:
         labelled = _without_fields(labelled)
-    method = routing or entry.persona.routing
+    method = routing or entry.routing
     _check(entry, labelled, routing)
     if (
         labelled.has_routes
         and method != "examples"
-        and router.staffing.profiles[entry].model == NO_MODEL
+        and router.staff.profiles[entry].model == NO_MODEL
     ):
         raise InputError(
             "With no model every analyst reads, so the column `analyst` cannot be scored. "
@@ -69,7 +68,7 @@ async def evaluate_async(
         trial = _Trial(
             labelled,
             await asyncio.to_thread(fit_classifier, entry) if by_examples else None,
-            stack.enter_context(_rehearsal(router, method, needs_analysts))
+            stack.enter_context(_rehearsal(router, routing, needs_analysts))
             if needs_analysts or not by_examples
             else None,
         )
@@ -86,14 +85,13 @@ def _without_fields(labelled: Labelled) -> Labelled:
     return replace(labelled, rows=rows, fields={}, warnings=(*labelled.warnings, warning))
 
 
-def _check(entry: Member, labelled: Labelled, routing: str | None) -> None:
+def _check(entry: Persona, labelled: Labelled, routing: str | None) -> None:
     if routing not in (None, *ROUTINGS):
         raise InputError(f"There is no routing `{routing}`. {choices(str(routing), ROUTINGS)}")
     if not labelled.has_routes and not any(row.values for row in labelled.rows):
         cause = labelled.warnings[-1] if routing == "examples" else "The fields' columns are empty."
         raise InputError(f"There is nothing to score without a column `analyst`. {cause}")
-    persona = entry.persona
-    chooses = entry.analysts and persona.flow == "route" and (routing or persona.routing) != "all"
+    chooses = entry.analysts and entry.flow == "route" and (routing or entry.routing) != "all"
     if labelled.has_routes and not chooses:
         raise InputError(
             f"{entry.name} does not choose one analyst for a case, so the column `analyst` "
@@ -174,39 +172,27 @@ def _delegated(item: Item, result: Result) -> Item:
 
 
 @contextmanager
-def _rehearsal(router: Router, routing: str, needs_analysts: bool) -> Iterator[Router]:
+def _rehearsal(router: Router, routing: Routing | None, needs_analysts: bool) -> Iterator[Router]:
     """The same router on a database that is thrown away. It writes no summary."""
     entry, team = router.team.entry, copy(router.team)
     analysts = entry.analysts
     if not needs_analysts:
+        team.code = {**team.code, _accept.__name__: _accept}
         analysts = {name: _stand_in(name, each, team) for name, each in analysts.items()}
-    keys: dict[str, Any] = {
-        "routing": routing,
-        "summary": False,
-        "output": None,
-        "citations": False,
-    }
-    team.entry = replace(entry, persona=entry.persona.but(**keys), analysts=analysts)
+    plain = entry.but(summary=False, output=None, citations=False)
+    team.entry = plain.but(routing=routing or entry.routing, analysts=analysts)
     # On an Assistants server, the team's own assistants must stay as they are.
     team.name += "-eval"
     with TemporaryDirectory(prefix="routedesk-eval-", ignore_cleanup_errors=True) as folder:
-        database, service = Database(Path(folder, "eval.db")), router.staffing.service
-        if isinstance(service, LocalService):
-            service = replace(service, database=database)
-        stand_ins = {} if needs_analysts else dict.fromkeys(analysts.values(), _accept)
-        yield Router(
-            replace(
-                router.staffing, team=team, service=service, database=database, stand_ins=stand_ins
-            )
-        )
+        yield Router(replace(router.staff, team=team, database=Database(Path(folder, "eval.db"))))
 
 
-def _stand_in(name: str, analyst: Member, team: Team) -> Member:
+def _stand_in(name: str, analyst: Persona, team: Team) -> Persona:
     """All that a router knows of an analyst, with none of its tools, models or analysts."""
-    description = analyst.persona.description
-    persona = Persona(name=name, description=description, instructions=description)
-    return Member(persona, team, analyst.matter, analyst.pooled_examples)
+    keys = Keys(name=name, description=analyst.description, flow=_accept.__name__)
+    stand_in = Persona.of(keys, analyst.matter, team)
+    return stand_in.but(instructions=keys.description, example_texts=list(analyst.pooled_examples))
 
 
 async def _accept(job: Job) -> str:
-    return job.member.name
+    return job.persona.name

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from analysts.analyst import NO_MODEL
+from analysts.analyst import is_no_model
 from threads.errors import InputError
 from threads.providers.models import Models, Provider
 
@@ -12,10 +12,6 @@ _RETIRED = re.compile(r"(ft:)?(gpt-3\.5|gpt-35|gpt-4|chatgpt-4|gpt-5(-|:|$)|o[13
 _SMALL = re.compile(r"mini|nano|gpt-3")
 _SMALL_SUCCESSOR = "openai:gpt-6-luna"
 _OTHER_PROVIDER = re.compile(r"(local|chat|ollama|openai|default)\s*(:|$)", re.IGNORECASE)
-
-
-def is_no_model(spec: str) -> bool:
-    return spec.strip().lower() == NO_MODEL
 
 
 class ModelNames:

@@ -9,7 +9,7 @@ from analysts.reading.gathered import Packet
 from analysts.reading.reader import DIGEST_TOKENS, flat_fields
 from analysts.records import pages_of
 from personas.findings import OTHER
-from personas.team import Member
+from personas.team import Persona
 from router.cases.records import Report
 from router.work import prompts
 from threads.records import Draft
@@ -18,15 +18,15 @@ QUESTION_FILE = "question.txt"
 
 
 def pages_for(
-    member: Member, documents: Sequence[Document], packet: Packet | None, *, is_entry: bool
+    persona: Persona, documents: Sequence[Document], packet: Packet | None, *, is_entry: bool
 ) -> Sequence[Document]:
     """Of a sorted packet, an analyst gets its kinds, and a router the pages that are nobody's."""
-    shares_its_thread = member.persona.flow == "group"
-    readers = [*member.analysts.values()] * shares_its_thread if member.analysts else [member]
-    if not packet or any(flat_fields(r.persona) or not r.persona.records for r in readers):
+    shares_its_thread = persona.flow == "group"
+    readers = [*persona.analysts.values()] * shares_its_thread if persona.analysts else [persona]
+    if not packet or any(flat_fields(r) or not r.records for r in readers):
         return documents
-    others = [OTHER] * bool(member.analysts or is_entry)
-    return pages_of(documents, packet.of(*member.persona.records, *others))
+    others = [OTHER] * bool(persona.analysts or is_entry)
+    return pages_of(documents, packet.of(*persona.records, *others))
 
 
 def briefing(

@@ -4,6 +4,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -13,51 +14,55 @@ from analysts.output import Shape
 from analysts.tools.catalog import BUILT_IN, built_in
 from analysts.tools.declaration import Function, Tool, tool
 from personas.errors import PersonaError, fault
-from personas.loader import Known
-from personas.team import Member
+from personas.loader import Known, load_team
+from personas.team import Persona, Team
+from router.examples import Classifier
 from router.work.flows import FLOWS
 from router.work.flows.analyse import analyse
 from router.work.flows.finish import finished, guarded
+from router.work.flows.route import route
 from router.work.job import Flow
 from threads.records import new_id
 
 
-class Kit:
-    def __init__(self, given: Iterable[Tool | Function] = ()) -> None:
-        self._given = {t.spec.name if isinstance(t, Tool) else t.__name__: t for t in given}
-        self._names: dict[Path, dict[str, object]] = {}
+def load_with_code(source: str | Path, tools: Iterable[Tool | Function] = ()) -> Team:
+    given = {each.spec.name if isinstance(each, Tool) else each.__name__: each for each in tools}
 
-    def known(self, folder: Path) -> Known:
-        names = self._names[folder] = _public_names(folder / "tools.py") | self._given
+    def known(folder: Path) -> Known:
+        code = _public_names(folder / "tools.py") | given
         return Known(
-            tools=[*(name for name, value in names.items() if _is_tool(value)), *BUILT_IN],
-            flows=[
-                *FLOWS,
-                *(n for n, value in names.items() if inspect.iscoroutinefunction(value)),
-            ],
-            outputs=[name for name, value in names.items() if _as_model(value)],
+            tools=[*(name for name, value in code.items() if _is_tool(value)), *BUILT_IN],
+            flows=[*FLOWS, *(name for name in code if inspect.iscoroutinefunction(code[name]))],
+            outputs=[name for name, value in code.items() if _as_model(value)],
+            code=code,
         )
 
-    def tools(self, member: Member) -> tuple[Tool, ...]:
-        return tuple(self._tool(member, name) for name in dict.fromkeys(member.persona.tools))
+    return load_team(source, known)
 
-    def flow(self, member: Member) -> Flow:
-        name = member.persona.flow
-        if name in FLOWS:
-            return finished(FLOWS[name] if member.analysts else analyse)
-        custom = self._names[member.team.folder][name]
-        assert inspect.iscoroutinefunction(custom)
-        return finished(guarded(custom))
 
-    def output(self, member: Member) -> Shape | None:
-        model = _as_model(self._names[member.team.folder].get(member.persona.output or ""))
-        return Shape.of(model) if model else None
+def tools_of(persona: Persona) -> tuple[Tool, ...]:
+    return tuple(_tool(name, persona.team.code.get(name)) for name in dict.fromkeys(persona.tools))
 
-    def _tool(self, member: Member, name: str) -> Tool:
-        value = self._names[member.team.folder].get(name)
-        if isinstance(value, Tool):
-            return value
-        return tool(name=name)(value) if callable(value) and _is_tool(value) else built_in(name)
+
+def flow_of(persona: Persona, classifier: Classifier | None) -> Flow:
+    if classifier:
+        return finished(partial(route, classifier=classifier))
+    if persona.flow in FLOWS:
+        return finished(FLOWS[persona.flow] if persona.analysts else analyse)
+    own = persona.team.code[persona.flow]
+    assert inspect.iscoroutinefunction(own)
+    return finished(guarded(own))
+
+
+def output_of(persona: Persona) -> Shape | None:
+    model = _as_model(persona.team.code.get(persona.output or ""))
+    return Shape.of(model) if model else None
+
+
+def _tool(name: str, value: object) -> Tool:
+    if isinstance(value, Tool):
+        return value
+    return tool(name=name)(value) if callable(value) and _is_tool(value) else built_in(name)
 
 
 def _is_tool(value: object) -> bool:

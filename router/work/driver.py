@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from analysts.analyst import Analyst
 from analysts.budget import Spending
 from analysts.casework import Casework
 from analysts.documents import Document
@@ -12,17 +13,19 @@ from analysts.documents.masking import mask, mask_documents
 from analysts.events import Event, Watcher
 from analysts.journal import Journal
 from analysts.output import Shape
+from analysts.position import FIRST, Position
 from analysts.tools.context import Pause
-from personas.team import Member
+from personas.team import Persona
 from router.cases.records import Case, FollowUp, Report
 from router.cases.store import HeldCase
 from router.results import Result
 from router.work import prompts
 from router.work.briefing import recounted
-from router.work.job import Job, Staff
+from router.work.job import Job
+from router.work.staff import Staff
 from threads.attempts import span
 from threads.records import Draft, Usage
-from threads.service import Meter, Service
+from threads.service import Meter
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,7 @@ class Driver:
     """New or resumed, a case is driven the same way: what is stored is found, not done again."""
 
     staff: Staff
-    entry: Member
-    service: Service
-    settings: Mapping[str, str]
+    analysts: Mapping[Persona, Analyst]
     meter: Meter | None
     watcher: Watcher | None
 
@@ -49,7 +50,7 @@ class Driver:
         budget, started = case.setup.budget, clock() - earlier
         spending = Spending(budget, self.meter)
         deadline = started + budget.seconds
-        threads = self.service.threads_of(case.id, held.lease, spending, deadline)
+        threads = self.staff.service.threads_of(case.id, held.lease, spending, deadline)
         if self.watcher:
             self.watcher(Event("case", case.id))
         if not held.is_new:
@@ -65,10 +66,12 @@ class Driver:
             attempt=case.attempt,
             threads=threads,
             journal=held.journal,
+            analysts=self.analysts,
             documents=mask_documents(documents) if case.setup.mask else documents,
-            settings=self.settings,
+            settings=self.staff.settings,
             data_folder=held.lease.database.folder,
             deadline=deadline,
+            deepest=self.staff.setup.budget.depth,
             mask=mask if case.setup.mask else None,
             watcher=self.watcher,
         )
@@ -81,11 +84,15 @@ class Driver:
 
     async def _answer(self, case: Case, casework: Casework, shape: Shape | None, turn: int) -> None:
         """Have the entry persona answer one of the case's questions, on the main thread."""
-        request, role, masked = case.request, self.staff.roles[self.entry], casework.masked
+        request, analyst, masked = (
+            case.request,
+            self.analysts[self.staff.team.entry],
+            casework.masked,
+        )
         if request.output_schema:
-            role = replace(role, output=shape or Shape(request.output_schema))
+            analyst = replace(analyst, output=shape or Shape(request.output_schema))
         if casework.mask:
-            role = replace(role, knowledge=tuple(mask_documents(role.knowledge)))
+            analyst = replace(analyst, knowledge=tuple(mask_documents(analyst.knowledge)))
         asked = [request.goal, *(each.text for each in casework.journal.all(FollowUp))]
         questions = [question and masked(question) for question in asked]
         earlier = [
@@ -93,18 +100,16 @@ class Driver:
         ]
         job = Job(
             casework,
-            role,
-            str(turn),
-            (self.entry.name,),
-            staff=self.staff,
+            analyst,
+            Position(turn),
+            (self.staff.team.entry.name,),
             task=questions[turn],
             conversation=earlier + _earlier_turns(questions[:turn], casework.journal),
-            follows_up=turn > 0,
             has_goal=bool(questions[turn]),
         )
 
         async def open_main_thread() -> None:
-            if turn and (first := casework.journal.get(Report, "0")):
+            if turn and (first := casework.journal.get(Report, FIRST.key)):
                 job.reading.fits = not first.in_parts  # The main thread holds what it holds.
             goal = Draft.of(questions[0] or prompts.DEFAULT_TASK)
             await job.open_with([*recounted(earlier), goal], {}, "main")
@@ -117,15 +122,15 @@ class Driver:
 def _due_turns(journal: Journal, *, retrying: bool) -> list[int]:
     """The latest question and, on a retry, each earlier one whose problems still count."""
     latest = len(journal.all(FollowUp))
-    short = (r for r in journal.all(Report) if r.problems and (r.parent or r.key == "0"))
-    earlier = {int(report.key.partition("/")[0]) for report in short} if retrying else set()
+    short = (r for r in journal.all(Report) if r.problems and (r.parent or r.position == FIRST))
+    earlier = {report.position.turn for report in short} if retrying else set()
     return sorted({*earlier, latest})
 
 
 def _repeats(message: str, journal: Journal) -> bool:
     """Whether this is the latest question over again, which was never answered whole."""
     asked = journal.all(FollowUp)
-    answer = journal.get(Report, str(len(asked)))
+    answer = journal.get(Report, Position(len(asked)).key)
     return bool(asked) and asked[-1].text == message and not (answer and answer.whole)
 
 
@@ -140,7 +145,7 @@ def _earlier_turns(questions: Sequence[str | None], journal: Journal) -> list[st
     lines = []
     reports = journal.all(Report)
     for number, question in enumerate(questions):
-        key = str(number)
+        key = Position(number).key
         answers = [r for r in reports if r.parent == key] + [r for r in reports if r.key == key]
         said = [("user", question), *((report.analyst, report.answer) for report in answers)]
         lines += [prompts.LINE.format(speaker=who, text=text) for who, text in said if text]

@@ -2,30 +2,32 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from analysts.analyst import Analyst, Role
 from analysts.casework import Shortfall
+from analysts.dialogue import FREE, Dialogue
 from analysts.documents import Document
+from analysts.loop import Answer, Calls
+from analysts.output import Shape
 from analysts.reading.gathered import Found, Packet, places_of
 from analysts.reading.packet import Kinds, contents, read_records, sort_packet
 from analysts.reading.reader import Reading, room_for_input
 from analysts.tools.context import Pause
+from analysts.tools.declaration import Tool
 from personas.errors import choices
 from personas.findings import Declarations
-from personas.team import Member
+from personas.team import Persona
 from router.cases.account import GOAL_SKIPPED
 from router.cases.outcome import account_of
 from router.cases.records import Report, Rules
 from router.cases.rules import rules_to_store
-from router.examples import Classifier
 from router.results import Choice, WorkStatus
 from router.work import prompts
 from router.work.briefing import briefing, pages_for, question_in
 from threads.errors import InputError, ServiceError
-from threads.records import Draft, Metadata, digest, new_id
+from threads.records import Draft, Metadata, RunOptions, digest, new_id
 
 Flow = Callable[["Job"], Awaitable[str]]
 """Does a job, and returns its answer."""
@@ -35,29 +37,16 @@ class Declined(Exception):
     """Raised by a flow to say that the work is not for this persona, and why."""
 
 
-@dataclass(frozen=True)
-class Staff:
-    """A team made ready to work."""
-
-    roles: Mapping[Member, Role]
-    flows: Mapping[Member, Flow]
-    classifiers: Mapping[Member, Classifier]
-    deepest: int
-
-
 @dataclass(kw_only=True)
-class Job(Analyst):
+class Job(Dialogue):
     """What a flow is given. It can `ask` its own model, `delegate`, and `emit` events."""
 
-    staff: Staff
     task: str | None
     """What it was asked to do, if anything beyond what its instructions say."""
     conversation: Sequence[str] = ()
     """What was said on the main thread before the task."""
     reports: Sequence[Report] = ()
     """Earlier work that it is to build on."""
-    follows_up: bool = False
-    """Whether the case has been answered before."""
     has_goal: bool = False
     """Whether its task goes back to a person or a flow, and is not just a router's wording."""
 
@@ -67,32 +56,40 @@ class Job(Analyst):
     by_code: bool = False
 
     _visited: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    reads_to_ask: bool = False
+    """Set for a team's own flow, which may leave out `read`."""
     _has_read: bool = False
     _packet: Packet | None = None
 
     @property
-    def member(self) -> Member:
-        return self.role.member
+    def member(self) -> Persona:
+        """Another name for `persona`."""
+        return self.persona
 
     @property
     def is_entry(self) -> bool:
         return len(self.path) == 1
 
     @property
+    def follows_up(self) -> bool:
+        """Whether the case has been answered before."""
+        return self.position.turn > 0
+
+    @property
     def documents(self) -> Sequence[Document]:
-        apart = self.member.persona.context == "task" and not self.is_entry
+        apart = self.persona.context == "task" and not self.is_entry
         return () if apart else self.case.documents
 
     @property
     def declarations(self) -> Declarations:
         """Its team's, as they were when the case began."""
-        rules = self.case.journal.get(Rules, self.member.team.name)
-        return rules.declarations if rules else self.member.team.declarations
+        rules = self.case.journal.get(Rules, self.persona.team.name)
+        return rules.declarations if rules else self.persona.team.declarations
 
     @property
     def kinds(self) -> Kinds:
         """The kinds of document that it reads."""
-        own = self.member.persona.records
+        own = self.persona.records
         return {kind: spec for kind, spec in self.declarations.records.items() if kind in own}
 
     @property
@@ -103,16 +100,15 @@ class Job(Analyst):
 
     @cached_property
     def reading(self) -> Reading:
-        mine = (self.member.team.name, self.member.name)
-        turn = self.key.partition("/")[0]
+        mine = (self.persona.team.name, self.persona.name)
         has_findings = self.follows_up and any(
-            (found.team, found.persona) == mine and found.key.partition("/")[0] != turn
+            (found.team, found.persona) == mine and found.position.turn != self.position.turn
             for found in self.case.journal.all(Found)
         )
         task = self.task or prompts.DEFAULT_TASK
-        conversation = self.conversation if self.member.persona.context == "full" else ()
+        conversation = self.conversation if self.persona.context == "full" else ()
         context = briefing(self.task, conversation, self.reports)
-        pages = pages_for(self.member, self.documents, self._packet, is_entry=self.is_entry)
+        pages = pages_for(self.persona, self.documents, self._packet, is_entry=self.is_entry)
         return Reading(self, pages, context, task, self.declarations, not has_findings, self.kinds)
 
     async def open_with(self, drafts: Sequence[Draft], metadata: Metadata, key: str) -> None:
@@ -122,8 +118,41 @@ class Job(Analyst):
         key += "/in-parts" * self._in_parts
         if self._packet:
             key += "/sorted"
-            documents = [contents(self._packet)] * bool(self.member.analysts) + documents
+            documents = [contents(self._packet)] * bool(self.persona.analysts) + documents
         await self.open([*documents, *drafts], metadata, key)
+
+    async def read(self) -> None:
+        """Go through every page, in parts if need be, and extract its fields. A router does not."""
+        if not (self.persona.analysts or self._has_read):
+            self._has_read = True
+            if told := await self.reading.prepare_report():
+                await self.post(Draft.of(told))
+
+    async def ask(
+        self,
+        prompt: str | None = None,
+        *,
+        tools: Sequence[Tool] | None = None,
+        options: RunOptions = FREE,
+        shape: Shape | None = None,
+        calls: Calls = (),
+        settle: Callable[[Calls], str | None] | None = None,
+        remark: Callable[[], str] | None = None,
+        quiet: bool = False,
+    ) -> Answer:
+        """No flow gets an answer from a model that has seen only some of the pages."""
+        if self.reads_to_ask:
+            await self.read()
+        return await super().ask(
+            prompt,
+            tools=tools,
+            options=options,
+            shape=shape,
+            calls=calls,
+            settle=settle,
+            remark=remark,
+            quiet=quiet,
+        )
 
     async def delegate(
         self,
@@ -138,12 +167,12 @@ class Job(Analyst):
 
         With no `task`, it gets this job's own. `reports` are earlier ones for it to build on.
         """
-        if analyst not in self.member.analysts:
-            hint = choices(analyst, self.member.analysts)
-            raise InputError(f"{self.member.name} has no analyst `{analyst}`. {hint}")
+        if analyst not in self.persona.analysts:
+            hint = choices(analyst, self.persona.analysts)
+            raise InputError(f"{self.persona.name} has no analyst `{analyst}`. {hint}")
         has_goal = self.has_goal or bool(task and not link)
         task = task or self.task
-        if not task and self.member.analysts[analyst].persona.context == "task":
+        if not task and self.persona.analysts[analyst].persona.context == "task":
             task = question_in(self.documents)
         said = " ".join((task or "").split())
         job = self._below(analyst, task, digest(analyst, said, [r.answer for r in reports]))
@@ -173,19 +202,17 @@ class Job(Analyst):
 
     def _below(self, analyst: str, task: str | None, name: str) -> "Job":
         asked = [prompts.LINE.format(speaker="user", text=self.task)]
-        member = self.member.analysts[analyst]
-        if self._packet and member.team is self.member.team:
+        persona = self.persona.analysts[analyst]
+        if self._packet and persona.team is self.persona.team:
             # Given other pages after a second sorting, it is another piece of work.
-            name = digest(name, places_of(self._packet.of(*member.persona.records)))
+            name = digest(name, places_of(self._packet.of(*persona.records)))
         return Job(
             self.case,
-            self.staff.roles[member],
-            f"{self.key}/{name[:12]}",
+            self.case.analysts[persona],
+            self.position.below(name[:12]),
             (*self.path, analyst),
-            staff=self.staff,
             task=task and self.case.masked(task),
             conversation=[*self.conversation, *(asked if self.task not in (None, task) else [])],
-            follows_up=self.follows_up,
             has_goal=self.has_goal,
         )
 
@@ -199,7 +226,7 @@ class Job(Analyst):
             return stored
         report = Report(
             key=self.key,
-            parent=self.key.rpartition("/")[0] or None,
+            parent=above.key if (above := self.position.parent) else None,
             analyst=self.path[-1],
             reason=stored.reason if stored else reason,
             task=self.task or prompts.DEFAULT_TASK,
@@ -208,16 +235,16 @@ class Job(Analyst):
         )
         self.emit("started", report.reason)
         try:
-            if len(self.path) - 1 > self.staff.deepest:
+            if len(self.path) - 1 > self.case.deepest:
                 raise Shortfall(
-                    f"Delegations may nest {self.staff.deepest} deep. Raise --max-depth to go on."
+                    f"Delegations may nest {self.case.deepest} deep. Raise --max-depth to go on."
                 )
             await self._sort()
             await open_thread()
             report = report.but(thread_id=self.thread_id, in_parts=self._in_parts)
             await journal.put(report)
             await self._read_records()
-            answer = await self.staff.flows[self.member](self)
+            answer = await self.analyst.flow(self)
             report = report.but(answer=answer, status=self._status(answer))
         except Declined as declined:
             self.problems.clear()
@@ -253,10 +280,10 @@ class Job(Analyst):
     async def _sort(self) -> None:
         """Settle which rules hold, and have the packet split by their kinds."""
         journal = self.case.journal
-        if entries := rules_to_store(self.member, self.key, journal, follows_up=self.follows_up):
+        if entries := rules_to_store(self.persona, self.position, journal):
             await journal.put(*entries)
         kinds = self.declarations.records
-        if kinds and (self.member.analysts or self.kinds):
+        if kinds and (self.persona.analysts or self.kinds):
             self._packet = await sort_packet(self, kinds)
             if self._packet.problem and self._packet.by == self.key:
                 self.problems.append(self._packet.problem)
@@ -268,7 +295,7 @@ class Job(Analyst):
 
     @property
     def _reads_all(self) -> bool:
-        return not self.member.analysts or self.member.persona.flow == "group"
+        return not self.persona.analysts or self.persona.flow == "group"
 
     @property
     def _in_parts(self) -> bool:
@@ -277,22 +304,11 @@ class Job(Analyst):
     def account(self) -> str:
         """Code's answer for this job: what the teams at and under it have found."""
         self.by_code = True
-        told = account_of(self.case.journal, {member.team.name for member in self.member.walk()})
+        told = account_of(self.case.journal, {persona.team.name for persona in self.persona.walk()})
         if not (self.has_goal and self.is_entry):
             return told
         self.flags += [GOAL_SKIPPED] * (GOAL_SKIPPED not in self.flags)
         return f"{told} {GOAL_SKIPPED}"
-
-    async def say(self, text: str) -> str:
-        self._has_read = True
-        return await super().say(text)
-
-    async def _before_asking(self) -> None:
-        """Whatever its flow, an analyst has read every page before it first answers."""
-        if not (self.member.analysts or self._has_read):
-            self._has_read = True
-            if told := await self.reading.prepare_report():
-                await self.post(Draft.of(told))
 
     def _status(self, answer: str) -> WorkStatus:
         delegations = self.delegations

@@ -8,22 +8,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from analysts.analyst import NO_MODEL, Role
+from analysts.analyst import NO_MODEL, Analyst, is_no_model
 from analysts.documents import embeddings, read_paths
 from analysts.reading.reader import flat_fields
 from analysts.tools.declaration import Tool
 from personas.errors import PersonaError
-from personas.loader import load_team
 from personas.provisioning import Change, provision
-from personas.team import Member, Team
+from personas.team import Persona, Team
 from personas.versions import team_version
 from router.cases.records import Setup
 from router.examples import Candidate, Classifier
-from router.work.code import Kit
+from router.work.code import flow_of, load_with_code, output_of, tools_of
 from router.work.delegation import NO_FIT, analyst_spec
 from router.work.flows import FLOWS
 from router.work.flows.route import MOST_TOOLS
-from router.work.job import Flow, Staff
+from threads.connection import open_service
 from threads.errors import InputError
 from threads.providers.models import Models
 from threads.records import Profile, digest
@@ -38,31 +37,34 @@ _CODE = ModelFacts(NO_MODEL, context_window=8192, sees_images=False)
 
 
 @dataclass
-class Staffing:
+class Staff:
+    """A team with its models and its database. It makes an `Analyst` of each persona."""
+
     team: Team
-    kit: Kit
-    service: Service
+    models: Models
     database: Database
     setup: Setup
     settings: Mapping[str, str]
-    stand_ins: Mapping[Member, Flow] = field(default_factory=dict)
-    """Flows that take the place of these members' own."""
-    _staff: Staff | None = field(default=None, init=False)
+    _analysts: dict[Persona, Analyst] = field(default_factory=dict, init=False)
     _hiring: dict[asyncio.AbstractEventLoop, asyncio.Lock] = field(default_factory=dict, init=False)
 
     @cached_property
-    def tools(self) -> dict[Member, tuple[Tool, ...]]:
+    def service(self) -> Service:
+        return open_service(self.database, self.models, self.setup.assistants_url)
+
+    @cached_property
+    def tools(self) -> dict[Persona, tuple[Tool, ...]]:
         """With no model, only a flow of the team's own could call a tool."""
         return {
-            member: self.kit.tools(member)
-            if self._spec(member) != NO_MODEL or member.persona.flow not in FLOWS
+            persona: tools_of(persona)
+            if self._spec(persona) != NO_MODEL or persona.flow not in FLOWS
             else ()
-            for member in self.team.entry.walk()
+            for persona in self.team.entry.walk()
         }
 
     @cached_property
-    def profiles(self) -> dict[Member, Profile]:
-        return {member: self._profile(member) for member in self.tools}
+    def profiles(self) -> dict[Persona, Profile]:
+        return {persona: self._profile(persona) for persona in self.tools}
 
     @cached_property
     def version(self) -> str:
@@ -73,62 +75,76 @@ class Staffing:
         return digest(team_version(self.team), models, setup.assistants_url, setup.mask, settings)
 
     def refuse_what_needs_a_model(self) -> None:
-        for member in self.team.entry.walk():
-            if self._spec(member) == NO_MODEL and (need := _need_of_a_model(member)):
+        for persona in self.team.entry.walk():
+            if self._spec(persona) == NO_MODEL and (need := _need_of_a_model(persona)):
                 raise InputError(
-                    f"The team {self.team.name} cannot work with no model: {member.name} {need}. "
+                    f"The team {self.team.name} cannot work with no model: {persona.name} {need}. "
                     "Choose a model with --model."
                 )
 
-    async def provision(self, *, dry_run: bool = False) -> dict[Member, Change]:
+    async def provision(self, *, dry_run: bool = False) -> dict[Persona, Change]:
         return await provision(self.service, self.team, self.profiles, dry_run=dry_run)
 
-    async def ready(self) -> Staff:
+    async def ready(self) -> Mapping[Persona, Analyst]:
         """Whatever is missing or wrong is found here, once, before any model call."""
-        if self._staff is None:
+        if not self._analysts:
             async with self._hiring.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-                self._staff = self._staff or await self._hire()
+                self._analysts = self._analysts or await self._hire()
             self._hiring.clear()
-        return self._staff
+        return self._analysts
 
-    async def _hire(self) -> Staff:
+    @asynccontextmanager
+    async def at_work(self) -> AsyncIterator[Mapping[Persona, Analyst]]:
+        """The analysts with their MCP servers' tools, which last for one case."""
+        analysts = dict(await self.ready())
+        async with AsyncExitStack() as stack:
+            for persona, analyst in analysts.items():
+                if persona.mcp and (analyst.has_model or persona.flow not in FLOWS):
+                    from analysts.tools.mcp import connect
+
+                    served = await stack.enter_async_context(
+                        connect(persona.mcp, persona.team.folder)
+                    )
+                    analysts[persona] = replace(analyst, tools=(*analyst.tools, *served))
+            yield analysts
+
+    async def _hire(self) -> dict[Persona, Analyst]:
         for check in {tool.check for tools in self.tools.values() for tool in tools if tool.check}:
             await asyncio.to_thread(check, self.settings)
         names = dict.fromkeys(profile.model for profile in self.profiles.values())
         models = {n: _CODE if n == NO_MODEL else await self.service.prepare(n) for n in names}
         changes = await self.provision()
-        roles = {}
-        for member, profile in self.profiles.items():
-            if member.persona.vision and not models[profile.model].sees_images:
+        classifiers = await asyncio.to_thread(self._classifiers)
+        analysts = {}
+        for persona, profile in self.profiles.items():
+            if persona.vision and not models[profile.model].sees_images:
                 raise InputError(
-                    f"{member.name} looks at images, and the model {profile.model} cannot see. "
+                    f"{persona.name} looks at images, and the model {profile.model} cannot see. "
                     "Choose one that can with --model or its `model` key, without --assistants-url."
                 )
-            files = member.knowledge if profile.model != NO_MODEL else ()
-            roles[member] = Role(
-                member,
-                changes[member].assistant_id or "",
+            files = persona.knowledge_files if profile.model != NO_MODEL else ()
+            analysts[persona] = Analyst(
+                persona,
+                changes[persona].assistant_id or "",
                 models[profile.model],
                 profile,
-                self.tools[member],
+                flow_of(persona, classifiers.get(persona)),
+                self.tools[persona],
                 tuple(await asyncio.to_thread(read_paths, files)) if files else (),
-                self.kit.output(member),
+                output_of(persona),
             )
-        flows = {member: self.stand_ins.get(member) or self.kit.flow(member) for member in roles}
-        return Staff(
-            roles, flows, await asyncio.to_thread(self._classifiers), self.setup.budget.depth
-        )
+        return analysts
 
-    def _spec(self, member: Member) -> str | None:
+    def _spec(self, persona: Persona) -> str | None:
         """A user's `none` is a promise that no model is called, so it overrules every persona."""
-        entries = (member.team.entry.persona.model, self.team.entry.persona.model)
-        spec = next(filter(None, (member.persona.model, self.setup.model, *entries)), None)
-        return NO_MODEL if _is_none(self.setup.model) or _is_none(spec) else spec
+        entries = (persona.team.entry.model, self.team.entry.model)
+        spec = next(filter(None, (persona.model, self.setup.model, *entries)), None)
+        return NO_MODEL if is_no_model(self.setup.model) or is_no_model(spec) else spec
 
-    def _profile(self, member: Member) -> Profile:
-        persona, spec = member.persona, self._spec(member)
-        own = [tool.spec for tool in self.tools[member]]
-        analysts = [analyst_spec(name, analyst) for name, analyst in member.analysts.items()]
+    def _profile(self, persona: Persona) -> Profile:
+        spec = self._spec(persona)
+        own = [tool.spec for tool in self.tools[persona]]
+        analysts = [analyst_spec(name, analyst) for name, analyst in persona.analysts.items()]
         if analysts:
             analysts = [*analysts[: MOST_TOOLS - len(own) - 1], NO_FIT.spec]
         try:
@@ -136,7 +152,7 @@ class Staffing:
         except InputError as error:
             if not persona.model:
                 raise
-            raise PersonaError(member.matter.fault(("model",), str(error))) from None
+            raise PersonaError(persona.matter.fault(("model",), str(error))) from None
         return Profile(
             model=model,
             instructions=persona.instructions,
@@ -145,39 +161,33 @@ class Staffing:
             reasoning_effort=persona.reasoning_effort,
         )
 
-    def _classifiers(self) -> dict[Member, Classifier]:
+    def _classifiers(self) -> dict[Persona, Classifier]:
         classifiers = {}
-        for member in self.tools:
-            persona = member.persona
-            if persona.flow != "route" or not member.analysts or self._spec(member) == NO_MODEL:
+        for persona in self.tools:
+            if persona.flow != "route" or not persona.analysts or self._spec(persona) == NO_MODEL:
                 continue
-            too_many = len(member.analysts) + len(self.tools[member]) >= MOST_TOOLS
+            too_many = len(persona.analysts) + len(self.tools[persona]) >= MOST_TOOLS
             if too_many and persona.routing == "model":
                 raise InputError(
-                    f"{member.name} has more than the {MOST_TOOLS} tools that a model takes. "
+                    f"{persona.name} has more than the {MOST_TOOLS} tools that a model takes. "
                     "Use `routing: auto`, which gives it a shortlist."
                 )
             needed = persona.routing == "examples" or (persona.routing == "auto" and too_many)
-            wanted = persona.routing == "auto" and member.has_examples_for_all
+            wanted = persona.routing == "auto" and persona.has_examples_for_all
             if needed or (wanted and embeddings.available()):
                 try:
-                    classifiers[member] = fit_classifier(member)
+                    classifiers[persona] = fit_classifier(persona)
                 except InputError as error:
                     if needed:
                         raise
-                    log.warning("%s will route by its model. %s", member.name, error)
+                    log.warning("%s will route by its model. %s", persona.name, error)
         return classifiers
 
 
-def _is_none(spec: str | None) -> bool:
-    return (spec or "").strip().lower() == NO_MODEL
-
-
-def _need_of_a_model(member: Member) -> str | None:
-    persona = member.persona
+def _need_of_a_model(persona: Persona) -> str | None:
     needs = {
         "has `fields`, which only a model extracts": flat_fields(persona),
-        "has no `records` for code to read": not (persona.records or member.analysts),
+        "has no `records` for code to read": not (persona.records or persona.analysts),
         "gives a typed `output`": persona.output,
         "must call its `must_use` tools": persona.must_use,
         "looks at images": persona.vision,
@@ -187,35 +197,19 @@ def _need_of_a_model(member: Member) -> str | None:
 
 def check_team(source: str | Path) -> Team:
     """Load a team and declare its tools, with no database and no model."""
-    kit = Kit()
-    team = load_team(source, kit.known)
-    for member in team.entry.walk():
-        kit.tools(member)
-        if member.persona.model and not _is_none(member.persona.model):
+    team = load_with_code(source)
+    for persona in team.entry.walk():
+        tools_of(persona)
+        if persona.model and not is_no_model(persona.model):
             try:
-                Models().get(member.persona.model)
+                Models().get(persona.model)
             except InputError as error:
-                raise PersonaError(member.matter.fault(("model",), str(error))) from None
+                raise PersonaError(persona.matter.fault(("model",), str(error))) from None
     return team
 
 
-def fit_classifier(router: Member) -> Classifier:
+def fit_classifier(router: Persona) -> Classifier:
     analysts = router.analysts.items()
     return Classifier.fit(
-        [Candidate(name, each.persona.description, each.pooled_examples) for name, each in analysts]
+        [Candidate(name, each.description, each.pooled_examples) for name, each in analysts]
     )
-
-
-@asynccontextmanager
-async def with_mcp_tools(staff: Staff) -> AsyncIterator[Staff]:
-    """The staff with its MCP servers' tools, which last for one case."""
-    async with AsyncExitStack() as stack:
-        roles = {}
-        for member, role in staff.roles.items():
-            if member.persona.mcp and (role.has_model or member.persona.flow not in FLOWS):
-                from analysts.tools.mcp import connect
-
-                served = connect(member.persona.mcp, member.team.folder)
-                tools = (*role.tools, *await stack.enter_async_context(served))
-                roles[member] = replace(role, tools=tools)
-        yield replace(staff, roles={**staff.roles, **roles}) if roles else staff

@@ -101,7 +101,7 @@ def banking_team(train: dict[str, list[str]], seed: int) -> list[Candidate]:
 
 def poetry_team() -> list[Candidate]:
     analysts = load_team("poetry", lambda _: Known()).entry.analysts.values()
-    return [Candidate(each.name, each.persona.description, each.examples) for each in analysts]
+    return [Candidate(each.name, each.description, each.pooled_examples) for each in analysts]
 
 
 def score_banking(team: list[Candidate], test: dict[str, list[str]]) -> dict[str, float]:

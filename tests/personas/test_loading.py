@@ -54,7 +54,7 @@ def test_a_description_with_a_colon_is_shown_quoted(tmp_path):
     team = write_team(tmp_path / "t", solo='description: Reads "verse": haiku, mostly')
     quoted = fault(team).partition("in quotes: ")[2]
     team = write_team(team, solo=quoted)
-    assert load(team).entry.persona.description == 'Reads "verse": haiku, mostly'
+    assert load(team).entry.description == 'Reads "verse": haiku, mostly'
 
 
 def test_all_the_files_faults_come_at_once(tmp_path):
@@ -95,14 +95,14 @@ def test_a_persona_loads_as_people_save_and_type_it(tmp_path, saved):
     (team / "Lead.MD").write_bytes(saved.encode())
     (team / "README.md").write_text("Not a persona.")
     entry = load(team).entry
-    assert (entry.name, entry.persona.instructions) == ("lead", "You are lead.")
+    assert (entry.name, entry.instructions) == ("lead", "You are lead.")
     assert list(entry.analysts) == ["ann", "bob"]
 
 
 def test_words_and_numbers_stay_as_typed(tmp_path):
     team = write_team(tmp_path / "t", solo="name: no\nexamples: [1.10, yes, 2026-01-02]")
     entry = load(team).entry
-    assert (entry.name, entry.examples) == ("no", ("1.10", "yes", "2026-01-02"))
+    assert (entry.name, entry.example_texts) == ("no", ["1.10", "yes", "2026-01-02"])
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ PIECES = [
 def test_any_front_matter_loads_or_gives_a_located_fault(tmp_path, matter):
     (tmp_path / "a.md").write_text(f"---\n{matter}\n---\nYou are a.")
     try:
-        assert load(tmp_path).entry.persona.instructions == "You are a."
+        assert load(tmp_path).entry.instructions == "You are a."
     except PersonaError as error:
         assert all("a.md:" in each for each in error.faults)
 
@@ -149,7 +149,7 @@ def test_any_front_matter_loads_or_gives_a_located_fault(tmp_path, matter):
 def test_a_bundled_team_loads_has_a_sample_and_names_no_model(name, tmp_path):
     team = load(name)
     assert team.sample().exists()
-    assert not any(member.persona.model for member in team.entry.walk())
+    assert not any(member.model for member in team.entry.walk())
     assert list(load(new_team(tmp_path / "copy", name)).members) == list(team.members)
 
 

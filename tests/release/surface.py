@@ -118,8 +118,13 @@ def _desk():
     return ".".join(folder.relative_to(root).parts)
 
 
+def _persona_keys():
+    folder = Path(import_module("personas").__file__).parent
+    return import_module(f"personas.{'keys' if (folder / 'keys.py').exists() else 'persona'}").Keys
+
+
 def keys():
-    yield from _keys("persona", import_module("personas.keys").Keys, ())
+    yield from _keys("persona", _persona_keys(), ())
     yield from _keys("result", import_module("router").Result, ())
 
 

@@ -54,7 +54,7 @@ async def if_multiple_of_ten(job: Job) -> str:
 async def step(job: Job) -> str:
     """Use this persona's tool, and hand the result to its analyst."""
     result = await calculate(job)
-    (analyst,) = job.member.analysts
+    (analyst,) = job.persona.analysts
     report = await job.delegate(analyst, f"Go on from {result}.")
     return report.answer
 

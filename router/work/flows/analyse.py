@@ -8,8 +8,9 @@ from router.work.job import Declined, Job
 async def analyse(job: Job) -> str:
     if _is_left_to_code(job):
         return await _report_records(job)
-    tools = [*job.role.tools, *[DECLINE] * job.member.persona.may_decline]
-    if job.role.output and not tools:
+    await job.read()
+    tools = [*job.analyst.tools, *[DECLINE] * job.persona.may_decline]
+    if job.analyst.output and not tools:
         return await job.give_output()
     answer = await job.ask(tools=tools, settle=refusal_in)
     if answer.settled_by:
@@ -19,14 +20,14 @@ async def analyse(job: Job) -> str:
 
 def _is_left_to_code(job: Job) -> bool:
     """With `summary: false`, records are the whole report, unless something more is asked for."""
-    persona = job.member.persona
-    is_asked = job.has_goal or job.reading.fields or job.role.output or persona.must_use
-    return not job.role.has_model or bool(job.kinds and not (persona.summary or is_asked))
+    persona = job.persona
+    is_asked = job.has_goal or job.reading.fields or job.analyst.output or persona.must_use
+    return not job.analyst.has_model or bool(job.kinds and not (persona.summary or is_asked))
 
 
 async def _report_records(job: Job) -> str:
-    if job.member.persona.may_decline and not job.reading.documents:
+    if job.persona.may_decline and not job.reading.documents:
         raise Declined(prompts.NO_RECORDS.format(kinds=" or ".join(job.kinds)))
-    if job.member is job.member.team.entry or job.is_entry:
+    if job.persona is job.persona.team.entry or job.is_entry:
         return await job.say(job.account())
     return await job.say(job.reading.records_report())

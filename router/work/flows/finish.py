@@ -30,6 +30,7 @@ def guarded(flow: Flow) -> Flow:
     """A fault in a team's own flow fails its job, and keeps the rest of the case."""
 
     async def checked(job: Job) -> str:
+        job.reads_to_ask = True
         try:
             answer = await flow(job)
         except Exception as error:
@@ -55,9 +56,9 @@ def finished(flow: Flow) -> Flow:
             return answer
         answer = await job.insist_on_tools(answer)
         try:
-            if job.member.persona.citations:
+            if job.persona.citations:
                 _check_citations(job, answer)
-            if job.role.output and job.output is None:
+            if job.analyst.output and job.output is None:
                 answer = await job.give_output(AS_JSON)
             await _check_prose(job, answer)
             await _recommend(job)
@@ -71,30 +72,30 @@ def finished(flow: Flow) -> Flow:
 def _check_citations(job: Job, answer: str) -> None:
     from analysts.tools.citations import check_citations
 
-    job.flags += check_citations(answer, [*job.case.documents, *job.role.knowledge])
+    job.flags += check_citations(answer, [*job.case.documents, *job.analyst.knowledge])
 
 
 async def _check_prose(job: Job, answer: str) -> None:
     journal, flags = job.case.journal, []
     if _is_its_models(job) and has_claims(answer) and not _rests_on_a_picture(job):
-        documents = (*job.case.documents, *job.role.knowledge)
+        documents = (*job.case.documents, *job.analyst.knowledge)
         texts = [text for each in documents for text in (each.name, each.text)]
-        texts += [job.role.profile.instructions, *said_in(journal, job.key)]
+        texts += [job.analyst.profile.instructions, *said_in(journal, job.key)]
         basis = Basis(texts, [assessment_of(rules, journal) for rules in journal.all(Rules)])
         # Citations have a stricter check of their own, and JSON has quotation marks of its own.
-        quotations = not (job.member.persona.citations or job.role.output)
+        quotations = not (job.persona.citations or job.analyst.output)
         remarks = await asyncio.to_thread(basis.unfounded, answer, quotations=quotations)
-        whose = "The answer" if job.is_entry else f"The report of {job.member.name}"
+        whose = "The answer" if job.is_entry else f"The report of {job.persona.name}"
         flags = [f"{whose} {remark}" for remark in remarks]
     if flags or journal.get(Unfounded, job.key):
-        binding = any(_has_checks(each.team) for each in job.member.walk())
+        binding = any(_has_checks(each.team) for each in job.persona.walk())
         await journal.put(Unfounded(key=job.key, flags=tuple(flags), binding=binding))
 
 
 def _is_its_models(job: Job) -> bool:
     """Code's own account needs no check, nor do reports that are passed on as they are."""
-    passes_on = bool(job.delegations) and not job.member.persona.summary
-    return job.role.has_model and not (job.by_code or passes_on)
+    passes_on = bool(job.delegations) and not job.persona.summary
+    return job.analyst.has_model and not (job.by_code or passes_on)
 
 
 def _rests_on_a_picture(job: Job) -> bool:
@@ -110,12 +111,12 @@ def _has_checks(team: Team) -> bool:
 
 async def _recommend(job: Job) -> None:
     """A team with checks ends on one of three words, which code can hold against those checks."""
-    team, journal = job.member.team, job.case.journal
-    if job.member is not team.entry or not _has_checks(team):
+    team, journal = job.persona.team, job.case.journal
+    if job.persona is not team.entry or not _has_checks(team):
         return
     if job.follows_up and not job.delegations and journal.get(Recommended, team.name):
         return
-    if not job.role.has_model:
+    if not job.analyst.has_model:
         await journal.put(Recommended(key=team.name, recommendation=None, by_code=True))
         return
     shape, recommendation = Shape.of(_Recommending), None

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from analysts.analyst import NO_CALLS
 from analysts.casework import Shortfall
+from analysts.dialogue import NO_CALLS
 from analysts.output import Shape
 from router.cases.records import Report
 from router.work import prompts
@@ -19,23 +19,23 @@ RECENT_LINES = 8
 
 async def group(job: Job) -> str:
     """Runs until it is the user's turn, or the rounds are used up. `chat` is the user's turn."""
-    if not job.role.has_model:
+    if not job.analyst.has_model:
         return await route(job)
     if not job.reading.fits:
         raise Shortfall(
             "A group shares one thread, and the documents do not fit its model's context window. "
             "Shorten them, or choose a larger model."
         )
-    names = list(job.member.analysts)
+    names = list(job.persona.analysts)
     called = _mentioned(job.task or "", names)
     addressed = bool(called)
     spoken: list[Report] = []
-    while len(spoken) < job.member.persona.rounds * len(names):
+    while len(spoken) < job.persona.rounds * len(names):
         if called:
             name, reason = called.pop(0), prompts.MENTIONED
         elif addressed:
             break
-        elif job.member.persona.speakers == "in_turn":
+        elif job.persona.speakers == "in_turn":
             after = names.index(spoken[-1].analyst) + 1 if spoken else 0
             name, reason = names[after % len(names)], prompts.IN_ORDER
         else:
@@ -46,7 +46,7 @@ async def group(job: Job) -> str:
         others = [other for other in (*names, USER) if other != name and other not in called]
         called += _mentioned(spoken[-1].answer, others)
     said = [report.answer for report in spoken if report.answer]
-    if said and job.member.persona.summary and not addressed:
+    if said and job.persona.summary and not addressed:
         return (await job.ask(prompts.CLOSE_DISCUSSION, options=NO_CALLS)).text
     return said[-1] if said else ""
 
@@ -58,7 +58,7 @@ def _mentioned(text: str, names: Sequence[str]) -> list[str]:
 
 async def _choose(job: Job, spoken: Sequence[Report]) -> str:
     """The router chooses on a thread of its own, so that the shared one holds only the talk."""
-    members = {name: each.persona.description for name, each in job.member.analysts.items()}
+    members = {name: each.description for name, each in job.persona.analysts.items()}
     if spoken:
         del members[spoken[-1].analyst]
         members[USER] = prompts.USER_AS_MEMBER

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from typing import Literal
 
-from analysts.analyst import FREE, MUST_CALL
 from analysts.casework import Shortfall
+from analysts.dialogue import FREE, MUST_CALL
 from analysts.documents import Document
 from analysts.together import together
 from router.cases.records import Ranked
+from router.examples import Classifier
 from router.results import Choice, RunnerUp
 from router.work import prompts
 from router.work.delegation import NO_FIT, PREFIX, Dispatcher
@@ -20,12 +21,12 @@ REMINDERS = 2
 UNLIKE_ALL = "The input is unlike the examples of every analyst."
 
 
-async def route(job: Job) -> str:
-    dispatcher, routing = Dispatcher(job), job.member.persona.routing
-    names = list(job.member.analysts)
+async def route(job: Job, classifier: Classifier | None = None) -> str:
+    dispatcher, routing = Dispatcher(job), job.persona.routing
+    names = list(job.persona.analysts)
     if job.is_entry and job.follows_up:
-        return await _follow_up(job, dispatcher)
-    if routing == "all" or not job.role.has_model:
+        return await _follow_up(job, dispatcher, classifier)
+    if routing == "all" or not job.analyst.has_model:
         job.choice = Choice(method="all")
         sent = await together(dispatcher.send(name, prompts.BY_RULE) for name in names)
         return await dispatcher.sum_up([report for reports in sent for report in reports])
@@ -33,7 +34,7 @@ async def route(job: Job) -> str:
         job.choice = Choice(method="in_order")
         return await dispatcher.sum_up(await dispatcher.send(names[0], prompts.IN_ORDER))
 
-    ranked = await rank(job)
+    ranked = await _rank(job, classifier)
     shortlist = [name for name, _ in ranked.scores] if ranked else names
     if ranked and not ranked.fits:
         job.choice = _choice("examples", ranked, None)
@@ -48,9 +49,8 @@ async def route(job: Job) -> str:
         job.choice = _choice("model", ranked, next((r.analyst for r in job.delegations), None))
 
 
-async def rank(job: Job) -> Ranked | None:
+async def _rank(job: Job, classifier: Classifier | None) -> Ranked | None:
     """The likeliest analysts by their examples, if this router has a classifier and some text."""
-    classifier = job.staff.classifiers.get(job.member)
     if (stored := job.case.journal.get(Ranked, job.key)) or not classifier:
         return stored
     text = text_of(job.documents)
@@ -60,10 +60,10 @@ async def rank(job: Job) -> Ranked | None:
         return None
     ranking = await asyncio.to_thread(classifier.choose, text)
     # An analyst with no examples would be passed over unfairly, so then the model has the say.
-    fair = job.member.persona.routing == "examples" or job.member.has_examples_for_all
+    fair = job.persona.routing == "examples" or job.persona.has_examples_for_all
     ranked = Ranked(
         key=job.key,
-        scores=ranking.scores[: SHORTLIST if fair else MOST_TOOLS - len(job.role.tools) - 1],
+        scores=ranking.scores[: SHORTLIST if fair else MOST_TOOLS - len(job.analyst.tools) - 1],
         confident=ranking.confident and fair,
         fits=ranking.fits or not fair,
     )
@@ -93,11 +93,11 @@ async def _let_model_choose(job: Job, dispatcher: Dispatcher, offered: Sequence[
     )
 
 
-async def _follow_up(job: Job, dispatcher: Dispatcher) -> str:
+async def _follow_up(job: Job, dispatcher: Dispatcher, classifier: Classifier | None) -> str:
     """The router may answer from the reports that it has, or delegate again."""
-    offered = list(job.member.analysts)
-    if len(offered) + len(job.role.tools) >= MOST_TOOLS:
-        ranked = await rank(job)
+    offered = list(job.persona.analysts)
+    if len(offered) + len(job.analyst.tools) >= MOST_TOOLS:
+        ranked = await _rank(job, classifier)
         offered = [name for name, _ in ranked.scores] if ranked else []
     return (await dispatcher.ask(None, offered, FREE)).text
 

@@ -7,7 +7,7 @@ from router.work.job import Job
 
 
 async def sequence(job: Job) -> str:
-    names = list(job.member.analysts)
+    names = list(job.persona.analysts)
     reports: list[Report] = []
     for done, name in enumerate(names, 1):
         taken = [report for report in reports if report.status == "completed"]

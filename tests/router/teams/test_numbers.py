@@ -76,7 +76,7 @@ def test_a_model_that_only_talks_gives_no_number(play):
 def test_no_instructions_name_another_analyst():
     members = check_team("numbers").members
     for member in members.values():
-        assert not {*re.findall(r"\w+", member.persona.instructions.lower())} & {*members}
+        assert not {*re.findall(r"\w+", member.instructions.lower())} & {*members}
 
 
 async def test_an_interrupted_custom_flow_resumes_with_its_state(play):
