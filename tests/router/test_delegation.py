@@ -241,3 +241,18 @@ def test_a_persona_has_its_own_model_then_the_chosen_one_then_its_entry_s(tmp_pa
     assert Router.load(desk(tmp_path / "u")).models == ["local"]
     monkeypatch.setenv("OPENAI_API_KEY", "key")
     assert Router.load(tmp_path / "u").models == ["openai:gpt-6.2-sol"]
+
+
+def test_a_router_that_keeps_rewording_a_task_is_stopped(load, tmp_path):
+    def reworded(request):
+        return call("run_analyst_ann", reason="Fits.", task=f"Take {len(request.turns)}.")
+
+    result = load(desk(tmp_path / "t"), cast(lead=reworded, ann=seen)).analyze(text=POEM)
+    assert (result.status, len(result.delegations)) == ("incomplete", 6)
+    assert result.problems == ["The router went back to ann 6 times, and never summed up."]
+
+
+def test_one_analyst_may_be_given_many_tasks_at_once(load, tmp_path):
+    many = [call("run_analyst_ann", reason="Fits.", task=f"Line {n}.") for n in range(9)]
+    result = load(desk(tmp_path / "t"), cast(lead=[many, "Done."], ann=seen)).analyze(text=POEM)
+    assert (result.status, len(result.delegations)) == ("completed", 9)
