@@ -1,16 +1,17 @@
 """Typed output: the shape that an answer must have, and the check that it does."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from analysts.tools.declaration import explain, json_schema
 from threads.records import JsonObject, OutputFormat
 
-_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+_FENCED = re.compile(r"[^{\[`]*```(?:json)?(.*)```[^{}`]*", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Shape:
     def parse(self, text: str) -> JsonValue:
         """The answer as JSON data. Raises `ValueError` with what is wrong."""
         text = unfenced(text)
+        with suppress(ValueError):
+            given = from_json(text)
+            if (wanted := _without_extras(given, self.schema, self.schema)) != given:
+                text = to_json(wanted).decode()
         if self.model:
             try:
                 parsed = self.model.model_validate_json(text)
@@ -48,6 +53,22 @@ def unfenced(text: str) -> str:
     """Servers that ignore a response format tend to wrap their JSON in a code fence."""
     fenced = _FENCED.fullmatch(text)
     return fenced[1] if fenced else text
+
+
+def _without_extras(value: JsonValue, schema: JsonValue, root: JsonObject) -> JsonValue:
+    """Such servers also let a model add keys. Beside a missing key, one may be a misspelling."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(reference := schema.get("$ref"), str) and isinstance(root.get("$defs"), dict):
+        definitions = cast(JsonObject, root["$defs"])
+        return _without_extras(value, definitions.get(reference.rpartition("/")[2]), root)
+    if isinstance(value, list):
+        return [_without_extras(each, schema.get("items"), root) for each in value]
+    if not (isinstance(value, dict) and isinstance(known := schema.get("properties"), dict)):
+        return value
+    drops = schema.get("additionalProperties") is False and known.keys() <= value.keys()
+    kept = [key for key in value if key in known or not drops]
+    return {key: _without_extras(value[key], known.get(key), root) for key in kept}
 
 
 def _is_closed(schema: JsonValue) -> bool:

@@ -12,7 +12,8 @@ from threads.records import Profile, RunOptions, Text, ToolSpec
 
 URL = "https://models.test/v1"
 KEY = "secret-key-0123456789"
-TOOLS = (ToolSpec(name="ann"), ToolSpec(name="kelly", strict=True))
+CLOSED = {"type": "object", "properties": {}, "additionalProperties": False}
+TOOLS = (ToolSpec(name="ann"), ToolSpec(name="kelly", parameters=CLOSED, strict=True))
 HELLO = Turn("user", (Text(text="Hello"),))
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.threads.hosted import (
+    CLOSED,
     KEY,
     TOOLS,
     URL,
@@ -102,15 +103,16 @@ async def test_openai_is_told_a_forced_tool_by_name(route, monkeypatch):
 
 async def test_instructions_images_and_typed_output_are_sent(route):
     turn = Turn("user", (Image(url="data:image/png;base64,AA==", detail="low"),))
-    output = OutputFormat(name="view", json_schema={"type": "object"}, strict=True)
+    output = OutputFormat(name="view", json_schema=CLOSED, strict=True)
     await ask(ChatProvider("m"), turn, instructions="Read.", output=output)
     image = {"url": "data:image/png;base64,AA==", "detail": "low"}
-    assert sent(route)["messages"] == [
-        {"role": "system", "content": "Read."},
-        {"role": "user", "content": "Hello"},
-        {"role": "user", "content": [{"type": "image_url", "image_url": image}]},
+    system, user = sent(route)["messages"]
+    assert system == {"role": "system", "content": "Read."}
+    assert user["content"][:2] == [
+        {"type": "text", "text": "Hello"},
+        {"type": "image_url", "image_url": image},
     ]
-    schema = {"name": "view", "schema": {"type": "object"}, "strict": True}
+    schema = {"name": "view", "schema": CLOSED, "strict": True}
     assert sent(route)["response_format"] == {"type": "json_schema", "json_schema": schema}
 
 

@@ -14,10 +14,11 @@ import pytest
 from scripts.bench.loopback import SENTENCE, loopback
 from tests.threads.hosted import TOOLS, ask, failure, request, settings  # noqa: F401
 from threads.errors import InputError
+from threads.providers.endpoint import Endpoint
 from threads.providers.models import Turn
 from threads.providers.openai.chat import ChatProvider
-from threads.providers.openai.endpoint import MAX_IN_FLIGHT, Endpoint
 from threads.providers.openai.responses import ResponsesProvider
+from threads.providers.pool import MAX_IN_FLIGHT
 from threads.records import ToolSpec
 
 

@@ -49,6 +49,18 @@ async def test_a_leading_thought_is_dropped_however_it_is_streamed(said, answer,
     assert (await ask(Pieces(pieces), stream=True)).text == answer
 
 
+@pytest.mark.parametrize(
+    ("said", "answer"),
+    [
+        ('I need {"total": [...]}\n</think>\n\n{"total": 5}', '{"total": 5}'),
+        ("It ends with </think> and no more.", "It ends with </think> and no more."),
+        ("So:\n<think>\nx\n</think>\nis markup.", "So:\n<think>\nx\n</think>\nis markup."),
+    ],
+)
+async def test_a_thought_that_the_template_opened_is_dropped(said, answer):
+    assert (await ask(Pieces([said]))).text == answer
+
+
 async def test_an_endless_stream_from_any_provider_is_ended():
     error = await failure(Pieces(itertools.repeat("<think>" * 1000)), stream=True)
     assert "limit of 2,000,000 characters" in str(error)

@@ -1,6 +1,7 @@
 """A model as the engine sees it: what it takes, what it gives, and how a spec finds it."""
 
 import os
+import re
 import string
 from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import aclosing
@@ -29,6 +30,7 @@ BUILT_IN = {
     "ollama": "threads.providers.openai.chat:OllamaProvider",
     "local": "threads.providers.embedded:EmbeddedProvider",
 }
+_WITH_SERVERS = ("openai", "chat", "ollama")
 ENTRY_POINTS = "routedesk.providers"
 DEFAULT_HOSTED = "openai:gpt-6.2-sol"
 SMALLEST_WINDOW = 1024
@@ -37,6 +39,9 @@ MAX_CALLS = 128
 IMAGE_TOKENS = 1_100
 _OBJECT = "object"
 _START, _END = "<think>", "</think>"
+# Where the chat template itself opens the block, a reply holds only its end.
+_OPENED_THOUGHT = re.compile(rf"(?s)(?:(?!{_START}|```).)*?(?:^|\n){_END}(?:\n|$)")
+_SERVER = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _TURN_TOKENS = 6
 _LETTERS = string.ascii_letters.encode()
 _WIDE = bytes(range(128, 256))
@@ -147,7 +152,10 @@ def _checked(reply: Reply, request: Request) -> Reply:
 
 def _without_thought(text: str) -> str:
     """Reasoning models on local servers think aloud before they answer."""
-    return text.partition(_END)[2].lstrip() if text.lstrip().startswith(_START) else text
+    if text.lstrip().startswith(_START):
+        return text.partition(_END)[2].lstrip()
+    thought = _OPENED_THOUGHT.match(text) if _END in text else None
+    return text[thought.end() :].lstrip() if thought else text
 
 
 def estimate_tokens(text: str) -> int:
@@ -241,12 +249,12 @@ class _Absent:
 
 def _provider(spec: str, window: int | None) -> Provider:
     prefix, colon, name = (part.strip() for part in spec.partition(":"))
-    kind = prefix.lower()
+    kind, at, server = prefix.lower().partition("@")
     if kind == _OBJECT:
         return _Absent(name)
     makers = BUILT_IN if kind in BUILT_IN else registry()
     if kind == "ft" or not (colon or kind in makers):
-        kind, name = "openai", spec.strip()  # A fine-tuned model's own name starts with `ft:`.
+        kind, at, name = "openai", "", spec.strip()  # A fine-tuned model's name starts with `ft:`.
     if kind not in makers or not (name or kind == "local"):
         kinds = ", ".join(f"{each}:NAME" for each in registry() if each != "local")
         raise InputError(
@@ -256,7 +264,24 @@ def _provider(spec: str, window: int | None) -> Provider:
         make: Callable[..., Provider] = resolve_name(makers[kind])
     except (ImportError, AttributeError) as error:
         raise InputError(f"The provider of `{kind}:` models cannot be loaded: {error}.") from None
-    return make(name, context_window=window)
+    if not at:
+        return make(name, context_window=window)
+    if kind not in _WITH_SERVERS or not _SERVER.fullmatch(server):
+        raise InputError(
+            f"{spec!r} is not a model spec. Write KIND@SERVER:NAME, where KIND is one of "
+            f"{', '.join(_WITH_SERVERS)}, and SERVER is a word, such as `lab` for LAB_BASE_URL."
+        )
+    own = _window(None, setting_of(server, "CONTEXT_WINDOW"))
+    return make(name, context_window=own or window, server=server)
+
+
+def spec_of(kind: str, server: str | None, model: str) -> str:
+    return f"{kind}@{server}:{model}" if server else f"{kind}:{model}"
+
+
+def setting_of(server: str, suffix: str) -> str:
+    """The variable that holds one setting of a server that a spec names."""
+    return f"{server.upper().replace('-', '_')}_{suffix}"
 
 
 def registry() -> dict[str, str]:
@@ -265,8 +290,8 @@ def registry() -> dict[str, str]:
     return {each.name.lower(): f"{each.module}:{each.attr}" for each in added} | BUILT_IN
 
 
-def _window(given: int | None) -> int | None:
-    setting = str(given) if given is not None else os.environ.get("ROUTEDESK_CONTEXT_WINDOW")
+def _window(given: int | None, variable: str = "ROUTEDESK_CONTEXT_WINDOW") -> int | None:
+    setting = str(given) if given is not None else os.environ.get(variable)
     if setting and not (setting.isdecimal() and int(setting) >= SMALLEST_WINDOW):
         raise InputError(
             f"The context window must be a whole number of tokens, {SMALLEST_WINDOW} or more, "

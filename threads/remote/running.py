@@ -10,8 +10,8 @@ from tenacity import RetryCallState
 from threads import attempts
 from threads.errors import OUT_OF_TIME, BudgetError, ServiceError
 from threads.events import Delta, Listener, Retry
+from threads.providers.faults import RERUN_PHRASES
 from threads.providers.models import Request, estimate_tokens, request_tokens
-from threads.providers.openai.faults import RERUN_PHRASES
 from threads.records import ACTIVE, Failure, Message, Run, digest
 from threads.remote import bodies, replies
 from threads.remote.bodies import MARK, Body

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from threads.attempts import retried
 from threads.errors import ConflictError, InputError, RoutedeskError, ServiceError
-from threads.providers.openai.endpoint import OPENAI_URL, Endpoint
-from threads.providers.openai.faults import complaint_in, service_error, service_errors
+from threads.providers.endpoint import OPENAI_URL, Endpoint
+from threads.providers.faults import complaint_in, service_error, service_errors
 from threads.remote.replies import Listed, Page
 
 if TYPE_CHECKING:

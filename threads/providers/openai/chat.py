@@ -1,67 +1,95 @@
 """Chat Completions, as Ollama, llama.cpp, vLLM, Azure, Gemini and OpenAI each speak it."""
 
-import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 from threads.errors import InputError
-from threads.providers.models import Request, Turn
-from threads.providers.openai.chat_reader import ChatReader, is_json_object
-from threads.providers.openai.endpoint import OPENAI_URL, Endpoint
-from threads.providers.openai.faults import Complaint
+from threads.providers.endpoint import OPENAI_URL, Endpoint
+from threads.providers.faults import Complaint
+from threads.providers.hosted import Without
+from threads.providers.models import Request, Turn, spec_of
+from threads.providers.openai.chat_reader import ChatReader
 from threads.providers.openai.provider import (
     OPENAI_WINDOW,
-    HostedProvider,
+    OpenAIProvider,
     Wire,
     cache_key,
     sampling,
 )
+from threads.providers.plain import Feature
 from threads.records import Image, Part
 
 WINDOW = 32_768
 OLLAMA_WINDOW = 4_096
+OLLAMA_TEMPERATURE = 0.3
+"""Sent none, Ollama's route takes 1.0 in place of the model's own, which is wild for small ones."""
 _OLLAMA_PORT = 11434
-_EXTRA_FIELDS = "extra fields"
-_MESSAGE_KEYS = {"role", "content", "tool_calls", "tool_call_id"}
+_EXTRA_FIELDS = "its own fields in past messages"
+_UNSIGNED_CALLS = "tool calls without a thought signature"
+_USUAL_KEYS = {"role", "content", "tool_calls", "tool_call_id", "id", "type", "function"}
+# What Google documents for a call that Gemini did not make.
+_STAND_IN = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
-class ChatProvider(HostedProvider):
+class ChatProvider(OpenAIProvider):
     """A model at OPENAI_BASE_URL. Only OpenAI's own address needs OPENAI_API_KEY."""
 
     _path = "/chat/completions"
     _kind = "chat"
 
-    def _server(self) -> tuple[Endpoint, int]:
-        endpoint = Endpoint.openai()
-        if endpoint.address == OPENAI_URL:
-            return endpoint, OPENAI_WINDOW
-        return endpoint, OLLAMA_WINDOW if f":{_OLLAMA_PORT}/" in endpoint.address else WINDOW
+    def __init__(
+        self, model: str, *, context_window: int | None = None, server: str | None = None
+    ) -> None:
+        endpoint = self._server(server)
+        self._at_openai = endpoint.address == OPENAI_URL
+        self._at_ollama = self._kind == "ollama" or f":{_OLLAMA_PORT}/" in endpoint.address
+        window, never = WINDOW, {str(Feature.ANY_ORDER)}
+        if self._at_openai:
+            window, never = OPENAI_WINDOW, {Feature.LENGTHS}
+        elif self._at_ollama:  # It ignores these, and so gives no refusal to learn from.
+            window, never = OLLAMA_WINDOW, never | {Feature.IDLE_TOOLS, Feature.SCHEMA_WITH_TOOLS}
+        elif "gemini" in model.lower():  # After a long history, its refusal names no cause.
+            never.add(_UNSIGNED_CALLS)
+        self._never = frozenset(never)
+        name = spec_of(self._kind, server, model)
+        super().__init__(name, model, endpoint, context_window or window)
 
-    @property
-    def _at_openai(self) -> bool:
-        return self.base_url == OPENAI_URL
+    def _server(self, server: str | None) -> Endpoint:
+        return Endpoint.of(server) or Endpoint.openai()
 
     async def prepare(self) -> None:
         await super().prepare()
         if self._at_openai and not self._endpoint.key:
             raise InputError(
-                f"The model {self.name} has no server. "
-                "Set OPENAI_BASE_URL to yours, or OPENAI_API_KEY to use OpenAI's."
+                f"The model {self.name} has no server. Set {self._endpoint.url_setting} to "
+                f"yours, or {self._endpoint.key_setting} to use OpenAI's."
             )
 
     def _reader(self) -> ChatReader:
         return ChatReader(self.name)
 
-    def _blamed(self, complaint: Complaint, body: Wire) -> set[str]:
-        # Some servers write fields, such as `reasoning`, that they do not take back.
-        extras = {key for message in body["messages"] for key in message} - _MESSAGE_KEYS
-        if complaint.status in (400, 422) and extras & set(re.findall(r"\w+", complaint.text)):
-            return {_EXTRA_FIELDS}
-        return super()._blamed(complaint, body)
+    def _plain(self, request: Request, without: Without) -> Request:
+        if self._at_ollama and request.profile.temperature is None:
+            request = replace(request, profile=request.profile.but(temperature=OLLAMA_TEMPERATURE))
+        return super()._plain(request, without)
 
-    def _body(self, request: Request, without: Collection[str]) -> Wire:
-        profile, extras = request.profile, _EXTRA_FIELDS not in without
-        messages = [message for turn in request.turns for message in self._messages(turn, extras)]
+    def _blamed(self, complaint: Complaint, request: Request, without: Without) -> str | None:
+        if re.search(r"missing a .?thought.?signature", complaint.text):
+            if _UNSIGNED_CALLS not in without:
+                return _UNSIGNED_CALLS
+        elif not re.search(r"missing|passed back", complaint.text):
+            # Some servers write fields, such as `reasoning`, that they do not take back.
+            messages = self._body(self._plain(request, without), without)["messages"]
+            calls = [call for message in messages for call in message.get("tool_calls", ())]
+            extras = {key for each in (*messages, *calls) for key in each} - _USUAL_KEYS
+            if extras & set(re.findall(r"\w+", complaint.text)):
+                return _EXTRA_FIELDS
+        return super()._blamed(complaint, request, without)
+
+    def _body(self, request: Request, without: Without) -> Wire:
+        profile = request.profile
+        messages = [message for turn in request.turns for message in _messages(turn, without)]
         if profile.instructions:
             messages.insert(0, {"role": "system", "content": profile.instructions})
         body: Wire = {
@@ -91,7 +119,7 @@ class ChatProvider(HostedProvider):
                 choice = {"type": "function", "function": {"name": options.forced_tool}}
             else:  # llama.cpp and Ollama ignore a name, so they are offered nothing else.
                 tools = tuple(tool for tool in tools if tool.name == options.forced_tool)
-        if not tools or (choice == "none" and self._kind == "ollama"):
+        if not tools:
             return {}
         return {
             "tools": [{"type": "function", "function": tool.model_dump()} for tool in tools],
@@ -100,37 +128,38 @@ class ChatProvider(HostedProvider):
             "parallel_tool_calls": options.parallel_tool_calls,
         }
 
-    def _messages(self, turn: Turn, extras: bool) -> Iterator[Wire]:
-        if not turn.calls:
-            pictured = turn.role == "user" and any(isinstance(p, Image) for p in turn.content)
-            content = [_part(part) for part in turn.content] if pictured else turn.text
-            yield {"role": turn.role, "content": content}
-            return
-        # `Native.items` holds the message's own fields, then each call's.
-        own: list[Wire] = [{}] * (1 + len(turn.calls))
-        native = turn.native
-        if extras and native and native.model == self.name and len(native.items) == len(own):
-            own = native.items
-        calls = []
-        for call, fields in zip(turn.calls, own[1:], strict=True):
-            # Servers parse past arguments, and would refuse the request that corrects bad ones.
-            arguments = call.arguments if is_json_object(call.arguments) else "{}"
-            made = {"name": call.name, "arguments": arguments}
-            calls.append({"id": call.id, "type": "function", "function": made, **fields})
-        yield {"role": "assistant", "content": turn.text or None, "tool_calls": calls, **own[0]}
-        for call in turn.calls:
-            yield {"role": "tool", "tool_call_id": call.id, "content": call.output or ""}
-
 
 class OllamaProvider(ChatProvider):
     """A model at OLLAMA_HOST, which is sent nothing that was set for OpenAI."""
 
     _kind = "ollama"
 
-    def _server(self) -> tuple[Endpoint, int]:
-        url = _ollama_url(os.environ.get("OLLAMA_HOST", ""))
-        key = os.environ.get("OLLAMA_API_KEY", "").strip()
-        return Endpoint(url, key, "OLLAMA_HOST", "OLLAMA_API_KEY"), OLLAMA_WINDOW
+    def _server(self, server: str | None) -> Endpoint:
+        endpoint = Endpoint.of(server) or Endpoint.read("OLLAMA_HOST", "OLLAMA_API_KEY")
+        is_unset = server and not endpoint.url
+        return endpoint if is_unset else replace(endpoint, url=_ollama_url(endpoint.url))
+
+
+def _messages(turn: Turn, without: Without) -> Iterator[Wire]:
+    if not turn.calls:
+        pictured = turn.role == "user" and any(isinstance(p, Image) for p in turn.content)
+        content = [_part(part) for part in turn.content] if pictured else turn.text
+        yield {"role": turn.role, "content": content}
+        return
+    # `Native.items` holds the message's own fields, then each call's.
+    own: list[Wire] = [{}] * (1 + len(turn.calls))
+    if _EXTRA_FIELDS not in without:
+        if turn.native and len(turn.native.items) == len(own):
+            own = turn.native.items
+        elif _UNSIGNED_CALLS in without:
+            own[1:] = [_STAND_IN] * len(turn.calls)
+    calls = []
+    for call, fields in zip(turn.calls, own[1:], strict=True):
+        made = {"name": call.name, "arguments": call.arguments}
+        calls.append({"id": call.id, "type": "function", "function": made, **fields})
+    yield {"role": "assistant", "content": turn.text or None, "tool_calls": calls, **own[0]}
+    for call in turn.calls:
+        yield {"role": "tool", "tool_call_id": call.id, "content": call.output or ""}
 
 
 def _part(part: Part) -> Wire:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from pydantic import ConfigDict
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
+from threads.providers.faults import Complaint, ComplaintError
 from threads.providers.models import MAX_CALLS, Reply, check_limit
-from threads.providers.openai.faults import ComplaintError
 from threads.providers.openai.provider import Wire
+from threads.providers.plain import is_json_object
 from threads.records import Native, ToolCall, Usage, Value
 
 _NOT_REPLAYED = {"role", "type", "annotations", "audio", "function_call", "index"}
@@ -143,7 +144,7 @@ class ChatReader:
 
     def _take(self, chunk: _Chunk) -> str | None:
         if chunk.error:
-            raise ComplaintError(chunk.error)
+            raise ComplaintError(Complaint.read(chunk.error))
         self._usage = chunk.usage or self._usage
         if not chunk.choices:
             return None
@@ -181,13 +182,6 @@ class ChatReader:
             if call.index == index if index is not None else id in ("", call.id):
                 return call
         return self._calls[-1] if self._calls and index is None else None
-
-
-def is_json_object(text: str) -> bool:
-    try:
-        return isinstance(from_json(text.encode(), allow_inf_nan=False), dict)
-    except ValueError:
-        return False
 
 
 def _merge(kept: Wire, fields: Wire | None) -> bool:

@@ -4,21 +4,22 @@ import asyncio
 import hashlib
 import json
 import re
-from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from threads.providers.models import Reply, Request, check_limit
-from threads.providers.openai.endpoint import Endpoint
-from threads.providers.openai.faults import (
+from threads.providers.faults import (
     Complaint,
+    ComplaintError,
     complaint_in,
-    service_error,
+    no_answer,
     service_errors,
 )
+from threads.providers.hosted import HostedProvider, Without
+from threads.providers.models import Reply, Request, check_limit
 from threads.records import Profile
 
 if TYPE_CHECKING:
@@ -31,17 +32,12 @@ OPENAI_WINDOW = 128_000
 MAX_ANSWER_BYTES = 64 * 2**20
 _LINGER_SECONDS = 0.25
 _OPTIONAL = (
-    "temperature",
-    "top_p",
     "max_tokens",
     "max_completion_tokens",
     "max_output_tokens",
     "stream_options",
     "prompt_cache_key",
     "parallel_tool_calls",
-)
-_UNSUPPORTED = re.compile(
-    r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|deprecated"
 )
 _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))", re.IGNORECASE)
 
@@ -61,76 +57,47 @@ class Reader(Protocol):
         """The reply, or an `EOFError` if it is not whole."""
 
 
-class HostedProvider(ABC):
+class OpenAIProvider(HostedProvider):
     """A subclass says how to write a request and how to read the answer."""
 
-    sees_images = True
-    """Only the server knows, and its refusal is explained."""
-    _kind: str
     _path: str
 
-    def __init__(self, model: str, *, context_window: int | None = None) -> None:
-        self._endpoint, window = self._server()
-        self.name = f"{self._kind}:{model}"
-        self.model = model
-        self.base_url = self._endpoint.address
-        self.context_window = context_window or window
-        # By reasoning effort, because what a model accepts depends on it.
-        self._unsupported: dict[str | None, frozenset[str]] = {}
-
-    def _server(self) -> tuple[Endpoint, int]:
-        """Where the model is, and a cautious guess at its context window."""
-        return Endpoint.openai(), OPENAI_WINDOW
-
     @abstractmethod
-    def _body(self, request: Request, without: Collection[str]) -> Wire:
-        """The request as the server takes it, doing without what it has rejected."""
+    def _body(self, request: Request, without: Without) -> Wire:
+        """A plain request as the server takes it."""
 
     @abstractmethod
     def _reader(self) -> Reader: ...
 
-    async def prepare(self) -> None:
-        self._endpoint.check()
-
-    async def generate(self, request: Request) -> AsyncGenerator[str | Reply, None]:
-        effort = request.profile.reasoning_effort
-        without = learnt = self._unsupported.get(effort, frozenset())
-        while True:
-            body = self._body(request, without)
-            body = {k: v for k, v in body.items() if v is not None and k not in without}
-            reader, shown = self._reader(), False
-            try:
-                async with aclosing(self._exchange(body, reader)) as deltas:
-                    async for delta in deltas:
-                        if request.stream:
-                            shown = True
-                            yield delta
-                reply = reader.reply()
-                break
-            except service_errors() as error:
-                complaint = complaint_in(error)
-                blamed = self._blamed(complaint, body) - without if complaint else set()
-                if shown or not complaint or not blamed:
-                    raise service_error(error, self._endpoint, self.model) from None
-                without |= blamed
-                # A value that is only out of range says nothing about the next request's.
-                if _UNSUPPORTED.search(complaint.text):
-                    learnt |= blamed
-        if learnt:
-            self._unsupported[effort] = learnt
+    async def _exchange(
+        self, request: Request, without: Without
+    ) -> AsyncGenerator[str | Reply, None]:
+        reader = self._reader()
+        try:
+            async with aclosing(self._post(self._wire(request, without), reader)) as deltas:
+                async for delta in deltas:
+                    yield delta
+            reply = reader.reply()
+        except service_errors() as error:
+            if complaint := complaint_in(error):
+                raise ComplaintError(complaint) from None
+            raise no_answer(error, self._endpoint) from None
         yield reply
 
-    def _blamed(self, complaint: Complaint, body: Wire) -> set[str]:
-        """What the server objects to that the request can do without."""
-        if complaint.status not in (400, 422):
-            return set()
-        return {name for name in _OPTIONAL if name in body and name in complaint.text}
+    def _wire(self, request: Request, without: Without) -> Wire:
+        body = self._body(request, without)
+        return {k: v for k, v in body.items() if v is not None and k not in without}
 
-    async def _exchange(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
+    def _blamed(self, complaint: Complaint, request: Request, without: Without) -> str | None:
+        body = self._wire(self._plain(request, without), without)
+        named = (name for name in _OPTIONAL if name in body and name in complaint.text)
+        return next(named, None) or super()._blamed(complaint, request, without)
+
+    async def _post(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
         """The SDK's typed methods would copy the body, and refuse what other servers send back."""
         import openai
 
-        limit = self._endpoint.timeout
+        limit, headers = self._endpoint.timeout, await self._endpoint.signed()
         async with self._endpoint.client() as client:
             async with asyncio.timeout(limit):
                 # Even an answer in one piece is taken as a stream, so that its size can be limited.
@@ -138,6 +105,7 @@ class HostedProvider(ABC):
                     self.base_url + self._path,
                     cast_to=object,
                     content=_encode(body),
+                    options={"headers": headers},
                     stream=True,
                     stream_cls=openai.AsyncStream[object],
                 )

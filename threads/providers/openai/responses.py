@@ -1,34 +1,43 @@
 """OpenAI's Responses API, used statelessly: each request carries the whole conversation."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 from threads.errors import InputError
-from threads.providers.models import Reply, Request, Turn
-from threads.providers.openai.faults import Complaint, ComplaintError
+from threads.providers.endpoint import Endpoint
+from threads.providers.faults import Complaint, ComplaintError
+from threads.providers.hosted import Without
+from threads.providers.models import Reply, Request, Turn, spec_of
 from threads.providers.openai.provider import (
-    HostedProvider,
+    OPENAI_WINDOW,
+    OpenAIProvider,
     Wire,
     cache_key,
     sampling,
 )
+from threads.providers.plain import Feature
 from threads.records import Image, Native, Part, ToolCall, Usage, Value
 
 _MIN_OUTPUT_TOKENS = 16
-_REASONING_ITEMS = "reasoning items"
 _PLAIN_KEYS = {"type", "id", "status", "role", "content", "call_id", "name", "arguments"}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class ResponsesProvider(HostedProvider):
+class ResponsesProvider(OpenAIProvider):
     """A model at OPENAI_BASE_URL, or else at OpenAI, signed in with OPENAI_API_KEY."""
 
     _path = "/responses"
-    _kind = "openai"
+    _never = frozenset({Feature.LENGTHS})
+
+    def __init__(
+        self, model: str, *, context_window: int | None = None, server: str | None = None
+    ) -> None:
+        name, endpoint = spec_of("openai", server, model), Endpoint.of(server) or Endpoint.openai()
+        super().__init__(name, model, endpoint, context_window or OPENAI_WINDOW)
 
     async def prepare(self) -> None:
         await super().prepare()
-        if not self._endpoint.authorization:
+        if self._endpoint.key_setting == "OPENAI_API_KEY" and not self._endpoint.authorization:
             raise InputError(
                 f"The model {self.name} needs a key. "
                 "Set OPENAI_API_KEY, or use `--model local`, which needs none."
@@ -37,22 +46,14 @@ class ResponsesProvider(HostedProvider):
     def _reader(self) -> "_Reader":
         return _Reader(self.name)
 
-    def _blamed(self, complaint: Complaint, body: Wire) -> set[str]:
-        if "invalid_encrypted_content" in complaint.text and any(
-            item.get("type") == "reasoning" for item in body["input"]
-        ):
-            return {_REASONING_ITEMS}
-        return super()._blamed(complaint, body)
-
-    def _body(self, request: Request, without: Collection[str]) -> Wire:
+    def _body(self, request: Request, without: Without) -> Wire:
         profile, options = request.profile, request.options
-        reasoning = _REASONING_ITEMS not in without
         body: Wire = {
             "model": self.model,
             "store": False,
             "prompt_cache_key": cache_key(profile),
             "instructions": profile.instructions or None,
-            "input": [item for turn in request.turns for item in self._items(turn, reasoning)],
+            "input": [item for turn in request.turns for item in _items(turn)],
             "stream": request.stream or None,
             **sampling(self.model, profile),
         }
@@ -72,19 +73,20 @@ class ResponsesProvider(HostedProvider):
             body["max_output_tokens"] = max(options.max_completion_tokens, _MIN_OUTPUT_TOKENS)
         return body
 
-    def _items(self, turn: Turn, reasoning: bool) -> Iterator[Wire]:
-        if turn.native and turn.native.model == self.name and _fits(turn.native, turn):
-            yield from _replay(turn.native, turn, reasoning)
-        else:
-            if turn.role == "user" and any(isinstance(part, Image) for part in turn.content):
-                yield {"type": "message", "role": "user", "content": [*map(_part, turn.content)]}
-            elif (text := turn.text) or not turn.calls:
-                yield {"type": "message", "role": turn.role, "content": text}
-            for call in turn.calls:
-                made = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
-                yield {"type": "function_call", **made}
+
+def _items(turn: Turn) -> Iterator[Wire]:
+    if turn.native and _fits(turn.native, turn):
+        yield from _replay(turn.native, turn)
+    else:
+        if turn.role == "user" and any(isinstance(part, Image) for part in turn.content):
+            yield {"type": "message", "role": "user", "content": [*map(_part, turn.content)]}
+        elif (text := turn.text) or not turn.calls:
+            yield {"type": "message", "role": turn.role, "content": text}
         for call in turn.calls:
-            yield {"type": "function_call_output", "call_id": call.id, "output": call.output or ""}
+            made = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
+            yield {"type": "function_call", **made}
+    for call in turn.calls:
+        yield {"type": "function_call_output", "call_id": call.id, "output": call.output or ""}
 
 
 def _part(part: Part) -> Wire:
@@ -94,13 +96,13 @@ def _part(part: Part) -> Wire:
 
 
 def _fits(native: Native, turn: Turn) -> bool:
-    return sum(item["type"] == "function_call" for item in native.items) == len(turn.calls)
+    return sum(item.get("type") == "function_call" for item in native.items) == len(turn.calls)
 
 
-def _replay(native: Native, turn: Turn, reasoning: bool) -> Iterator[Wire]:
+def _replay(native: Native, turn: Turn) -> Iterator[Wire]:
     """The model's own items, under the engine's call ids."""
     thoughts = [item for item in native.items if item["type"] == "reasoning"]
-    whole = reasoning and all(item.get("encrypted_content") for item in thoughts)
+    whole = all(item.get("encrypted_content") for item in thoughts)
     calls = iter(turn.calls)
     for item in native.items:
         if item["type"] == "function_call":
@@ -191,7 +193,7 @@ class _Reader:
         if news.type == "response.output_text.delta":
             return self._say(news.delta)
         if news.error or news.type == "error":
-            raise ComplaintError(news.error or news.model_dump())
+            raise ComplaintError(Complaint.read(news.error or news.model_dump()))
         if news.type == "response.output_item.added" and news.item:
             self._commentary = news.item.get("phase") == "commentary"
             self._gap = "\n\n" if self._spoken else ""
@@ -217,7 +219,7 @@ class _Reader:
         if response is None or response.status in ("queued", "in_progress", "cancelled"):
             raise EOFError
         if response.error or response.status == "failed":
-            raise ComplaintError(response.error)
+            raise ComplaintError(Complaint.read(response.error))
         # The last event's list may be empty, or lack the encrypted reasoning that was streamed.
         output = max(self._finished, response.output or [], key=len)
         if not output and response.status != "incomplete" and not response.usage:

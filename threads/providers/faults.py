@@ -4,16 +4,18 @@ import json
 import re
 import ssl
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from threads.attempts import http_error
 from threads.errors import FailureCode, ServiceError
-from threads.providers.openai.endpoint import Endpoint
+from threads.providers.endpoint import Endpoint
 from threads.secrets import redact
 
 _QUOTE_LENGTH = 300
 _NO_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded|credit balance is"
+    r"|requestsperday"
 )
 _BAD_KEY = re.compile(r"invalid_api_key|api key (is )?(not valid|expired)|pass a valid api key")
 _NO_MODEL = re.compile(
@@ -32,6 +34,9 @@ _NO_IMAGES = re.compile(
 _NO_TOOLS = re.compile(r"--jinja|--enable-auto-tool-choice|does not support tools")
 # Errors inside a 200 have no status, so their code or type stands in for one.
 _INVALID = re.compile(r"invalid_|content_(filter|policy)|image_")
+_LABELS = ("code", "type", "param", "details")
+_DELAY = re.compile(r"retrydelay\W+(\d{1,9}(?:\.\d+)?)s")
+_FORM_IN_DISGUISE = re.compile(r"jinja|must alternate|role not supported|no endpoints found that")
 # Assistants clients run again when a failure's message holds one of these.
 RERUN_PHRASES = re.compile(
     r"rate limit|something went wrong|the server had an error processing your request", re.I
@@ -45,31 +50,61 @@ class Complaint:
     status: int
     message: str
     text: str
-    """The code, type, parameter and message together, in lower case, for matching."""
+    """The message and its labels together, in lower case, for matching."""
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, body: object, status: int | None = None) -> "Complaint":
-        if isinstance(body, list) and body:
-            body = body[0]
-        if isinstance(body, dict):
-            body = body.get("error") or body
-        fields = body if isinstance(body, dict) else {"message": body}
-        said = fields.get("message") or fields.get("detail") or ""
-        message = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
-        labels = " ".join(str(fields.get(name) or "") for name in ("code", "type", "param"))
+    def read(
+        cls, body: object, status: int | None = None, headers: Mapping[str, str] | None = None
+    ) -> "Complaint":
+        message, labels = _said(body)
         if status is None:
             if re.match(r"[45]\d\d ", labels):
                 status = int(labels[:3])
             else:
                 status = 429 if "rate_limit" in labels else 400 if _INVALID.search(labels) else 500
-        return cls(status, message, f"{labels} {message[:4000]}".lower())
+        return cls(status, message, f"{labels} {message[:4000]}".lower(), headers or {})
+
+    @property
+    def is_about_the_request(self) -> bool:
+        """Whether another form of it might be taken. llama.cpp calls a template's refusal a 500."""
+        if any(lasting.search(self.text) for lasting in (_NO_QUOTA, _BAD_KEY, _OVERFLOW)):
+            return False
+        return self.status in (400, 422) or bool(_FORM_IN_DISGUISE.search(self.text))
+
+    @property
+    def delay(self) -> float | None:
+        """Gemini asks for a wait in its body, and not in a header."""
+        asked = _DELAY.search(self.text)
+        return float(asked[1]) if asked else None
+
+
+def _said(body: object, depth: int = 0) -> tuple[str, str]:
+    """The message, and the labels beside it."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    if isinstance(body, dict):
+        body = body.get("error") or body.get("Error") or body
+    fields = body if isinstance(body, dict) else {"message": body}
+    fields = {str(name).lower(): value for name, value in fields.items()}
+    said = fields.get("message") or fields.get("detail") or ""
+    message = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+    labels = " ".join(str(fields.get(name) or "")[:4000] for name in _LABELS)
+    # OpenRouter says only "Provider returned error", and puts that provider's own words here.
+    metadata = fields.get("metadata")
+    if isinstance(metadata, dict) and (raw := metadata.get("raw")) and not depth:
+        with suppress(TypeError, ValueError, RecursionError):
+            raw = json.loads(raw)
+        cause, more = _said(raw, depth + 1)
+        return f"{metadata.get('provider_name') or message}: {cause or raw}", f"{labels} {more}"
+    return message, labels
 
 
 class ComplaintError(Exception):
-    """A server reported a failure inside an answer that began well."""
+    """A server said what was wrong, perhaps inside an answer that began well."""
 
-    def __init__(self, body: object) -> None:
-        self.body = body
+    def __init__(self, complaint: Complaint) -> None:
+        self.complaint = complaint
 
 
 def complaint_in(error: BaseException) -> Complaint | None:
@@ -77,10 +112,10 @@ def complaint_in(error: BaseException) -> Complaint | None:
     import openai
 
     if isinstance(error, openai.APIStatusError):
-        return Complaint.read(error.body, error.status_code)
-    if isinstance(error, ComplaintError) or type(error) is openai.APIError:
+        return Complaint.read(error.body, error.status_code, error.response.headers)
+    if type(error) is openai.APIError:
         return Complaint.read(error.body)
-    return None
+    return error.complaint if isinstance(error, ComplaintError) else None
 
 
 def service_errors() -> tuple[type[Exception], ...]:
@@ -91,16 +126,20 @@ def service_errors() -> tuple[type[Exception], ...]:
     return (openai.APIError, httpx2.HTTPError, ComplaintError, OSError, EOFError, ValueError)
 
 
-def service_error(error: Exception, endpoint: Endpoint, model: str | None = None) -> ServiceError:
+def service_error(error: Exception, endpoint: Endpoint) -> ServiceError:
     """Explain one of `service_errors()`. Raise it `from None`: the original may hold a secret."""
     complaint = complaint_in(error)
-    if complaint is None:
-        return _no_answer(error, endpoint)
-    headers: Mapping[str, str] = getattr(getattr(error, "response", None), "headers", {})
+    return complaint_error(complaint, endpoint) if complaint else no_answer(error, endpoint)
+
+
+def complaint_error(
+    complaint: Complaint, endpoint: Endpoint, model: str | None = None
+) -> ServiceError:
     quote = _quote(complaint.message, endpoint)
     if lasting := _lasting(complaint, endpoint, model, quote):
         return ServiceError(RERUN_PHRASES.sub("[...]", lasting[1]), code=lasting[0])
-    failed = http_error(f"The server at {endpoint.address}", complaint.status, headers, quote)
+    server = f"The server at {endpoint.address}"
+    failed = http_error(server, complaint.status, complaint.headers, quote, complaint.delay)
     if failed.retryable:
         return failed
     cure = "change the input or the model's settings"
@@ -159,7 +198,7 @@ def _lasting(
     return None
 
 
-def _no_answer(error: Exception, endpoint: Endpoint) -> ServiceError:
+def no_answer(error: Exception, endpoint: Endpoint) -> ServiceError:
     import httpx2
 
     causes: list[BaseException] = [error]

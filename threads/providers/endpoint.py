@@ -1,4 +1,4 @@
-"""A server that speaks OpenAI's protocols: its settings, and SDK clients for each event loop."""
+"""Where a model's server is and how to sign in, and the `openai` SDK's clients for it."""
 
 import asyncio
 import base64
@@ -7,25 +7,27 @@ import math
 import os
 import re
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from threads.errors import InputError, ServiceError
+from threads.providers.models import setting_of
+from threads.providers.pool import Closer, borrow
 
 if TYPE_CHECKING:
+    import httpx2
     from openai import AsyncOpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
 TIMEOUT = 300.0
 CONNECT_TIMEOUT = 10.0
-MAX_IN_FLIGHT = 512
-# A client scans all its connections whenever a request starts or ends, so each is kept small.
-_PER_CLIENT = 4
-# Headers in which the SDK describes this machine. No server needs them, and each costs time.
-_SDK_REPORTS = "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout"
+# Headers in which SDKs describe this machine. No server needs them, and each costs time.
+_REPORTED = "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout"
+_SDK_REPORTS = [f"X-Stainless-{name}" for name in _REPORTED.split()]
+_KEY_HEADERS = ("api-key", "x-api-key", "x-goog-api-key")
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,26 @@ class Endpoint:
     key: str = field(default="", repr=False)
     url_setting: str = "OPENAI_BASE_URL"
     key_setting: str = "OPENAI_API_KEY"
+    token: Callable[[], str] | None = field(default=None, repr=False)
+    """Gets a cloud identity's short-lived token, in place of a key. It may block."""
+    key_header: str | None = None
+    """A header that also carries the key."""
+
+    @classmethod
+    def read(cls, url_setting: str, key_setting: str, default_url: str = "") -> "Endpoint":
+        url, key = (os.environ.get(name, "").strip() for name in (url_setting, key_setting))
+        return cls(url or default_url, key, url_setting, key_setting)
 
     @classmethod
     def openai(cls) -> "Endpoint":
-        url = os.environ.get("OPENAI_BASE_URL", "").strip()
-        return cls(url or OPENAI_URL, os.environ.get("OPENAI_API_KEY", "").strip())
+        return cls.read("OPENAI_BASE_URL", "OPENAI_API_KEY", OPENAI_URL)
+
+    @classmethod
+    def of(cls, server: str | None) -> "Endpoint | None":
+        """The server that a spec names. One name gives the address and the key, so none strays."""
+        if not server:
+            return None
+        return cls.read(setting_of(server, "BASE_URL"), setting_of(server, "API_KEY"))
 
     @functools.cached_property
     def address(self) -> str:
@@ -77,6 +94,8 @@ class Endpoint:
 
     def check(self) -> None:
         """Refuse settings that cannot work, without making a request."""
+        if not self.url:
+            raise InputError(f"{self.url_setting} is not set. Set it to the server's address.")
         if not _is_web_address(self.url, self.address):
             raise InputError(
                 f"{self.url_setting} is not a web address. "
@@ -86,51 +105,44 @@ class Endpoint:
             raise InputError(f"{self.key_setting} holds a character that no key has. Set it again.")
         _ = self.timeout
 
-    @asynccontextmanager
-    async def client(self) -> AsyncIterator["AsyncOpenAI"]:
+    async def signed(self) -> dict[str, str]:
+        """The headers of one request that are not a client's own."""
+        if self.token:
+            return {"Authorization": f"Bearer {await asyncio.to_thread(self.token)}"}
+        return {self.key_header: self.key} if self.key_header else {}
+
+    def client(self) -> AbstractAsyncContextManager["AsyncOpenAI"]:
         """Borrow an SDK client of the running loop for one request, and for reading its stream."""
-        pool = _pools.get((asyncio.get_running_loop(), self)) or await _Pool(self).open()
-        async with pool.room:
-            if not pool.free:
-                pool.clients.append(_new_client(self))
-                pool.free += pool.clients[-1:] * _PER_CLIENT
-            client = pool.free.pop()
-            try:
-                yield client
-            finally:
-                pool.free.append(client)
+        return borrow(self, functools.partial(_new_client, self))
 
+    def http(self) -> "httpx2.AsyncClient":
+        """A new client for an SDK to send through."""
+        import httpx2
 
-class _Pool:
-    """One loop's clients of one endpoint. They stay open until the loop shuts down."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        endpoint.check()
-        self.room = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self.clients: list[AsyncOpenAI] = []
-        self.free: list[AsyncOpenAI] = []
-        self._life = self._live((asyncio.get_running_loop(), endpoint))
-
-    async def open(self) -> "_Pool":
-        for loop, endpoint in _pools.copy():
-            if loop.is_closed():
-                _pools.pop((loop, endpoint), None)
-        await anext(self._life)
-        return self
-
-    async def _live(self, key: "_Key") -> AsyncGenerator[None, None]:
-        # asyncio has no hook for a loop's end, but it does close unfinished generators then.
-        _pools[key] = self
+        self.check()
+        # Shorter than the rest, so that a host that never answers counts as unreachable.
+        timeout = httpx2.Timeout(self.timeout, connect=min(CONNECT_TIMEOUT, self.timeout / 2))
         try:
-            yield
-        finally:
-            del _pools[key]
-            for client in self.clients:
-                await client.close()
+            return httpx2.AsyncClient(
+                verify=_certificates(),
+                timeout=timeout,
+                follow_redirects=True,
+                event_hooks={"request": [self._withhold]},
+            )
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL):
+            raise ServiceError(
+                f"No connection to {self.address} can be set up; "
+                "check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
+            ) from None
 
+    async def _withhold(self, request: "httpx2.Request") -> None:
+        """No server is told about this machine, and no redirect takes a key to another server."""
+        import httpx2
 
-_Key = tuple[asyncio.AbstractEventLoop, Endpoint]
-_pools: dict[_Key, _Pool] = {}
+        own = httpx2.URL(self.address)
+        strays = (request.url.host, request.url.port) != (own.host, own.port)
+        for name in (*_SDK_REPORTS, *(_KEY_HEADERS if strays else ())):
+            request.headers.pop(name, None)
 
 
 def _is_web_address(text: str, shown: str) -> bool:
@@ -156,18 +168,10 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
-    import httpx2
+def _new_client(endpoint: Endpoint) -> tuple["AsyncOpenAI", Closer]:
     import openai
 
-    try:
-        http = openai.DefaultAsyncHttpxClient(verify=_certificates())
-    except (ImportError, OSError, ValueError, httpx2.InvalidURL):
-        raise ServiceError(
-            f"No connection to {endpoint.address} can be set up; "
-            "check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
-        ) from None
-    unsent = [f"X-Stainless-{name}" for name in _SDK_REPORTS.split()]
+    http, unsent = endpoint.http(), [*_SDK_REPORTS]
     if endpoint.key_setting != "OPENAI_API_KEY":
         # The SDK adds these from the environment, where they were set for another server.
         custom = re.findall(r"^\s*(.+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
@@ -176,14 +180,13 @@ def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
     headers: dict[str, Any] = dict.fromkeys(unsent, openai.omit)
     # The SDK insists on a key, even for a server that has none.
     headers["Authorization"] = endpoint.authorization or "Bearer none"
-    # Shorter than the rest, so that a host that never answers counts as unreachable.
-    connect = min(CONNECT_TIMEOUT, endpoint.timeout / 2)
-    return openai.AsyncOpenAI(
+    client = openai.AsyncOpenAI(
         base_url=endpoint.address,
         api_key=endpoint.key or "none",
         default_headers=headers,
         default_query=dict(parse_qsl(urlsplit(endpoint.url).query)),
         max_retries=0,
-        timeout=httpx2.Timeout(endpoint.timeout, connect=connect),
+        timeout=http.timeout,
         http_client=http,
     )
+    return client, client.close
