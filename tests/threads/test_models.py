@@ -58,7 +58,7 @@ async def test_a_leading_thought_is_dropped_however_it_is_streamed(said, answer,
     ],
 )
 async def test_a_thought_that_the_template_opened_is_dropped(said, answer):
-    assert (await ask(Pieces([said]))).text == answer
+    assert (await ask(ScriptedModel(said))).text == answer
 
 
 async def test_an_endless_stream_from_any_provider_is_ended():
