@@ -31,6 +31,8 @@ class Page(Value):
     """Where each word lies, on a page that has an image."""
     unsure: tuple[tuple[int, int], ...] = Field(default=(), repr=False)
     """The start and end of each word that OCR read with low confidence."""
+    edition: int = 0
+    """Above 0 on a page that was added to its case late, and higher for each later addition."""
 
 
 class Document(Value):

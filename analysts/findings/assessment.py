@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from analysts.findings import views
+from analysts.findings.arrivals import Arrival
 from analysts.findings.corrections import correct
 from analysts.findings.flags import disagree, field_flags, record_flags
 from analysts.findings.ledger import NOT_SOUGHT, Ledger
@@ -18,13 +19,19 @@ from personas.findings import CheckSpec, Declarations, FigureSpec, KindSpec
 def assess(
     declarations: Declarations,
     findings: Iterable[Finding],
-    corrections: Iterable[Correction] = (),
+    corrections: Iterable[Correction | Arrival] = (),
     records: Iterable[Record] = (),
 ) -> Assessment:
     """Takes findings and records as they were read, and all corrections so far, oldest first."""
     ledger = Ledger(declarations, findings, (_worked_out(r, declarations) for r in records))
     ledger.merge()
-    flags = [_skipped(each) for each in corrections if not correct(ledger, each)]
+    flags = []
+    for each in corrections:
+        if isinstance(each, Arrival):
+            ledger.admit(each)
+        elif not correct(ledger, each):
+            flags.append(_skipped(each))
+    flags += (flag for outrun in ledger.outrun.values() for flag in outrun)
     ledger.records = [
         _worked_out(_rechecked(record, ledger), declarations) for record in ledger.records
     ]

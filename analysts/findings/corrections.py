@@ -35,7 +35,7 @@ def pinned(correction: Correction, assessment: Assessment) -> Correction:
     Raises `InputError` if it cannot be made, or if its value is not wholly of the right type.
     """
     ledger = Ledger(assessment.declarations, assessment.findings, assessment.records)
-    edits = _edits(correction.but(record=None), ledger, strict)
+    edits = tuple(map(ledger.seen, _edits(correction.but(record=None), ledger, strict)))
     return correction.but(edits=edits, record=edits[0].record if edits else None)
 
 

@@ -5,6 +5,7 @@ from itertools import combinations, groupby
 
 from analysts.findings.model import Finding, Place, Record, few, from_text, is_removed
 from analysts.findings.names import fold, same_name
+from analysts.findings.people import same_record
 from personas.fields import FieldSpec
 from personas.findings import OTHER, Declarations, KindSpec
 
@@ -37,11 +38,22 @@ def record_flags(team: Declarations, records: Sequence[Record]) -> Iterator[str]
         if record.kind in team.records and not record.removed:
             yield from _value_flags(record, team.records[record.kind])
             yield from _table_flags(record, team.records[record.kind])
+            if not record.places:
+                yield from _entered_twice(record, records, team.records[record.kind])
             if record.copies:
                 copies = _pages(record.copies)
                 yield f"{record.name} ({record.source}) is repeated in {copies}, and counts once."
     if unread := [place for record in records if record.kind == OTHER for place in record.places]:
         yield f"No values were read from what is of no known kind: {_pages(unread)}."
+
+
+def _entered_twice(entered: Record, records: Sequence[Record], kind: KindSpec) -> Iterator[str]:
+    for read in (r for r in records if r.kind == entered.kind and r.places and not r.removed):
+        if same_record(entered, read, kind):
+            yield (
+                f"{entered.name}, which a person entered, may be {read.name} ({read.source}) "
+                "over again. Both count until one is removed."
+            )
 
 
 def _value_flags(record: Record, kind: KindSpec) -> Iterator[str]:

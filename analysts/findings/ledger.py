@@ -1,9 +1,10 @@
 """A team's findings and records as corrections change them. What is replaced is kept."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from analysts.findings.model import Correction, Edit, Finding, Record, Row
+from analysts.findings.arrivals import Arrival, admitted, overruled
+from analysts.findings.model import Correction, Edit, Finding, Record, Row, as_read
 from personas.fields import FieldSpec
 from personas.findings import Declarations
 from threads.records import digest
@@ -13,6 +14,17 @@ NOT_SOUGHT = "No analyst has looked for it."
 
 def row_digest(row: Row) -> str:
     return digest(sorted((column, cell.value) for column, cell in row.items()))
+
+
+def printed(record: Record, name: str) -> str | None:
+    """A digest of what its pages gave for a field or a table or, with no name, for them all."""
+    cells = [each for field, each in record.values.items() if name in ("", field)]
+    for table, rows in record.tables.items():
+        cells += (cell for row in rows for cell in row.values() if name in ("", table))
+    read = [
+        each.display for cell in cells for each in as_read(cell) if each.spot and each.is_trusted
+    ]
+    return digest(sorted(read)) if record.places else None
 
 
 class Ledger:
@@ -30,22 +42,37 @@ class Ledger:
         """The key of each record that was corrected, with the field or table."""
         self.confirmed: set[tuple[str, str, str | None]] = set()
         """The key, the table and the direction of the amounts that a person gave in full."""
+        self.outrun: dict[tuple[str | None, str], list[str]] = {}
+        """By record and field, flags on corrections that a later document does not bear out."""
         self._numbers: Counter[str] = Counter()
         for record in records:
             self._append(record)
 
     def merge(self) -> None:
         """Keeps what any part or analyst found, with each place in the documents counted once."""
-        for name, findings in self.found.items():
-            cited = {
-                (each.document, each.page, each.spot or each.quote, each.value, each.status): each
-                for each in findings
-                if each.status != "not_found"
-            }
-            type = self.team.fields[name].type
-            unsought = Finding(field=name, status="not_found", type=type, why=NOT_SOUGHT)
-            missed = max(findings, key=lambda each: bool(each.document), default=unsought)
-            self.found[name] = list(cited.values()) or [missed]
+        self.found = {name: self._merged(name, found) for name, found in self.found.items()}
+
+    def admit(self, arrival: Arrival) -> None:
+        for name, held in list(self.found.items()):
+            spec = self.team.fields[name]
+            late = [each for each in arrival.findings if each.field == name]
+            late = self._merged(name, late) if late else []
+            if not spec.many:
+                self.outrun.setdefault((None, name), []).extend(overruled(held, late))
+            whole = admitted(spec, held, late, arrival.outdated.get(name, ()))
+            cited = [each for each in whole if each.status != "not_found"]
+            self.found[name] = cited or self._merged(name, whole[::-1])
+
+    def _merged(self, name: str, findings: Sequence[Finding]) -> list[Finding]:
+        cited = {
+            (each.document, each.page, each.spot or each.quote, each.value, each.status): each
+            for each in findings
+            if each.status != "not_found"
+        }
+        type = self.team.fields[name].type
+        unsought = Finding(field=name, status="not_found", type=type, why=NOT_SOUGHT)
+        missed = max(findings, key=lambda each: bool(each.document), default=unsought)
+        return list(cited.values()) or [missed]
 
     def apply(self, correction: Correction, edits: Sequence[Edit]) -> bool:
         """Makes all the edits, or none if the place of one is gone."""
@@ -58,10 +85,35 @@ class Ledger:
             self.found, self.records, self.confirmed, self._numbers = before
             return False
         self.changed |= {(edit.record, edit.name) for edit in edits if edit.record}
+        for edit in (edit for edit in edits if not edit.was):
+            self.outrun[edit.record, edit.name] = [*self._outrun(edit, correction)]
         return True
+
+    def seen(self, edit: Edit) -> Edit:
+        """With what its record's pages give there now. A row has `was` for that."""
+        record = next((each for each in self.records if each.key == edit.record), None)
+        return edit.but(saw=printed(record, edit.name)) if record and not edit.was else edit
+
+    def _is_outrun(self, edit: Edit) -> bool:
+        return bool(edit.saw) and self.seen(edit).saw != edit.saw
+
+    def _outrun(self, edit: Edit, correction: Correction) -> Iterator[str]:
+        if not self._is_outrun(edit):
+            return
+        record = self.records[self._position(edit)]
+        address, now = record.name, "something else"
+        if found := record.values.get(edit.name):
+            address = f"{record.name}.{edit.name}"
+            now = " or ".join(each.display for each in as_read(found))
+            if now == found.display or not any(each.is_trusted for each in as_read(found)):
+                return
+        stays = f"{address} stays as {correction.by} corrected it"
+        yield f"{stays}, although {record.source} now gives {now}."
 
     def _placed(self, edit: Edit) -> Edit:
         """With the number that its row has now."""
+        if edit.action in ("add", "confirm") and self._is_outrun(edit):
+            raise LookupError(edit.saw)  # The table may now hold that row, or lack others.
         if not edit.was:
             return edit
         rows = self.records[self._position(edit)].tables[edit.name]

@@ -67,6 +67,8 @@ class Edit(Value):
     item: int | None = None
     was: str | None = None
     """A digest of the row, by which it is found if its record is read again."""
+    saw: str | None = None
+    """A digest of what the record's pages gave there, to tell if a later version differs."""
     values: tuple[str | None, ...] = ()
     cells: dict[str, str | None] = Field(default_factory=dict)
     only: Literal["in", "out"] | None = None
@@ -138,6 +140,13 @@ class Finding(Value):
         return "not found" if self.value is None else show(self.value, self.type)
 
 
+def as_read(finding: Finding) -> list[Finding]:
+    """What the documents gave, before any correction."""
+    if not finding.correction:
+        return [finding]
+    return [each for original in finding.originals for each in as_read(original)]
+
+
 class Place(Value):
     """One page of one file."""
 
@@ -159,7 +168,9 @@ class Record(Value):
 
     kind: str
     key: str
-    """Its kind and where it starts, which never changes."""
+    """Its kind and where it first started, which never changes."""
+    read_as: str | None = None
+    """The key that its pages would now give it, if a later version has moved it."""
     name: str = ""
     """What a correction calls it, such as `pay_stub[2]`. `assess` sets it."""
     places: tuple[Place, ...]
@@ -172,6 +183,10 @@ class Record(Value):
     """By table, why its rows may not be all that there are."""
     removed: bool = False
     """A person removed it. It keeps its number, and its values are among their `originals`."""
+
+    @property
+    def start(self) -> str:
+        return self.read_as or self.key
 
     @property
     def source(self) -> str:

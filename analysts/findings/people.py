@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from analysts.findings.model import Record
-from analysts.findings.names import fold, named_in, same_name
+from analysts.findings.model import Finding, Record, from_text
+from analysts.findings.names import fold, named_in, same_name, same_reference
 from personas.findings import KindSpec
 
 
@@ -45,6 +45,27 @@ def people_of(kinds: Mapping[str, KindSpec], records: Sequence[Record]) -> Peopl
         for person in dict.fromkeys(meant[p][0] for p in parties[name] if len(meant[p]) == 1):
             people.records.setdefault(person, []).append(record)
     return people
+
+
+def same_record(one: Record, other: Record, kind: KindSpec) -> bool:
+    """Whether two readings are of one stub, statement or bill, though amounts in it may differ."""
+    if not kind.identity and one.start == other.start:
+        return True
+    for names in (kind.identity, kind.fields):
+        ours, theirs = (
+            {n: found for n in names if (found := record.values.get(n)) and found.is_trusted}
+            for record in (one, other)
+        )
+        if ours and ours.keys() == theirs.keys() and all(_agree(ours[n], theirs[n]) for n in ours):
+            return True
+    return False
+
+
+def _agree(one: Finding, other: Finding) -> bool:
+    a, b = one.value or "", other.value or ""
+    if one.type in ("name", "text"):
+        return (same_name if one.type == "name" else same_reference)(a, b)
+    return from_text(a, one.type) == from_text(b, one.type)
 
 
 def _run_together(name: str, others: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Code's reading of a packet's sections, with each document that is there twice counted once."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
@@ -14,12 +14,23 @@ from analysts.records.splitting import Section, numbering, pages_by_place
 from analysts.records.survey import Kind, Survey
 from personas.findings import OTHER, KindSpec
 
+Kept = Callable[[Record], Record | None]
+"""Given what code has read, the record that stands for it from an earlier reading, if any does."""
+
+
+def nothing_kept(record: Record) -> None:
+    return None
+
 
 def read(
-    sections: Sequence[Section], documents: Sequence[Document], kinds: Mapping[str, KindSpec]
+    sections: Sequence[Section],
+    documents: Sequence[Document],
+    kinds: Mapping[str, KindSpec],
+    settled: Kept = nothing_kept,
 ) -> list[Record]:
     """The records in the sections of these kinds."""
-    return counted_once([draft.record for draft in drafts(sections, documents, kinds)], kinds)
+    fresh = (draft.record for draft in drafts(sections, documents, kinds))
+    return counted_once([settled(record) or record for record in fresh], kinds)
 
 
 def unsorted(sections: Sequence[Section]) -> list[Record]:

@@ -12,7 +12,7 @@ from analysts.findings import Ask
 from analysts.findings.model import Place, Record
 from analysts.records import prompts
 from analysts.records.questions import Question, closed_object
-from analysts.records.reading import counted_once, drafts
+from analysts.records.reading import Kept, counted_once, drafts, nothing_kept
 from analysts.records.splitting import Section, compact, pages_by_place
 from personas.findings import OTHER, KindSpec
 from threads.providers.models import estimate_tokens
@@ -34,6 +34,7 @@ async def settle(
     kinds: Mapping[str, KindSpec],
     ask: Ask,
     room: int,
+    settled: Kept = nothing_kept,
 ) -> Settled:
     """The sections' records. Each question to the model fits in `room` tokens."""
 
@@ -41,7 +42,9 @@ async def settle(
         records: list[Record] = []
         questions: dict[int, Question] = {}
         for at, draft in enumerate(drafts(sections, documents, kinds)):
-            records.append(draft.record)
+            records.append((kept := settled(draft.record)) or draft.record)
+            if kept:
+                continue
             if (question := Question(draft, f"doc{len(questions) + 1}")).is_worth_asking:
                 questions[at] = question
         return records, questions

@@ -33,6 +33,8 @@ class Section(Value):
     places: tuple[Place, ...]
     maybe: tuple[str, ...] = ()
     """The kinds of which pages of no known kind show some signs."""
+    editions: tuple[int, ...] = ()
+    """Each page's, if any came late. A page that was replaced makes it another section."""
 
 
 def split(
@@ -66,6 +68,7 @@ def split(
             kind=kind,
             places=tuple(sheet.place for sheet in run),
             maybe=run[0].maybe if kind == OTHER and run[0].place not in (given or {}) else (),
+            editions=editions if any(editions := tuple(s.page.edition for s in run)) else (),
         )
         for kind, run in sections
         if run
