@@ -86,6 +86,7 @@ class Keys(Value):
     figures: dict[str, FigureSpec] = Field(default_factory=dict)
     checks: dict[str, CheckSpec] = Field(default_factory=dict)
     review: Annotated[Review, _ANY_CASE] = "on_flags"
+    case_name: str = ""
 
 
 def parse(path: Path) -> tuple[Keys, FrontMatter]:

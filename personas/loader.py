@@ -10,6 +10,7 @@ from personas.errors import PersonaError, choices
 from personas.findings import Declarations
 from personas.front_matter import FrontMatter
 from personas.keys import as_name, parse
+from personas.naming import template_faults
 from personas.references import reference_faults
 from personas.team import BUNDLED, Persona, Team, bundled_teams
 from threads.errors import InputError
@@ -201,6 +202,8 @@ class _Loader:
         team.declarations = Declarations.model_validate(pooled)
         for address, message in reference_faults(team.declarations):
             yield origin[address[0], address[1]].fault(address, message)
+        for message in template_faults(team.entry.case_name, team.declarations.fields):
+            yield team.entry.matter.fault(("case_name",), message)
 
 
 def matching_files(folder: Path, pattern: str) -> list[Path]:

@@ -2,17 +2,16 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from analysts.documents import Document
 from analysts.documents.masking import mask_documents
 from analysts.findings import Correction
 from analysts.journal import Journal
 from router.blocking import blocking
-from router.cases import listing, store
+from router.cases import store
 from router.cases.correcting import entries_for, names_pages
 from router.cases.inputs import clean_message, clean_reason
-from router.cases.listing import CaseFilter, CaseSummary, Queue
+from router.cases.listing import Listing
 from router.cases.outcome import result_of
 from router.cases.records import Case, Reviewed
 from router.cases.store import HeldCase
@@ -25,36 +24,12 @@ from threads.providers.models import Models
 from threads.records import now
 from threads.service import Service
 from threads.store import rows
-from threads.store.database import Database, Lease, is_held
+from threads.store.database import Lease, is_held
 from threads.store.rows import Transaction
 
 
-class Cases:
+class Cases(Listing):
     """A case is named by its id, the start of its id, or its key."""
-
-    def __init__(self, database: str | Path | Database | None = None) -> None:
-        self._database = database if isinstance(database, Database) else Database(database)
-
-    async def list_async(
-        self,
-        *,
-        status: str | None = None,
-        team: str | None = None,
-        search: str | None = None,
-        limit: int = 50,
-        offset: int = 0,
-    ) -> Sequence[CaseSummary]:
-        """The newest first."""
-        wanted = CaseFilter(status=status, team=team, search=search)
-        return await self._database.read(
-            lambda tx: listing.summaries(self._database, tx, wanted, limit, offset)
-        )
-
-    async def queue_async(self, wanted: CaseFilter | None = None, page: int = 1) -> Queue:
-        """One page of cases: those that wait for a person, and then the newest."""
-        return await self._database.read(
-            lambda tx: listing.queue(self._database, tx, wanted or CaseFilter(), page)
-        )
 
     async def get_async(self, case: str) -> Result:
         record, journal, _ = await self._look(case)
@@ -143,8 +118,6 @@ class Cases:
         await self._database.scrub()
         return id
 
-    list = blocking(list_async)
-    queue = blocking(queue_async)
     get = blocking(get_async)
     file = blocking(file_async)
     export = blocking(export_async)

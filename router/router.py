@@ -112,6 +112,7 @@ class Router:
         text: str | None = None,
         goal: str | None = None,
         case: str | None = None,
+        name: str | None = None,
         history: Sequence[Mapping[str, str]] = (),
         output: type[BaseModel] | None = None,
         on_event: Watcher | None = None,
@@ -120,7 +121,7 @@ class Router:
         """Work on files, folders or text as one case.
 
         The same call finishes a case that was interrupted. Under the same `case` key, it returns
-        a finished case's result, and tries a failed case again.
+        a finished case's result, and tries a failed case again. `name` is for people to read.
         """
         if output:
             self._require_a_model("A typed output")
@@ -139,6 +140,7 @@ class Router:
                 case,
                 documents,
                 request,
+                name=name,
                 team=self.team,
                 version=self.staff.version,
                 setup=self.staff.setup,

@@ -12,6 +12,7 @@ _COMPANIES = frozenset(
     | {"co", "company", "corp", "corporation", "gmbh", "group", "holdings"}
 )
 _INDISTINCT = _COMPANIES | _TITLES | _GENERATIONS | {"the", "of", "and"}
+_PARTICLES = frozenset({"da", "de", "del", "della", "di", "du", "la", "le", "st.", "van", "von"})
 _JOINT = re.compile(r"\band/or\b|\band\b|(?<=\s)or(?=\s)|[&;]", re.IGNORECASE)
 _BANK_FIELD = 15
 """A payment's record has room for about this many characters of the payer's name."""
@@ -37,6 +38,18 @@ def named_in(name: str) -> list[str]:
         return [name]
     surname = full[-1].partition(",")[0].split()[-1]
     return [part if part in full else f"{part} {surname}" for part in parts]
+
+
+def surname(name: str) -> str:
+    """As it is written, with a `van` or `de`. A company keeps its whole name."""
+    if _COMPANIES.intersection(_tokens(name)[-1:]):
+        return name
+    parts = ([w for w in part.split() if fold(w) not in _INDISTINCT] for part in name.split(","))
+    words, *first_names = [part for part in parts if part] or [[name]]
+    if first_names:
+        return " ".join(words)
+    particles = (at for at, word in enumerate(words) if at and word.casefold() in _PARTICLES)
+    return " ".join(words[next(particles, -1) :])
 
 
 def fold(text: str) -> str:

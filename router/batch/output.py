@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from router.batch.rows import Cell, Layout, Row
+from router.export.cells import csv_cell
 from threads.drafts import draft_of
 from threads.errors import InputError
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_output(out: str | Path, database: str) -> Path:
@@ -68,9 +67,7 @@ def _csv(file: BinaryIO, rows: Iterable[Row], layout: Layout) -> None:
 def _csv_cell(cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return f"{Decimal(str(cell)):f}" if cell is not None else None
-    cell = cell.replace("\0", "\ufffd")
-    is_formula = cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith("=")
-    return f"'{cell}" if is_formula else cell
+    return csv_cell(cell)
 
 
 def _xlsx(file: BinaryIO, rows: Iterable[Row], layout: Layout) -> None:

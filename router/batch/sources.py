@@ -15,6 +15,7 @@ from analysts.documents import Document, limits, read_paths, read_text
 from analysts.documents.files import JUNK, listed_files, natural_order
 from analysts.documents.formats import with_unique_names
 from router.batch import lists
+from router.cases.index import LONGEST_NAME
 from router.cases.inputs import clean_message
 from threads.errors import InputError
 from threads.records import Value, digest, encodable
@@ -29,6 +30,7 @@ class Parcel(Value):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     goal: str | None
+    name: str | None = None
     readings: tuple[Document, ...]
     files: tuple[bytes, ...]
     """Each document's original, which a document leaves out of its own JSON."""
@@ -49,6 +51,8 @@ class Item:
     text: Callable[[], str] | None = None
     goal: str | None = None
     problem: str | None = None
+    name: str | None = None
+    """For its case: a folder's name, or a row's id."""
 
     def fingerprint(self, own: Collection[Path]) -> str:
         """Changes with its content, and not with its place or its dates."""
@@ -69,7 +73,8 @@ class Item:
             [*documents, *([read_text(self.text())] if self.text else [])]
         )
         files = tuple(document.data for document in documents)
-        return Parcel(goal=self.goal, readings=tuple(documents), files=files)
+        name = self.name and self.name[:LONGEST_NAME]
+        return Parcel(goal=self.goal, name=name, readings=tuple(documents), files=files)
 
 
 def find_items(
@@ -105,6 +110,7 @@ def _listed(path: Path, goal: str | None, spool: lists.Spool) -> Iterator[Item]:
             text=spool.keep(row.text) if row.text else None,
             goal=row.goal or goal,
             problem=row.problem and f"{path.name}, line {row.line}: {row.problem}",
+            name=row.id or (_folder_name(path.parent / row.path) if row.path else None),
         )
 
 
@@ -115,7 +121,13 @@ def _named(given: list[str | Path], goal: str | None, own: Collection[Path]) -> 
     parents = {parent for folder in {path.parent for path in paths} for parent in _up(folder)}
     for path in paths:
         if path not in parents and not _is_own(path, own):
-            yield Item(_shown(path.name), _shown(str(path)), str(path), goal=goal)
+            name = _folder_name(path)
+            yield Item(_shown(path.name), _shown(str(path)), str(path), goal=goal, name=name)
+
+
+def _folder_name(path: Path) -> str | None:
+    """A file's name says less than the people in it do."""
+    return _shown(path.name) if os.path.isdir(path) else None  # noqa: PTH112
 
 
 def _expand(given: str, *, alone: bool) -> list[Path]:

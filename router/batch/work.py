@@ -72,8 +72,9 @@ async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: Batc
 async def _attempt(router: Router, task: Task, parcel: Parcel | None, meter: BatchMeter) -> Outcome:
     case = await router.staff.database.read(lambda tx: stored_case(tx, task.key))
     if case is None and parcel:
-        documents, goal = parcel.documents, parcel.goal
-        result = await router.analyze_async(documents, goal=goal, case=task.key, meter=meter)
+        result = await router.analyze_async(
+            parcel.documents, goal=parcel.goal, name=parcel.name, case=task.key, meter=meter
+        )
     elif case is None:
         return Outcome(status="failed", problem="The case was deleted while the batch ran.")
     elif case.status == "running" or (case.status in FELL_SHORT and case.attempt == task.retry):

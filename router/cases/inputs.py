@@ -13,6 +13,7 @@ from analysts.documents.parts import is_picture
 from analysts.output import Shape
 from analysts.tools.declaration import explain
 from personas.team import Team
+from router.cases.index import clean_name
 from router.cases.records import Brief, Case, Setup
 from router.results import Source
 from threads.errors import InputError
@@ -83,6 +84,7 @@ def new_case(
     documents: Sequence[Document],
     request: Brief,
     *,
+    name: str | None,
     team: Team,
     version: str,
     setup: Setup,
@@ -104,6 +106,8 @@ def new_case(
         fingerprint=digest(inputs, version),
         team=team.name,
         title=_title(documents, request),
+        name=clean_name(name or ""),
+        naming=team.entry.case_name,
         request=request,
         setup=setup,
         documents=tuple(_source(document, sees) for document in documents),

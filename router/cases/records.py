@@ -48,6 +48,10 @@ class Case(Record):
     """A digest of the inputs and of everything else that would change the work."""
     team: str
     title: str
+    name: str | None = None
+    """The one that it was given at its start."""
+    naming: str = ""
+    """Its team's `case_name`."""
     request: Brief
     setup: Setup
     documents: tuple[Source, ...]

@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from analysts.documents import Document
 from analysts.journal import Journal
+from router.cases import index
 from router.cases.outcome import result_of
 from router.cases.records import Case, Reviewed
 from router.results import Result
@@ -50,7 +51,7 @@ class HeldCase:
         case = self.case = self.case.but(**changes, status=result.status)
 
         def work(tx: Transaction) -> None:
-            _update(tx, case, result=result.model_dump_json())
+            _update(tx, case, result)
             self.lease.drop(tx)
 
         await self.lease.write(work)
@@ -105,6 +106,7 @@ def new_or_unfinished(
                     return _take(tx, lease, find(tx, row["id"]))
         if tx.insert(schema.cases, _row(case)):
             lease.take(tx, case.id)
+            index.put(tx, case)
             _add_documents(tx, case.id, documents)
             return HeldCase(case, lease, Journal(case.id, lease), is_new=True)
         stored = find(tx, case.key or case.id)
@@ -156,6 +158,7 @@ def find_row(tx: Transaction, name: str) -> Row:
 
 def delete(tx: Transaction, case_id: str) -> None:
     tx.delete(schema.cases, id=case_id)
+    index.remove(tx, case_id)
     for table in (schema.documents, schema.blobs, schema.journal):
         tx.delete(table, case_id=case_id)
 
@@ -182,9 +185,11 @@ def _row(case: Case) -> Row:
     }
 
 
-def _update(tx: Transaction, case: Case, result: str | None = None) -> None:
+def _update(tx: Transaction, case: Case, result: Result | None = None) -> None:
     body = case.model_dump_json()
-    tx.update(schema.cases, {"id": case.id}, status=case.status, body=body, result=result)
+    stored = result.model_dump_json() if result else None
+    tx.update(schema.cases, {"id": case.id}, status=case.status, body=body, result=stored)
+    index.put(tx, case, result)
 
 
 def _add_documents(tx: Transaction, case_id: str, documents: Sequence[Document]) -> None:

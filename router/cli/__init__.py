@@ -19,6 +19,7 @@ COMMANDS = {
     "chat": ("analyze", "Ask follow-up questions about a case."),
     "resume": ("analyze", "Finish a case that was interrupted, fell short or waits for an answer."),
     "cases": ("cases", "List cases, newest first."),
+    "rename": ("cases", "Give a case a name."),
     "show": ("cases", "Print or export a case and its threads."),
     "review": ("review", "Approve, reject or correct a case."),
     "delete": ("cases", "Remove a case and all its content."),
@@ -29,6 +30,8 @@ COMMANDS = {
     "eval": ("evaluate", "Score a team on a labelled file."),
     "batch": ("batch", "Run many cases."),
     "worker": ("batch", "Work on batches that are queued in PostgreSQL."),
+    "users": ("users", "Keep the desk's accounts and tokens, and read the audit log."),
+    "purge": ("users", "Delete the cases that are older than a retention period."),
     "serve": ("serve", "Serve the Assistants API and the review desk."),
 }
 

@@ -31,6 +31,7 @@ FIRST_SAMPLE = "\0first"
 )
 @click.option("--goal", "-g", help="What you want to know.")
 @click.option("--case", metavar="KEY", help="Your own key. The same key gives the same case.")
+@click.option("--name", help="What lists call the case. [default: its people and number]")
 @options.as_json
 @options.mask
 @options.running
@@ -41,6 +42,7 @@ def analyze(
     sample: str | None,
     goal: str | None,
     case: str | None,
+    name: str | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -54,7 +56,7 @@ def analyze(
     if sample is not None:
         inputs.append(router.team.sample(None if sample == FIRST_SAMPLE else sample))
     result = watched(
-        router, partial(router.analyze, inputs, text=text, goal=goal, case=case), as_json
+        router, partial(router.analyze, inputs, text=text, goal=goal, case=case, name=name), as_json
     )
     finish(router, result, as_json)
 

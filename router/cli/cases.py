@@ -1,11 +1,12 @@
 """The commands about stored cases: `cases`, `show` and `delete`."""
 
-import time
 from typing import get_args
 
 import click
 
 from router.archive import Cases
+from router.cases.listing import CaseSummary
+from router.cases.search import BATCH_KEY
 from router.cases.transcript import Transcript
 from router.cli import options, screen
 from router.cli.overview import print_records
@@ -21,7 +22,9 @@ HOW_TO_CORRECT = "To correct, add or remove any of these, see: routedesk review 
 @click.command()
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False))
 @click.option("--team", "-t", metavar="NAME")
-@click.option("--search", metavar="TEXT", help="Part of a title, key or id.")
+@click.option(
+    "--search", metavar="TEXT", help="Part of a name, a number, a file's name or a key, or an id."
+)
 @click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
 @options.as_json
 @options.database
@@ -33,18 +36,30 @@ def cases(
     as_json: bool,
     database: str | None,
 ) -> None:
-    """List cases, newest first."""
+    """List cases, newest first. A search puts its best matches first."""
     found = Cases(database).list(status=status, team=team, search=search, limit=limit)
     if as_json:
         screen.json(found)
+    elif not found and (status or team or search):
+        screen.say("No case matches.")
     elif not found:
         screen.say("No cases. Start one with: routedesk analyze --team poetry --sample")
     else:
         rows = (
-            (c.id, screen.status(c.status), c.team, _when(c.created_at), (c.key or c.title)[:60])
+            (c.id, screen.status(c.status), c.team, screen.when(c.created_at), _about(c))
             for c in found
         )
         screen.table(("Case", "Status", "Team", "Started", "About"), rows)
+
+
+@click.command()
+@click.argument("case")
+@click.argument("name")
+@options.database
+def rename(case: str, name: str, database: str | None) -> None:
+    """Give CASE a NAME. An empty one gives back the name that it would have had."""
+    renamed = Cases(database).rename(case, name)
+    screen.say(f"{renamed.id} is now called {renamed.name}.")
 
 
 @click.command()
@@ -109,6 +124,11 @@ def delete(names: tuple[str, ...], database: str | None) -> None:
         screen.say(f"Deleted {archive.delete(name)}.")
 
 
+def _about(case: CaseSummary) -> str:
+    is_told = case.key in (None, case.name) or BATCH_KEY.fullmatch(case.key or "")
+    return case.name[:60] if is_told else f"{case.name[:60]} ({(case.key or '')[:60]})"
+
+
 def _print_thread(thread: Transcript) -> None:
     title = screen.text(f"== {thread.title}", "bold cyan")
     screen.say(title, screen.text(f"  {thread.thread_id}", "dim"))
@@ -120,7 +140,3 @@ def _print_thread(thread: Transcript) -> None:
         for call in line.calls:
             screen.say(screen.text(f"{speaker} calls {call.name}", "bold"), f" {call.arguments}")
             screen.say(screen.text((call.output or "(no output submitted)").strip(), "dim"), "\n")
-
-
-def _when(seconds: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -1,5 +1,6 @@
 """Writes to the terminal: styled on a screen, plain in a pipe, and never as markup."""
 
+import time
 from collections.abc import Collection, Iterable, Sequence
 
 import click
@@ -73,6 +74,10 @@ def table(
     for row in listed:
         grid.add_row(*row)
     (out if out.is_terminal else Console(width=10_000)).print(Padding.indent(grid, indent))
+
+
+def when(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def json(value: object) -> None:

@@ -73,12 +73,14 @@ def serve(
     """Serve the Assistants API under /v1, and the review desk at /.
 
     Both demand the key in ROUTEDESK_API_KEY. Without one, a key is made and printed.
+    Once `routedesk users` has added an account, the desk asks for an account instead.
     --model replaces any name that a client sends and no alias covers.
     With --model none, the desk offers the teams that code alone can run.
     --team, --set and --mask apply to the desk's cases.
     """
-    require_extra("server", "The server", "starlette", "uvicorn", "python_multipart")
+    require_extra("server", "The server", "starlette", "uvicorn", "python_multipart", "authlib")
     from analysts.analyst import is_no_model
+    from router.accounts import Accounts
     from router.desk import Desk
     from router.server.app import create_app
     from router.server.listening import listen
@@ -89,6 +91,7 @@ def serve(
     key = chosen_key or f"rd-{secrets.token_urlsafe(32)}"
     models, opened = Models(model, context_window), Database(database)
     desk = Desk(opened, models, key, teams, settings=settings, mask=mask)
+    has_accounts = bool(Accounts(opened).users())
     app = create_app(opened, models, key, aliases=aliases, run_seconds=run_expiry, desk=desk)
 
     def announce(url: str) -> None:
@@ -98,7 +101,10 @@ def serve(
             click.echo(f"Model: {models.get().name}")
         if not chosen_key:
             click.echo(f"Key: {key} (set ROUTEDESK_API_KEY to keep one)")
-        click.echo(f"Review desk: {url}{desk.invitation()} (the link works for an hour)")
+        if has_accounts:
+            click.echo(f"Review desk: {url}/ (sign in with an account; the key opens only /v1)")
+        else:
+            click.echo(f"Review desk: {url}{desk.invitation()} (the link works for an hour)")
         click.echo(f"Assistants API: {url}/v1")
 
     listen(app, host, port, announce)

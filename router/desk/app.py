@@ -1,8 +1,7 @@
 """The desk as an ASGI application: its addresses, and what every request must pass."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -11,51 +10,60 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from router import export
+from router.accounts import Role
+from router.accounts.oidc import OpenIdProvider
+from router.accounts.sessions import Sessions
 from router.archive import Cases
-from router.desk import acts, entrance, pages
+from router.desk import acts, admin, entrance, pages
+from router.desk.admission import Handler, admit
 from router.desk.background import Work
-from router.desk.sessions import Sessions
 from router.desk.teams import Teams
-from router.desk.visit import Visit, redirect
+from router.desk.visit import Visit
 from router.server.refusals import RequestError
 from threads.errors import InputError, NotFoundError, ServiceError, describe, log
 from threads.providers.models import Models
 from threads.store.database import Database
 
-Handler = Callable[[Visit], Awaitable[Response]]
-
 _CASE = "/cases/{case}"
 _FINDING = _CASE + "/findings/{name}/{nth:int}"
 _RECORD = _CASE + "/records/{name}"
 _PAGE = _CASE + "/documents/{document:int}/pages/{page:int}"
-_OPEN: list[tuple[str, str, Handler]] = [
-    ("GET", "/sign-in", entrance.door),
-    ("POST", "/sign-in", entrance.sign_in),
-]
-_GUARDED: list[tuple[str, str, Handler]] = [
-    ("GET", "/", pages.queue),
-    ("GET", "/new", pages.new_case),
-    ("POST", "/new", acts.start),
-    ("GET", _CASE, pages.case),
-    ("POST", _CASE, acts.on_case),
-    ("GET", _CASE + "/live", pages.live),
-    ("GET", _CASE + "/export/{format}", pages.export),
-    ("GET", _CASE + "/threads/{thread}", pages.thread),
-    ("GET", _FINDING, pages.finding),
-    ("POST", _FINDING, acts.correct),
-    ("GET", _RECORD, pages.record),
-    ("POST", _RECORD, acts.change_record),
-    ("GET", _PAGE, pages.document),
-    ("POST", _PAGE, acts.sort_page),
-    ("GET", _PAGE + "/image", pages.image),
-    ("POST", "/sign-out", entrance.sign_out),
-    ("GET", "/{anything:path}", pages.nowhere),
-    ("POST", "/{anything:path}", pages.nowhere),
+# Each address with the least role that may ask for it. None is open to strangers.
+ROUTES: list[tuple[str, str, Handler, Role | None]] = [
+    ("GET", "/sign-in", entrance.door, None),
+    ("POST", "/sign-in", entrance.sign_in, None),
+    ("GET", "/sign-in/provider", entrance.to_provider, None),
+    ("GET", entrance.CALLBACK, entrance.from_provider, None),
+    ("POST", "/sign-out", entrance.sign_out, None),
+    ("GET", "/", pages.queue, "viewer"),
+    ("GET", "/new", pages.new_case, "reviewer"),
+    ("POST", "/new", acts.start, "reviewer"),
+    ("GET", _CASE, pages.case, "viewer"),
+    ("POST", _CASE, acts.on_case, "reviewer"),
+    ("GET", _CASE + "/live", pages.live, "viewer"),
+    ("GET", _CASE + "/export/{format}", pages.export, "viewer"),
+    ("GET", _CASE + "/threads/{thread}", pages.thread, "viewer"),
+    ("GET", _FINDING, pages.finding, "viewer"),
+    ("POST", _FINDING, acts.correct, "reviewer"),
+    ("GET", _RECORD, pages.record, "viewer"),
+    ("POST", _RECORD, acts.change_record, "reviewer"),
+    ("GET", _PAGE, pages.document, "viewer"),
+    ("POST", _PAGE, acts.sort_page, "reviewer"),
+    ("GET", _PAGE + "/image", pages.image, "viewer"),
+    ("GET", "/account", admin.account, "viewer"),
+    ("POST", "/account", admin.on_account, "viewer"),
+    ("GET", "/admin/users", admin.users, "admin"),
+    ("POST", "/admin/users", admin.on_users, "admin"),
+    ("GET", "/admin/log", admin.log, "admin"),
+    ("GET", "/admin/log/{format}", admin.export_log, "admin"),
+    ("GET", "/{anything:path}", pages.nowhere, "viewer"),
+    ("POST", "/{anything:path}", pages.nowhere, "viewer"),
 ]
 _STATIC = Path(__file__).parent / "static"
 _ASSETS = {
     "report.css": (Path(export.__file__).parent / "templates", "text/css"),
     "desk.css": (_STATIC, "text/css"),
+    "accounts.css": (_STATIC, "text/css"),
     "desk.js": (_STATIC, "text/javascript"),
     "icon.svg": (_STATIC, "image/svg+xml"),
 }
@@ -66,7 +74,7 @@ _HEADERS = {
     ),
     "cache-control": "no-store",
     "cross-origin-resource-policy": "same-origin",
-    "referrer-policy": "no-referrer",
+    "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
 
@@ -86,13 +94,14 @@ class Desk:
     ) -> None:
         self._cases = Cases(database)
         self._teams = Teams(teams, database, models, settings or {}, mask)
-        self._sessions = Sessions(key)
+        self._sessions = Sessions(database, key)
+        self._database = database
+        self._provider = OpenIdProvider.from_environment()
         self._work = Work()
         self._router = Router(
             [
                 *(Route(f"/static/{name}", _asset) for name in _ASSETS),
-                *(self._route(*each, guarded=False) for each in _OPEN),
-                *(self._route(*each, guarded=True) for each in _GUARDED),
+                *(self._route(*each) for each in ROUTES),
             ]
         )
 
@@ -103,11 +112,19 @@ class Desk:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._router(scope, receive, send)
 
-    def _route(self, method: str, path: str, handler: Handler, *, guarded: bool) -> Route:
+    def _route(self, method: str, path: str, handler: Handler, role: Role | None) -> Route:
         async def endpoint(request: Request) -> Response:
-            visit = Visit(request, self._sessions, self._cases, self._teams, self._work)
+            visit = Visit(
+                request,
+                self._database,
+                self._sessions,
+                self._provider,
+                self._cases,
+                self._teams,
+                self._work,
+            )
             try:
-                response = await _admit(visit, handler, guarded)
+                response = await admit(visit, handler, role)
             except ClientDisconnect:
                 raise
             except Exception as error:
@@ -119,16 +136,6 @@ class Desk:
             return response
 
         return Route(path, endpoint, methods=[method])
-
-
-async def _admit(visit: Visit, handler: Handler, guarded: bool) -> Response:
-    """Nothing that a stranger sends to a guarded address is read."""
-    if guarded and not visit.session:
-        query = "" if visit.here == "/" else f"?{urlencode({'next': visit.here})}"
-        return redirect(f"/sign-in{query}")
-    if visit.request.method == "POST":
-        await visit.read_form()
-    return await handler(visit)
 
 
 def _explain(error: Exception) -> tuple[int, str]:

@@ -1,19 +1,25 @@
 """One request to the desk, with all that a route needs to answer it."""
 
 import asyncio
+import hmac
+from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import quote
 
 from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from analysts.documents.limits import MAX_FILES
+from router.accounts import Accounts, Actor, AuditLog, User
+from router.accounts.oidc import OpenIdProvider
+from router.accounts.sessions import SESSION_SECONDS, Session, Sessions, derived, new_token
+from router.accounts.users import clean_name
 from router.archive import Cases
 from router.desk.background import Work
-from router.desk.sessions import Sessions, new_token
 from router.desk.teams import Teams
 from router.export import templating
+from threads.store.database import Database
 
 _MOST_FIELDS = 200
 """The form for a new record has one for each of its fields."""
@@ -21,57 +27,124 @@ _LONGEST_FIELD = 20_000_000
 _LONGEST_FROM_A_STRANGER = 10_000
 
 
+@dataclass
 class Visit:
-    def __init__(
-        self, request: Request, sessions: Sessions, cases: Cases, teams: Teams, work: Work
-    ) -> None:
-        self.request, self.sessions = request, sessions
-        self.cases, self.teams, self.work = cases, teams, work
-        self.path = request.path_params
-        self.here = quote(request.scope["path"])
-        # Browsers share cookies between ports, and two desks must not sign each other out.
-        port = request.headers.get("host", "").rpartition(":")[2]
-        self.cookie = f"routedesk_{port}" if port.isdecimal() else "routedesk"
-        self.token = request.cookies.get(self.cookie) or new_token()
-        self.session = sessions.find(self.token)
-        self.typed: dict[str, str] = {}
-        self.uploads: list[UploadFile] = []
-        self.error = ""
-        """Why an act was refused. Its page is shown again, with this and with what was typed."""
+    request: Request
+    database: Database
+    sessions: Sessions
+    provider: OpenIdProvider | None
+    cases: Cases
+    teams: Teams
+    work: Work
+    session: Session | None = None
+    typed: dict[str, str] = field(default_factory=dict)
+    uploads: list[UploadFile] = field(default_factory=list)
+    error: str = ""
+    """Why an act was refused. Its page is shown again, with this and with what was typed."""
+    is_logged: bool = False
 
-    async def read_form(self) -> None:
+    def __post_init__(self) -> None:
+        self.path = self.request.path_params
+        self.here = quote(self.request.scope["path"])
+        query = quote(self.request.scope["query_string"], safe="%&=+")
+        self.address = f"{self.here}?{query}" if query else self.here
+        # Browsers share cookies between ports, and two desks must not sign each other out.
+        port = self.request.headers.get("host", "").rpartition(":")[2]
+        self.cookie = f"routedesk_{port}" if port.isdecimal() else "routedesk"
+        self.token = self.request.cookies.get(self.cookie) or new_token()
+
+    @property
+    def user(self) -> User:
+        assert self.session, "Only a route that states a role has a user."
+        return self.session.user
+
+    def name(self) -> str:
+        """Who acts: the account or, with the server's key, whoever the form says."""
+        if self.user.name:
+            return self.user.name
+        assert self.session
+        self.session.name = clean_name(self.typed.get("by", self.session.name), "name")
+        return self.session.name
+
+    @property
+    def actor(self) -> Actor:
+        name = self.session.name if self.session else ""
+        return Actor(name, "desk", self.request.client.host if self.request.client else "")
+
+    @property
+    def accounts(self) -> Accounts:
+        return Accounts(self.database, self.actor)
+
+    @cached_property
+    def audit(self) -> AuditLog:
+        return AuditLog(self.database)
+
+    async def log(self, act: str, case: str = "", detail: str = "") -> None:
+        actor, self.is_logged = self.actor, True
+        await self.database.write(lambda tx: actor.log(tx, act, case=case, detail=detail))
+
+    async def read_form(self, *, is_small: bool = False) -> None:
         form = await self.request.form(
-            max_files=MAX_FILES if self.session else 0,
+            max_files=0 if is_small else MAX_FILES,
             max_fields=_MOST_FIELDS,
-            max_part_size=_LONGEST_FIELD if self.session else _LONGEST_FROM_A_STRANGER,
+            max_part_size=_LONGEST_FROM_A_STRANGER if is_small else _LONGEST_FIELD,
         )
         for name, value in form.multi_items():
             if isinstance(value, str):
                 self.typed[name] = value.replace("\r\n", "\n")
             elif value.filename:
                 self.uploads.append(value)
-        is_ours = self.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-        if not (is_ours and self.sessions.is_csrf(self.token, self.text("csrf"))):
-            raise HTTPException(
-                403,
-                "This form is out of date or came from another site, so nothing was done. "
-                "Allow cookies here, reload the page and try again.",
-            )
 
     def text(self, name: str) -> str:
         return self.typed.get(name, "")
 
-    async def render(self, name: str, status: int = 200, **values: object) -> Response:
-        template = templating.html("router.desk").get_template(name)
-        page = await asyncio.to_thread(
-            template.render,
-            values,
-            session=self.session,
-            here=self.here,
-            csrf=self.sessions.csrf(self.token),
-            typed=self.typed,
-            error=self.error,
+    @property
+    def is_current(self) -> bool:
+        """Whether its form is from a page that was made for this cookie."""
+        given = self.text("csrf").encode(errors="replace")
+        return hmac.compare_digest(derived(self.token, "csrf").encode(), given)
+
+    @property
+    def is_from_here(self) -> bool:
+        """As the browser attests. Over plain HTTP, beyond this machine, it sends only `Origin`."""
+        headers = self.request.headers
+        if site := headers.get("sec-fetch-site"):
+            return site == "same-origin"
+        return headers.get("origin", "").partition("://")[2] == headers.get("host")
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        return self.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+
+    @property
+    def is_secure(self) -> bool:
+        """Any proxy is believed in this, since a lie could only lock the liar out."""
+        forwarded = self.request.headers.get("x-forwarded-proto", "").partition(",")[0]
+        return "https" in (self.request.scope["scheme"], forwarded.strip().lower())
+
+    def with_cookie(self, response: Response, token: str) -> Response:
+        response.set_cookie(
+            self.cookie,
+            token,
+            SESSION_SECONDS,
+            secure=self.is_secure,
+            httponly=True,
+            samesite="lax",
         )
+        return response
+
+    async def render(self, template: str, status: int = 200, /, **values: object) -> Response:
+        given = {
+            "session": self.session,
+            "user": self.session and self.session.user,
+            "name": self.session.name if self.session else "",
+            "here": self.here,
+            "csrf": derived(self.token, "csrf"),
+            "typed": self.typed,
+            "error": self.error,
+        }
+        found = templating.html("router.desk").get_template(template)
+        page = await asyncio.to_thread(found.render, given | values)
         return HTMLResponse(page.encode(errors="replace"), status)
 
 

@@ -9,6 +9,7 @@ import pytest
 from openai import OpenAI
 
 from router import Cases, Router
+from router.accounts import Accounts, AuditLog
 from tests.router.packets import figures
 from tests.serving import serving
 from tests.teams import POEM, cast, desk, seen
@@ -65,6 +66,17 @@ def test_a_packet_keeps_its_records_and_can_be_sorted_again(old):
     assert result.records[2].tables["transactions"][0]["amount"].value == "-45.10"
     result = cases.correct("packet", {"page 1": "pay_stub"}, by="Reviewer", reason="Not void.")
     assert figures(result)["pay"] == "4500.00"
+
+
+@pytest.mark.parametrize("old", range(3, FORMAT + 1), indirect=True)
+async def test_accounts_names_and_the_log_are_kept(old):
+    (case,) = await Cases(old).list_async(search="muller")
+    assert (case.name, case.assignee) == ("The Müller file", "Reviewer")
+    accounts = Accounts(old)
+    account = await accounts.check_password_async("reviewer", "a made-up password")
+    assert (account.role, account.teams) == ("reviewer", ("loans",))
+    assert [token.label for token in await accounts.tokens_async()] == ["intake"]
+    assert (await AuditLog(old).read_async())[-1].act == "added a user"
 
 
 def test_opening_a_database_marks_it_with_the_current_format(old):

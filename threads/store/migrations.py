@@ -16,7 +16,17 @@ def _allow_records(tx: Transaction) -> None:
     """
 
 
-MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (_allow_records,)
+def _add_accounts_and_listings(tx: Transaction) -> None:
+    """New tables, and a case's name inside its stored body, with a default.
+
+    A listing is worked out from a case's result, so the first list of cases fills those in.
+    """
+    accounts = (schema.users, schema.sessions, schema.tokens, schema.failed_tries)
+    for table in (schema.listings, *accounts, schema.unsent_forms, schema.audit_log):
+        table.create(tx.connection)
+
+
+MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (_allow_records, _add_accounts_and_listings)
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 
 FORMAT = 1 + len(MIGRATIONS)

@@ -122,6 +122,31 @@ cases = _records(
     Column("result", Text),
 )
 
+# What lists show and search. A case's own row is too wide to scan, so this one is kept beside it.
+listings = Table(
+    "listings",
+    metadata,
+    _seq(),
+    _text("id", unique=True),
+    Column("key", Text),
+    _text("team"),
+    _text("status"),
+    _text("stage"),
+    Column("created_at", BigInteger, nullable=False),
+    Column("changed_at", BigInteger, nullable=False),
+    Column("assignee", Text),
+    Column("decision", Text),
+    Column("decided_by", Text),
+    Column("decided_at", BigInteger),
+    Column("conditions", Integer, nullable=False, comment="How many are open"),
+    Column("tokens", BigInteger, nullable=False),
+    Column("cost", Double),
+    _text("name"),
+    Column("renamed", Text, comment="The name that a person gave it after it began"),
+    Column("corrected", Text, comment="The fields that people corrected, with spaces between"),
+    _text("search"),
+)
+
 documents = Table("documents", metadata, _seq(), _text("case_id", index=True), _text("body"))
 
 blobs = Table(
@@ -142,6 +167,46 @@ journal = Table(
     _text("key"),
     _text("body"),
     UniqueConstraint("case_id", "position"),
+)
+
+users = _records("users")
+
+# Of a session's or a token's secret, only a digest is kept.
+sessions = Table(
+    "sessions",
+    metadata,
+    _text("digest", primary_key=True),
+    _text("user_id", index=True, comment="Empty for the holder of the server's key"),
+    _text("name", comment="The name that the key's holder last typed"),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+tokens = _records("tokens", _text("digest", unique=True), _text("user_id"))
+
+failed_tries = Table(
+    "failed_tries",
+    metadata,
+    _text("id", primary_key=True),
+    Column("count", Integer, nullable=False),
+    Column("last_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, nullable=False, index=True),
+)
+
+unsent_forms = _records(
+    "unsent_forms", _text("browser"), Column("expires_at", BigInteger, nullable=False)
+)
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    _seq(),
+    Column("at", BigInteger, nullable=False),
+    _text("by", index=True),
+    _text("via"),
+    _text("address"),
+    _text("act"),
+    _text("case_id", index=True),
+    _text("detail"),
 )
 
 

@@ -11,7 +11,8 @@ from PIL import Image
 
 from analysts import documents
 from router import Router
-from router.desk import Desk, sessions
+from router.accounts import sessions
+from router.desk import Desk
 from scripts.bench.loopback import loopback
 from tests.router.desk.scripted import asking_team, auditing_team, auditor
 from tests.router.packets import figures, lenders, packet

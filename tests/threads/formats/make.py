@@ -9,6 +9,7 @@ from pathlib import Path
 from openai import OpenAI
 
 from router import Router
+from router.accounts import Accounts, Actor
 from tests.router.desk.scripted import PACKET
 from tests.router.packets import lenders, packet
 from tests.serving import serving
@@ -52,6 +53,12 @@ def fill(database, folder):
     coded.analyze(packet(), case="packet")
     moved = {"pay_stub[2].gross_pay": "2,500", "page 1": "other"}
     coded.cases.correct("packet", moved, by="Reviewer", reason="Voided.")
+
+    coded.cases.rename("packet", "The Müller file")
+    coded.cases.assign("packet", "Reviewer")
+    accounts = Accounts(database, Actor("operator", "command"))
+    accounts.add("Reviewer", "reviewer", teams=["loans"], password="a made-up password")
+    accounts.add_token("Reviewer", "intake")
 
     with serving(ScriptedModel("Hello."), database) as (url, key):
         client = OpenAI(base_url=url, api_key=key)

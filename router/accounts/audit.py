@@ -1,0 +1,126 @@
+"""The audit log: who did or saw what, and when. It names a case by its id alone."""
+
+import csv
+import getpass
+import io
+import json
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal, Self
+
+from sqlalchemy import ColumnElement, func
+
+from router.blocking import blocking
+from router.cases.listing import Period
+from router.export.cells import csv_cell
+from threads.records import Value, encodable, now
+from threads.store.database import Database
+from threads.store.rows import Transaction
+from threads.store.schema import audit_log
+
+Via = Literal["desk", "api", "command"]
+Format = Literal["csv", "jsonl"]
+
+_LONGEST = 500
+_EXPORTED_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    via: Via
+    address: str = ""
+
+    @classmethod
+    def here(cls) -> Self:
+        """Whoever runs this program."""
+        try:
+            return cls(getpass.getuser(), "command")
+        except (KeyError, OSError):  # A container's user may have no name.
+            return cls("", "command")
+
+    def log(self, tx: Transaction, act: str, *, case: str = "", detail: str = "") -> None:
+        texts = {"by": self.name, "via": self.via, "address": self.address, "act": act}
+        texts |= {"case_id": case, "detail": detail}
+        tx.insert(audit_log, {"at": now(), **{k: _one_line(text) for k, text in texts.items()}})
+
+
+class LogEntry(Value):
+    seq: int
+    at: int
+    by: str
+    via: Via
+    address: str
+    act: str
+    case_id: str
+    detail: str
+
+    @property
+    def exported(self) -> dict[str, str | int]:
+        return self.model_dump() | {"at": datetime.fromtimestamp(self.at, UTC).isoformat()}
+
+
+class LogFilter(Period):
+    by: str | None = None
+    case: str | None = None
+    """An id, or its start."""
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        found = self.holds(audit_log.c.at)
+        if self.by:
+            found.append(func.lower(audit_log.c.by) == func.lower(_one_line(self.by)))
+        if self.case:
+            start = f"case_{_one_line(self.case).removeprefix('case_')}"
+            found.append(audit_log.c.case_id.startswith(start, autoescape=True))
+        return found
+
+
+class AuditLog:
+    def __init__(self, database: str | Path | Database | None = None) -> None:
+        self._database = database if isinstance(database, Database) else Database(database)
+
+    async def add_async(
+        self, by: str, act: str, *, via: Via, case: str = "", detail: str = "", address: str = ""
+    ) -> None:
+        actor = Actor(by, via, address)
+        await self._database.write(partial(actor.log, act=act, case=case, detail=detail))
+
+    async def read_async(
+        self, wanted: LogFilter | None = None, *, limit: int = 100, before: int | None = None
+    ) -> Sequence[LogEntry]:
+        """The newest first. `before` is the `seq` of the last one that was read."""
+        earlier = [] if before is None else [audit_log.c.seq < before]
+        chosen = [*(wanted or LogFilter()).conditions(), *earlier]
+        query = audit_log.select().where(*chosen).order_by(audit_log.c.seq.desc()).limit(limit)
+        return [LogEntry(**row) for row in await self._database.read(lambda tx: tx.query(query))]
+
+    async def export(
+        self, wanted: LogFilter | None = None, format: Format = "csv"
+    ) -> AsyncIterator[str]:
+        """In pieces, the newest first, with times in UTC."""
+        if format == "csv":
+            yield f"\ufeff{','.join(LogEntry.model_fields)}\r\n"  # Excel needs the BOM.
+        before = None
+        while entries := await self.read_async(wanted, limit=_EXPORTED_AT_ONCE, before=before):
+            yield _csv(entries) if format == "csv" else _jsonl(entries)
+            before = entries[-1].seq
+
+    add = blocking(add_async)
+    read = blocking(read_async)
+
+
+def _csv(entries: Sequence[LogEntry]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows((csv_cell(str(v)) for v in e.exported.values()) for e in entries)
+    return text.getvalue()
+
+
+def _jsonl(entries: Sequence[LogEntry]) -> str:
+    return "".join(f"{json.dumps(entry.exported)}\n" for entry in entries)
+
+
+def _one_line(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in encodable(text[:_LONGEST])).strip()

@@ -1,0 +1,187 @@
+"""Keeps each case's listing: the one narrow row from which it is listed, found and counted."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Literal
+
+from pydantic import ValidationError
+from sqlalchemy import func, select
+
+from analysts.findings import Check, Finding
+from analysts.findings.names import named_in, same_name, surname
+from personas import naming
+from router.cases.records import Case
+from router.cases.search import BATCH_KEY, search_text
+from router.results import Result
+from threads.errors import InputError
+from threads.records import encodable, now
+from threads.store.rows import Row, Transaction
+from threads.store.schema import cases, listings
+
+Stage = Literal["working", "to_review", "waiting", "decided", "done"]
+"""`waiting` is for documents. A case that is `done` finished with no need of a person."""
+
+LONGEST_NAME = 200
+_MOST_PEOPLE = 3
+_NUMBER = re.compile(r"(.+_)?(id|number|no|reference)")
+_PRIVATE = re.compile(r"account|card|routing|social|ssn|tax|phone|passport|licen[cs]e")
+
+
+def put(tx: Transaction, case: Case, result: Result | None = None) -> None:
+    """In the transaction that stores the case. Until it has a new result, it keeps its name."""
+    where = {"id": case.id}
+    if result is None and tx.update(
+        listings, where, status=case.status, stage=_stage(case.status), changed_at=now()
+    ):
+        return
+    if stored := tx.find(listings, lock=True, **where):
+        values = _columns(case, result, stored[0]["renamed"])
+        tx.update(listings, where, **values, changed_at=now())
+    else:
+        (row,) = tx.query(select(cases.c.seq).where(cases.c.id == case.id))
+        fixed = case.model_dump(include={"id", "key", "team", "created_at"})
+        tx.insert(listings, {**row, **fixed, **_columns(case, result), "changed_at": now()})
+
+
+def remove(tx: Transaction, case_id: str) -> None:
+    tx.delete(listings, id=case_id)
+
+
+def rename(tx: Transaction, case_id: str, name: str | None) -> None:
+    tx.update(listings, {"id": case_id}, renamed=name)
+    for row in tx.find(cases, id=case_id):
+        names = _names(Case.model_validate_json(row["body"]), _stored_result(row), name)
+        tx.update(listings, {"id": case_id}, **names)
+
+
+def clean_name(name: str, whose: str = "case") -> str | None:
+    """None for a blank one."""
+    if len(name := _one_line(name)) > LONGEST_NAME:
+        raise InputError(f"A {whose}'s name has at most {LONGEST_NAME} characters. Shorten it.")
+    return name or None
+
+
+def unlisted(tx: Transaction) -> list[str]:
+    """The cases that were stored before there were listings."""
+    counts = [tx.query(select(func.count().label("n")).select_from(t)) for t in (cases, listings)]
+    if counts[0] == counts[1]:
+        return []
+    is_listed = select(listings.c.seq).where(listings.c.id == cases.c.id).exists()
+    return [row["id"] for row in tx.query(select(cases.c.id).where(~is_listed))]
+
+
+def catch_up(tx: Transaction, case_ids: list[str]) -> None:
+    for row in (row for id in case_ids for row in tx.find(cases, id=id, lock=True)):
+        result = _stored_result(row)
+        try:
+            values = _columns(Case.model_validate_json(row["body"]), result)
+        except ValidationError:  # It must still be listed, to be found and deleted.
+            values = {"status": row["status"], "stage": _stage(row["status"])}
+            values |= {"conditions": 0, "tokens": 0, "name": row["title"]}
+            values["search"] = search_text(row["title"], [row["key"] or ""])
+        corrections = (f.correction.at for f in _findings(result) if f.correction)
+        signed_at = result.sign_off.at if result and result.sign_off else 0
+        changed_at = max(row["created_at"], signed_at, *corrections)
+        fixed = {name: row[name] for name in ("seq", "id", "key", "team", "created_at")}
+        tx.insert(listings, {**fixed, **values, "changed_at": changed_at})
+
+
+def _stored_result(row: Row) -> Result | None:
+    with suppress(ValidationError):
+        return Result.model_validate_json(row["result"] or "")
+    return None
+
+
+def _columns(case: Case, result: Result | None, renamed: str | None = None) -> dict[str, object]:
+    signed = result.sign_off if result else None
+    still_open = [check for check in (result.checks if result else ()) if check.is_open]
+    stage = _stage(case.status)
+    if stage == "to_review" and _awaits_documents(result, still_open):
+        stage = "waiting"
+    return {
+        "status": case.status,
+        "stage": "decided" if signed else stage,
+        "decision": signed and signed.decision,
+        "decided_by": signed and _one_line(signed.by)[:LONGEST_NAME],
+        "decided_at": signed and signed.at,
+        "conditions": len(still_open),
+        "tokens": case.usage.tokens,
+        "cost": None if case.usage.cost is None else float(case.usage.cost),
+        "corrected": " ".join(sorted(set(_corrected(result)))) or None,
+        **_names(case, result, renamed),
+    }
+
+
+def _awaits_documents(result: Result | None, still_open: list[Check]) -> bool:
+    """A case that fell short or asks a question needs a person first."""
+    is_whole = result and not (result.problems or result.questions)
+    return bool(is_whole) and any(check.ask for check in still_open)
+
+
+def _stage(status: str) -> Stage:
+    return "working" if status == "running" else "done" if status == "completed" else "to_review"
+
+
+def _names(case: Case, result: Result | None, renamed: str | None) -> dict[str, str]:
+    fields = [f for f in (result.findings if result else ()) if f.is_trusted and f.value]
+    people = (result.people if result else []) or _people(fields)
+    numbers = (f.value for f in fields if _is_number(f) and not _PRIVATE.search(f.field))
+    values = {
+        "people": _joined(people),
+        "surnames": _joined([surname(person) for person in people]),
+        "number": next(numbers, None) or "",
+    } | {f.field: f.value or "" for f in reversed(fields)}
+    key = "" if BATCH_KEY.fullmatch(case.key or "") else case.key or ""
+    by_team = _one_line(naming.fill(case.naming or naming.DEFAULT, values))
+    name = (renamed or case.name or by_team or key or case.title)[:LONGEST_NAME]
+    read = (f for f in _findings(result) if f.is_trusted and (f.type == "name" or _is_number(f)))
+    files = [source.name for source in case.documents]
+    terms = [key, by_team, *people, *map(surname, people), *(f.value or "" for f in read), *files]
+    terms += (PurePosixPath(file).stem for file in files)
+    if not files or not case.title.startswith(files[0][:50]):  # It is a text's first words.
+        terms.append(case.title)
+    return {"name": name, "search": search_text(name, dict.fromkeys(terms))}
+
+
+def _people(fields: list[Finding]) -> list[str]:
+    """Where there are no records to say whom a case is about, its fields of the type `name` do."""
+    people: list[str] = []
+    for name in (name for f in fields if f.type == "name" for name in named_in(f.value or "")):
+        if len(people) <= _MOST_PEOPLE and not any(same_name(name, each) for each in people):
+            people.append(name)
+    return people
+
+
+def _joined(names: list[str]) -> str:
+    names = list({name.casefold(): name for name in reversed(names)}.values())[::-1]
+    if len(names) > _MOST_PEOPLE:
+        names[_MOST_PEOPLE - 1 :] = ["others"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else "".join(names)
+
+
+def _is_number(finding: Finding) -> bool:
+    return finding.type == "text" and bool(_NUMBER.fullmatch(finding.field))
+
+
+def _findings(result: Result | None) -> Iterator[Finding]:
+    if result:
+        yield from result.findings
+        for record in result.records:
+            yield from record.values.values()
+            yield from (
+                cell for rows in record.tables.values() for r in rows for cell in r.values()
+            )
+
+
+def _corrected(result: Result | None) -> Iterator[str]:
+    """Without their numbers, so that `pay_stub.gross_pay` counts for any stub."""
+    for finding in _findings(result):
+        if finding.correction:
+            yield re.sub(r"\[\d*\]|\s", "", finding.correction.field).lower()
+
+
+def _one_line(text: str) -> str:
+    shown = "".join(c if c.isprintable() else " " for c in encodable(text))
+    return " ".join(shown.split())
