@@ -2,7 +2,7 @@
 
 from analysts.budget import Budget
 from analysts.events import Event
-from analysts.tools.context import State, ToolContext, ToolError
+from analysts.tools.context import Given, State, ToolContext, ToolError
 from analysts.tools.declaration import tool
 
-__all__ = ["Budget", "Event", "State", "ToolContext", "ToolError", "tool"]
+__all__ = ["Budget", "Event", "Given", "State", "ToolContext", "ToolError", "tool"]

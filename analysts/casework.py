@@ -76,6 +76,7 @@ class Casework:
     """How many delegations may be nested."""
     mask: Callable[[str], str] | None = None
     watcher: Watcher | None = None
+    objects: Mapping[str, object] = field(default_factory=dict, repr=False)
     locks: Mapping[str, asyncio.Lock] = field(default_factory=partial(defaultdict, asyncio.Lock))
     """By name, for work that several may come to at once and only one should do."""
 

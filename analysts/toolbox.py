@@ -122,6 +122,7 @@ class Toolbox:
             ask_user=ask_user,
             run_id=run_id,
             call_id=call.id,
+            objects=self.case.objects,
         )
 
     def _key(self, call: ToolCall, question: str = "") -> str:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from analysts.casework import Shortfall
+    from analysts.findings.cited import Cited
+    from analysts.findings.instances import UnknownValueError
     from router.archive import Cases
     from router.batch import (
         Limits,
@@ -19,15 +21,19 @@ if TYPE_CHECKING:
     from router.router import Router
     from router.work.flows.route import route
     from router.work.job import Declined, Job
+    from threads.prices import Price
 
 __all__ = [
     "Cases",
+    "Cited",
     "Declined",
     "Job",
     "Limits",
+    "Price",
     "Result",
     "Router",
     "Shortfall",
+    "UnknownValueError",
     "Worker",
     "estimate_batch",
     "estimate_batch_async",
@@ -42,6 +48,9 @@ __all__ = [
 _HOMES = {
     "router.router": ("Router",),
     "router.results": ("Result",),
+    "analysts.findings.cited": ("Cited",),
+    "analysts.findings.instances": ("UnknownValueError",),
+    "threads.prices": ("Price",),
     "router.archive": ("Cases",),
     "router.work.job": ("Job", "Declined", "Shortfall"),
     "router.work.flows.route": ("route",),

@@ -1,12 +1,17 @@
 """What a case gives back, in Python and as `--json`."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field, JsonValue
 
 from analysts.casework import Question
 from analysts.findings import Check, Figure, Finding, Record
+from analysts.findings.instances import UnknownValueError, kind_of, output_as, record_as, values_as
+from personas.errors import choices
+from threads.errors import InputError
 from threads.records import Usage, Value
+
+T = TypeVar("T")
 
 Status = Literal["completed", "needs_review", "incomplete", "failed", "running"]
 """`running` is seen only by looking at a case that is in progress or was interrupted."""
@@ -49,6 +54,10 @@ class Delegation(Value):
     choice: Choice | None = None
     delegations: list["Delegation"]
 
+    def output_as(self, model: type[T]) -> T:
+        """Its persona's typed `output`, as an instance of that class or one like it."""
+        return output_as(model, self.output, self.analyst, self.problems)
+
 
 class SignOff(Value):
     decision: Decision
@@ -85,6 +94,8 @@ class Result(Value):
     delegations: list[Delegation]
     records: list[Record] = Field(default_factory=list)
     """In page order. Pages of no known kind are there as `other`."""
+    kinds: dict[str, str | None] = Field(default_factory=dict)
+    """Each kind of record that the team reads and, if some may have gone unread, why."""
     people: list[str] = Field(default_factory=list)
     """Whom the records are about."""
     findings: list[Finding]
@@ -100,5 +111,40 @@ class Result(Value):
     models: list[str]
     documents: list[Source]
     usage: Usage
+    usage_by_analyst: dict[str, Usage] = Field(default_factory=dict)
+    """Each persona's own calls, without those of its analysts. Empty while the case is running."""
     revision: int
     """Goes up with every change to the case, so that two reviewers cannot overwrite each other."""
+
+    def output_as(self, model: type[T], analyst: str | None = None) -> T:
+        """The typed output as an instance of your class: the case's, or an analyst's latest."""
+        if analyst is None:
+            return output_as(model, self.output, self.case_id, self.problems)
+        everyone = list(self.delegations)
+        for each in everyone:
+            everyone += each.delegations
+        if not (own := [e for e in everyone if e.analyst == analyst and e.status != "superseded"]):
+            raise UnknownValueError(f"{analyst} did no work on {self.case_id}.")
+        return own[-1].output_as(model)
+
+    def records_as(
+        self, model: type[T], kind: str | None = None, *, partial: bool = False
+    ) -> list[T]:
+        """The records of one kind as instances of your class. `PayStub` asks for `pay_stub`.
+
+        If some may have gone unread, it takes `partial` to get the rest.
+        """
+        if (kind := kind or kind_of(model)) not in self.kinds:
+            hint = choices(kind, self.kinds) if self.kinds else "It has read no records."
+            raise InputError(f"{self.case_id} has no kind `{kind}`. {hint}")
+        if (why := self.kinds[kind]) and not partial:
+            raise UnknownValueError(
+                f"There may be more of the kind {kind}: {why}. Pass partial=True for the rest."
+            )
+        return [record_as(model, r) for r in self.records if r.kind == kind and not r.removed]
+
+    def values_as(self, model: type[T]) -> T:
+        """The case's own fields and figures, by name, as one instance of your class."""
+        doubts = [why for why in self.kinds.values() if why]
+        doubts += [why for each in self.records if not each.removed for why in each.doubts.values()]
+        return values_as(model, self.findings, self.figures, next(iter(doubts), None))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,10 +36,11 @@ from router.results import Result
 from router.streaming import watch
 from router.work.code import load_with_code
 from router.work.driver import Driver
+from router.work.price_table import PriceTable, read_price_table
 from router.work.staff import Staff
 from threads.errors import ConflictError, InputError
 from threads.providers.models import Models, Provider
-from threads.records import now
+from threads.records import new_id, now
 from threads.service import Meter
 from threads.store.database import Database
 
@@ -50,6 +52,7 @@ class Router:
         self.staff = staff
         self.team: Team = staff.team
         self.cases = Cases(staff.database)
+        self._objects: Mapping[str, object] = {}
 
     @classmethod
     def load(
@@ -64,6 +67,7 @@ class Router:
         mask: bool = False,
         context_window: int | None = None,
         assistants_url: str | None = None,
+        prices: PriceTable | None = None,
     ) -> Self:
         """Load and check a bundled team or a folder. No model is loaded until the first case."""
         loaded = load_with_code(team, tools)
@@ -78,6 +82,7 @@ class Router:
             assistants_url=assistants_url or None,
             mask=mask,
             budget=budget or Budget(),
+            prices=read_price_table(prices or os.environ.get("ROUTEDESK_PRICES") or {}),
         )
         staff = Staff(loaded, models, opened, setup, settings or {})
         staff.refuse_what_needs_a_model()
@@ -96,6 +101,12 @@ class Router:
             used = set(record.models) - {NO_MODEL}
             stored["model"] = Models.again(stored["model"], stored["context_window"], used)
         return cls.load(stored.pop("source"), **stored)
+
+    def using(self, /, **objects: object) -> Self:
+        """The same router, whose tools are given these objects. None of them is stored."""
+        bound = copy(self)
+        bound._objects = {**self._objects, **objects}
+        return bound
 
     @property
     def models(self) -> list[str]:
@@ -118,7 +129,7 @@ class Router:
         on_event: Watcher | None = None,
         meter: Meter | None = None,
     ) -> Result:
-        """Work on files, folders or text as one case.
+        """Work on files, folders, bytes, file objects or text as one case.
 
         The same call finishes a case that was interrupted. Under the same `case` key, it returns
         a finished case's result, and tries a failed case again. `name` is for people to read.
@@ -142,7 +153,8 @@ class Router:
                 request,
                 name=name,
                 team=self.team,
-                version=self.staff.version,
+                # Work begun with one caller's objects is not for another caller to come upon.
+                version=new_id("call") if self._objects else self.staff.version,
                 setup=self.staff.setup,
                 analysts=driver.analysts.values(),
             )
@@ -268,8 +280,9 @@ class Router:
     async def _driver(
         self, watcher: Watcher | None, meter: Meter | None = None
     ) -> AsyncIterator[Driver]:
+        self.staff.refuse_missing(self._objects)
         async with self.staff.at_work() as analysts:
-            yield Driver(self.staff, analysts, meter, watcher)
+            yield Driver(self.staff, analysts, meter, watcher, self._objects)
 
     def _hold(self, case: str, revision: int | None) -> AbstractAsyncContextManager[HeldCase]:
         return store.hold(self.staff.database, store.existing(case, revision))

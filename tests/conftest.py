@@ -14,6 +14,9 @@ SETTINGS = (
     "API_KEY",
     "CONTEXT_WINDOW",
     "TIMEOUT",
+    "PRICES",
+    "WEBHOOK_URL",
+    "WEBHOOK_SECRET",
     "LEASE_SECONDS",
 )
 

@@ -47,7 +47,7 @@ class LeaseLostError(StoreError):
 
 
 class BudgetError(RoutedeskError):
-    """The case has used up its model calls, tokens or time."""
+    """The case has used up its model calls, tokens, time or money."""
 
 
 FailureCode = Literal["server_error", "rate_limit_exceeded", "invalid_prompt"]

@@ -1,6 +1,6 @@
 """The service as the store plus the engine, with no HTTP and no polling."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -72,6 +72,7 @@ class LocalThreads:
     _histories: dict[str, History] = field(default_factory=dict)
     _untouched: dict[str, list[Message]] = field(default_factory=dict)
     """The messages of threads that were just opened, which need not be read back."""
+    _shares: dict[str, tuple[str, Usage]] = field(default_factory=dict)
 
     async def open_thread(self, key: str, drafts: Sequence[Draft], metadata: Metadata) -> str:
         thread = Thread(id=self._id("thread", key), case_id=self.case_id, metadata=metadata)
@@ -108,7 +109,9 @@ class LocalThreads:
 
     async def advance(self, run: Run, listener: Listener | None) -> tuple[Run, Message | None]:
         if run.status in ("queued", "in_progress", "cancelling"):
-            return await self.engine.advance(run, listener, self._histories.pop(run.id, None))
+            run, said = await self.engine.advance(run, listener, self._histories.pop(run.id, None))
+            self._shares[run.id] = run.assistant_id, run.usage
+            return run, said
         written = await self.lease.database.read(
             lambda tx: rows.messages(tx, thread_id=run.thread_id, run_id=run.id)
         )
@@ -150,7 +153,12 @@ class LocalThreads:
         return [step for step in steps if run_id in (None, step.run_id)]
 
     async def spent(self) -> Usage:
-        return await self.lease.database.read(lambda tx: rows.spent(tx, self.case_id))
+        runs = await self.lease.database.read(lambda tx: rows.case_runs(tx, self.case_id))
+        self._shares.update((run.id, (run.assistant_id, run.usage)) for run in runs)
+        return sum((run.usage for run in runs), Usage())
+
+    def shares(self) -> Iterable[tuple[str, Usage]]:
+        return self._shares.values()
 
     async def delete(self) -> None:
         def work(tx: Transaction) -> None:

@@ -58,6 +58,13 @@ class Prices(Value):
         return None
 
 
+def dollars(amount: Decimal) -> str:
+    """To the cent or, below a dollar, to three figures."""
+    places = 2 if amount >= 1 or not amount else max(2, 2 - amount.adjusted())
+    whole, _, fraction = f"{amount:,.{places}f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
+
+
 def _listed(name: str, usage: Usage, vendor: str | None, server: str) -> Decimal | None:
     import genai_prices  # It takes 0.2 s.
 

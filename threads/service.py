@@ -4,7 +4,7 @@ Whatever is created is named by a key that is unique within its case. Creating i
 what is there, so a case resumes by doing the same things over, and pays only for what is new.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Protocol
@@ -87,6 +87,9 @@ class CaseThreads(Protocol):
 
     async def spent(self) -> Usage:
         """What the case's runs have used so far."""
+
+    def shares(self) -> Iterable[tuple[str, Usage]]:
+        """Each run's assistant and usage: of those that `spent` found, and those made since."""
 
     async def delete(self) -> None: ...
 

@@ -1,14 +1,20 @@
 """What a tool may know of the case that calls it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Annotated, Protocol, TypeAlias, TypeVar
 
 from pydantic import JsonValue
 
 from analysts.documents.model import Document
 from threads.errors import RoutedeskError
+
+T = TypeVar("T")
+
+GIVEN = object()
+Given: TypeAlias = Annotated[T, GIVEN]
+"""A tool's parameter `db: Given[Connection]` is the `db` of `Router.using`. No model sees it."""
 
 
 class ToolError(RoutedeskError):
@@ -52,3 +58,5 @@ class ToolContext:
     run_id: str = ""
     call_id: str = ""
     """The same when a call is made again after a crash, so it can serve as an idempotency key."""
+    objects: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """What the caller passed to `Router.using`, for this call only."""

@@ -7,16 +7,16 @@ import threading
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, get_type_hints, overload
+from typing import Any, get_args, get_type_hints, overload
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
-from analysts.tools.context import ToolContext, ToolError
+from analysts.tools.context import GIVEN, ToolContext, ToolError
 from threads.errors import InputError
 from threads.records import JsonObject, ToolSpec
 
@@ -38,6 +38,8 @@ class Tool:
     """Given the settings before any model call; raises `InputError` if one is missing."""
     repeatable: bool = False
     """It is part of routedesk and keeps its own record, so its output need not be stored."""
+    needs: tuple[str, ...] = ()
+    """The caller's objects that it cannot do without."""
 
 
 @overload
@@ -57,8 +59,8 @@ def tool(
     """Make a tool of a sync or async function. A plain function needs this only for options."""
 
     def declare(function: Function) -> Tool:
-        spec, run = _inspect(function, name or function.__name__)
-        return Tool(spec, run, needs_approval, check)
+        plain = _inspect(function, name or function.__name__)
+        return replace(plain, needs_approval=needs_approval, check=check)
 
     return declare(function) if function else declare
 
@@ -92,14 +94,12 @@ def parse_arguments(model: type[BaseModel], raw: str) -> BaseModel:
         raise ArgumentError(f"Invalid arguments ({explain(error)}). {cure}") from None
 
 
-def _inspect(
-    function: Function, name: str
-) -> tuple[ToolSpec, Callable[[ToolContext, str], Awaitable[str]]]:
+def _inspect(function: Function, name: str) -> Tool:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise InputError(f"The tool name {name!r} must be 1 to 64 letters, digits, _ or -.")
     doc = docstring_parser.parse(inspect.getdoc(function) or "")
     try:
-        model, context_names = _arguments_model(function, doc)
+        model, context_names, given = _arguments_model(function, doc)
         parameters = json_schema(model)
     except (PydanticUserError, NameError) as error:
         cause = str(error).splitlines()[0]
@@ -111,6 +111,7 @@ def _inspect(
         parsed = parse_arguments(model, raw)
         arguments = {str(model.model_fields[key].alias): value for key, value in parsed}
         arguments |= dict.fromkeys(context_names, context)
+        arguments |= {key: context.objects[key] for key in given if key in context.objects}
         if inspect.iscoroutinefunction(function):
             result = function(**arguments)
         else:
@@ -120,7 +121,8 @@ def _inspect(
         return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 
     description = (doc.description or "").strip()
-    return ToolSpec(name=name, description=description, parameters=parameters), run
+    spec = ToolSpec(name=name, description=description, parameters=parameters)
+    return Tool(spec, run, needs=tuple(key for key, is_needed in given.items() if is_needed))
 
 
 async def _in_own_thread(work: Callable[[], object]) -> Any:
@@ -142,18 +144,26 @@ async def _in_own_thread(work: Callable[[], object]) -> Any:
 
 def _arguments_model(
     function: Function, doc: docstring_parser.Docstring
-) -> tuple[type[BaseModel], list[str]]:
-    """A model of the parameters that the caller fills, and the names of those that we fill."""
+) -> tuple[type[BaseModel], list[str], dict[str, bool]]:
+    """What the model fills, what takes the context, and whether each `Given` one is needed."""
     hints = get_type_hints(function, include_extras=True)
     described = {param.arg_name: param.description for param in doc.params}
     fields: dict[str, Any] = {}
-    context_names = []
+    context_names, given = [], {}
     for name, parameter in inspect.signature(function).parameters.items():
         if hints.get(name) is ToolContext:
             context_names.append(name)
+        elif _is_given(hints.get(name)):
+            given[name] = parameter.default is parameter.empty
         elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             default = ... if parameter.default is parameter.empty else parameter.default
             about: dict[str, Any] = {"description": described[name]} if name in described else {}
             # Aliased, so that a parameter may be called `schema`, `json` or `_x`.
             fields[f"p_{name}"] = (hints.get(name, Any), Field(default, alias=name, **about))
-    return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields), context_names
+    model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+    return model, context_names, given
+
+
+def _is_given(hint: object) -> bool:
+    """Also inside a union, so that `Given[str] | None` is never left for a model to fill."""
+    return hint is GIVEN or any(map(_is_given, get_args(hint)))

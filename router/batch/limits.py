@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
-from analysts.documents.tables import read_table
-from analysts.tools.columns import Column
+from analysts.budget import Costing
+from router.work.price_table import read_price_table
 from threads.errors import InputError
+from threads.prices import Price
 from threads.records import Usage, Value
-
-_COLUMNS = ("model", "input", "output", "cached_input")
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Limits:
     cap_tokens: int | None = None
     """The most that the batch's cases may use in all, earlier runs included."""
     cap_cost: float | None = None
-    """The same in money, which needs a table of prices."""
+    """The same in money, which needs a price for every model."""
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
@@ -45,38 +45,27 @@ class Amount:
         return self.tokens > most_tokens or self.cost > most_cost
 
 
-class Price(Value):
-    """For a million tokens."""
-
-    input: float
-    output: float
-    cached_input: float
-
-    def of(self, usage: Usage) -> float:
-        fresh = usage.input_tokens - usage.cached_tokens
-        read = fresh * self.input + usage.cached_tokens * self.cached_input
-        return (read + usage.output_tokens * self.output) / 1e6
-
-
 class Prices(Value):
     models: dict[str, Price] = {}  # noqa: RUF012
 
+    as_recorded: bool = False
+    """They are the router's own, so a call's recorded cost is the more exact."""
+
     def amount(self, model: str, usage: Usage) -> Amount:
         """What no one model is known to have used is counted at the dearest of the team's."""
+        if self.as_recorded and usage.model_calls and usage.cost is not None:
+            return Amount(usage.tokens, float(usage.cost))
         prices = [self.models[model]] if model in self.models else self.models.values()
-        return Amount(usage.tokens, max((price.of(usage) for price in prices), default=0))
+        return Amount(usage.tokens, float(max((price.of(usage) for price in prices), default=0)))
 
 
-def read_prices(path: str | Path | None, models: Iterable[str], limits: Limits) -> Prices:
+def read_prices(
+    path: str | Path | None, models: Iterable[str], limits: Limits, cost: Costing
+) -> Prices:
     """The prices of these models. A row names one by its spec, or by the part after the colon."""
     if path is None:
-        if limits.cap_cost:
-            raise InputError(
-                "--cap-cost needs --prices: a CSV file with the columns model, input and output, "
-                "which gives each model's price for a million tokens."
-            )
-        return Prices()
-    rows, found = _rows(Path(path).expanduser()), {}
+        return _known_prices(models, limits, cost)
+    rows, found = read_price_table(path), {}
     for model in models:
         name = model.casefold()
         if not (price := rows.get(name) or rows.get(name.partition(":")[2] or name)):
@@ -85,27 +74,25 @@ def read_prices(path: str | Path | None, models: Iterable[str], limits: Limits) 
     return Prices(models=found)
 
 
-def _rows(path: Path) -> dict[str, Price]:
-    try:
-        table = read_table(path.name, path.read_bytes(), expect=_COLUMNS)[0]
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check --prices.") from None
-    if missing := [name for name in _COLUMNS[:3] if name not in table.header]:
-        raise InputError(f"{path} has no column `{missing[0]}`. It needs model, input and output.")
-    rows = {line: dict(zip(table.header, cells, strict=True)) for line, cells in table.rows}
-    numbers = Column([row.get(name, "") for row in rows.values() for name in _COLUMNS[1:]])
-    prices: dict[str, Price] = {}
-    for line, row in rows.items():
-        row["cached_input"] = row.get("cached_input") or row["input"]
-        where = f"{path}, line {line}"
-        price = Price(**{n: _number(row[n], numbers.decimal_mark, where) for n in _COLUMNS[1:]})
-        if prices.setdefault(row["model"].casefold(), price) != price:
-            raise InputError(f"{where}: {row['model']} has two prices. Remove one.")
-    return prices
-
-
-def _number(cell: str, decimal_mark: str | None, where: str) -> float:
-    value = Column([cell]).typed(decimal_mark).values.get(cell)
-    if not isinstance(value, int | float) or value < 0 or ("," in cell and not decimal_mark):
-        raise InputError(f"{where}: `{cell}` is not clearly a price. Write it as in 1.25.")
-    return value
+def _known_prices(models: Iterable[str], limits: Limits, cost: Costing) -> Prices:
+    """Those that the router knows, if it knows them all. A small call has the ordinary rates."""
+    probes = {
+        "input": Usage(input_tokens=1000),
+        "output": Usage(output_tokens=1000),
+        "cached_input": Usage(input_tokens=1000, cached_tokens=1000),
+    }
+    found = {}
+    for model in models:
+        costs = {name: cost(model, usage) for name, usage in probes.items()}
+        if None not in costs.values():
+            found[model] = Price(
+                **{name: (each or Decimal(0)) * 1000 for name, each in costs.items()}
+            )
+        elif limits.cap_cost:
+            raise InputError(
+                f"The price of {model} is not known, so --cap-cost needs --prices: a CSV file "
+                "with the columns model, input and output, for a million tokens."
+            )
+        else:
+            return Prices()
+    return Prices(models=found, as_recorded=True)

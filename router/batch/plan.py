@@ -19,7 +19,7 @@ from router.cases.records import Case
 from router.router import Router
 from threads.errors import InputError
 from threads.records import Usage, digest
-from threads.store import rows, schema
+from threads.store import rows
 from threads.store.rows import Transaction
 
 T = TypeVar("T")
@@ -73,7 +73,8 @@ async def planned(
     retry_failed: bool,
 ) -> AsyncIterator[Plan]:
     limits, goal = limits or Limits(), goal and clean_message(goal, "goal")
-    table = read_prices(prices, [name for name in router.models if name != NO_MODEL], limits)
+    models = [name for name in router.models if name != NO_MODEL]
+    table = read_prices(prices, models, limits, router.staff.service.cost)
     where = router.staff.database.backend.where
     own = _resolved([out, prices, *(where + suffix for suffix in _BESIDE_SQLITE)])
     with tempfile.TemporaryFile() as spool:
@@ -91,15 +92,7 @@ def pages(slots: Sequence[T]) -> Iterator[Sequence[T]]:
 
 def usages(tx: Transaction, case: Case) -> list[tuple[str, Usage]]:
     """By model. A case's own total is one for all, and is stored only when the case stops."""
-    runs = (
-        [
-            rows.to_run(row)
-            for thread in tx.find(schema.threads, case_id=case.id)
-            for row in tx.find(schema.runs, thread_id=thread["id"])
-        ]
-        if case.status == "running" or len(case.models) > 1
-        else []
-    )
+    runs = rows.case_runs(tx, case.id) if case.status == "running" or len(case.models) > 1 else []
     return [(run.profile.model, run.usage) for run in runs] or [("", case.usage)]
 
 

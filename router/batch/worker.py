@@ -160,6 +160,7 @@ class Worker:
             tools=self._tools,
             settings=self._settings,
             budget=setup.budget,
+            prices=setup.prices,
             mask=setup.mask,
             assistants_url=setup.assistants_url or "",
         )

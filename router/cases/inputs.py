@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from analysts.analyst import Analyst
 from analysts.documents import Document, read_paths, read_text
 from analysts.documents.formats import PIPED, TYPED, with_unique_names
+from analysts.documents.in_memory import InMemory, is_in_memory, read_in_memory
 from analysts.documents.parts import is_picture
 from analysts.output import Shape
 from analysts.tools.declaration import explain
@@ -19,7 +21,7 @@ from router.results import Source
 from threads.errors import InputError
 from threads.records import digest, encodable, new_id
 
-Input = str | Path | Document
+Input = str | Path | Document | InMemory
 LONGEST_MESSAGE = 250_000
 LONGEST_KEY = 500
 UNSEEN = "It is a picture with no text, and the model cannot see or is not sent pictures."
@@ -31,23 +33,34 @@ async def read_inputs(
     on_progress: Callable[[str], None] | None = None,
 ) -> list[Document]:
     """`on_progress` is told of slow pages, in the caller's own event loop."""
-    inputs = [one for each in given for one in ([each] if isinstance(each, Input) else each)]
+    inputs: list[Any] = [one for each in given for one in _one_or_many(each)]
     paths = [each for each in inputs if isinstance(each, str | Path)]
     documents = [each for each in inputs if isinstance(each, Document)]
+    contents = list(filter(is_in_memory, inputs))
     is_text = any("\n" in path for path in paths if isinstance(path, str))
-    if is_text or len(paths) + len(documents) < len(inputs) or isinstance(text, bytes):
-        raise InputError("Give each file as a path, or give its content as a string in text=.")
+    if is_text or len([*paths, *documents, *contents]) < len(inputs) or isinstance(text, bytes):
+        raise InputError(
+            "Give each file as a path, as bytes or as a file object, or give its content as a "
+            "string in text=."
+        )
+    loop = asyncio.get_running_loop()
+
+    def tell(line: str) -> None:
+        if on_progress and not loop.is_closed():
+            loop.call_soon_threadsafe(on_progress, line)
+
+    if contents:
+        documents += await asyncio.to_thread(read_in_memory, contents, tell)
     if paths:
-        loop = asyncio.get_running_loop()
-
-        def tell(line: str) -> None:
-            if on_progress and not loop.is_closed():
-                loop.call_soon_threadsafe(on_progress, line)
-
         documents += await asyncio.to_thread(read_paths, paths, on_progress=tell)
     if text is not None:
         documents.append(read_text(text))
     return with_unique_names(documents)
+
+
+def _one_or_many(given: object) -> Iterable[object]:
+    is_one = isinstance(given, str | Document) or is_in_memory(given)
+    return given if isinstance(given, Iterable) and not is_one else [given]
 
 
 def clean_message(text: str, what: str) -> str:

@@ -75,6 +75,11 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         choice=first.choice,
         delegations=delegations,
         records=[record for each in assessments for record in each.records],
+        kinds={
+            kind: gathered.unread_kinds.get(kind)
+            for gathered in (gathered_of(verdict.rules, journal) for verdict in verdicts)
+            for kind in gathered.declarations.records
+        },
         people=[person for each in assessments for person in each.people],
         findings=[finding for each in assessments for finding in each.findings],
         figures=[figure for each in assessments for figure in each.figures],
@@ -87,6 +92,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         models=list(case.models),
         documents=list(case.documents),
         usage=case.usage,
+        usage_by_analyst={} if running else case.usage_by_analyst,
         revision=journal.length,
     )
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from analysts.budget import Budget
 from analysts.findings import Correction
@@ -11,6 +11,7 @@ from analysts.journal import Entry, Work
 from personas.findings import Declarations
 from personas.keys import Review
 from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
+from threads.prices import Price
 from threads.records import JsonObject, Record, Role, Usage, Value, encodable
 
 
@@ -38,6 +39,7 @@ class Setup(Value):
     assistants_url: str | None = None
     mask: bool = False
     budget: Budget = Budget()
+    prices: dict[str, Price] = Field(default_factory=dict)
 
 
 class Case(Record):
@@ -61,6 +63,7 @@ class Case(Record):
     status: Status = "running"
     attempt: int = 0
     usage: Usage = Usage()
+    usage_by_analyst: dict[str, Usage] = Field(default_factory=dict)
     seconds: float = 0
     """Time spent working on the latest question."""
 

@@ -43,7 +43,6 @@ NO_WORKER = "No worker is alive, so the cases wait. Start `routedesk worker` on 
 @click.option("--tokens-per-minute", type=float, help="Most tokens a minute.")
 @click.option("--cap-tokens", type=int, help="Stop at this many tokens, earlier runs included.")
 @click.option("--cap-cost", type=float, help="Stop at this cost, earlier runs included.")
-@click.option("--prices", metavar="FILE", help="A CSV of model, input, output, per million tokens.")
 @click.option("--retry-failed", is_flag=True, help="Try failed and incomplete cases again.")
 @click.option("--dry-run", is_flag=True, help="Count the cases and estimate the tokens.")
 @options.mask
@@ -63,7 +62,8 @@ def batch(
     if not (out or dry_run):
         raise click.UsageError("Give --out, such as --out results.csv.")
     limits = Limits(**{name: given.pop(name) for name in vars(Limits())})
-    chosen = {name: given.pop(name) for name in ("goal", "prices", "retry_failed")}
+    chosen = {name: given.pop(name) for name in ("goal", "retry_failed")}
+    chosen["prices"] = given["prices"]
     router = loaded(partial(Router.load, team, **options.router_arguments(given)))
     if dry_run or not out:
         estimate = estimate_batch(router, source, out=out, **chosen)

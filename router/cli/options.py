@@ -57,11 +57,18 @@ mask = click.option(
     "--mask", is_flag=True, help="Hide SSNs, card and account numbers from the model."
 )
 
+prices = click.option(
+    "--prices",
+    metavar="FILE",
+    help="A CSV of model, input, output, per million tokens. [env: ROUTEDESK_PRICES]",
+)
+
 _LIMITS = {
     "model_calls": ("--max-calls", int, "model calls, retries included"),
     "tokens": ("--max-tokens", int, "tokens"),
     "seconds": ("--max-seconds", float, "seconds"),
     "depth": ("--max-depth", int, "nested delegations"),
+    "cost": ("--max-cost", float, "US dollars"),
 }
 
 
@@ -72,11 +79,12 @@ def running(command: F) -> F:
             flag,
             name,
             type=kind,
-            help=f"Most {what} for a case. [default: {getattr(Budget, name)}]",
+            help=f"Most {what} for a case. [default: {getattr(Budget, name) or 'no limit'}]",
         )
         for name, (flag, kind, what) in _LIMITS.items()
     ]
-    for option in reversed([model, database, context_window, assistants_url, settings, *limits]):
+    shared = [model, database, context_window, assistants_url, settings, prices]
+    for option in reversed([*shared, *limits]):
         command = option(command)
     return command
 

@@ -10,6 +10,7 @@ from router.cli.overview import print_overview
 from router.cli.screen import say, status, table, text
 from router.export import CaseFile
 from router.results import Delegation, Result
+from threads.prices import dollars
 
 
 def exit_code(result: Result) -> int:
@@ -108,7 +109,8 @@ def _print_ending(result: Result) -> None:
         say(status(signed.decision), f" by {signed.by}", f": {signed.reason}" * bool(signed.reason))
     usage = result.usage
     calls = f"{usage.model_calls} model call{'s' * (usage.model_calls != 1)}"
-    say(status(result.status), text(f"  {result.case_id}  {calls}, {usage.tokens:,} tokens", "dim"))
+    spent = f"{calls}, {usage.tokens:,} tokens" + (f", {dollars(usage.cost)}" if usage.cost else "")
+    say(status(result.status), text(f"  {result.case_id}  {spent}", "dim"))
     if step := _next_step(result):
         say(text(step, "dim"))
 

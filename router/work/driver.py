@@ -1,9 +1,9 @@
 """Drives a held case to its next stop: an answer, a question for a person, or a failure."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from analysts.analyst import Analyst
 from analysts.budget import Spending
@@ -36,6 +36,7 @@ class Driver:
     analysts: Mapping[Persona, Analyst]
     meter: Meter | None
     watcher: Watcher | None
+    objects: Mapping[str, object] = field(default_factory=dict)
 
     async def drive(
         self,
@@ -48,7 +49,7 @@ class Driver:
         case, clock = held.case, asyncio.get_running_loop().time
         earlier = 0 if follow_up else case.seconds
         budget, started = case.setup.budget, clock() - earlier
-        spending = Spending(budget, self.meter)
+        spending = Spending(budget, self.meter, self.staff.service.cost)
         deadline = started + budget.seconds
         threads = self.staff.service.threads_of(case.id, held.lease, spending, deadline)
         if self.watcher:
@@ -74,13 +75,28 @@ class Driver:
             deepest=self.staff.setup.budget.depth,
             mask=mask if case.setup.mask else None,
             watcher=self.watcher,
+            objects=self.objects,
         )
         about = {"gen_ai.workflow.name": case.team, "routedesk.case.id": case.id}
         with span("invoke_workflow", case.team, about), suppress(Pause):
             for turn in _due_turns(held.journal, retrying=bool(case.attempt and not follow_up)):
                 await self._answer(case, casework, shape, turn)
         seconds = earlier if spending.met_an_outage else clock() - started
-        return await held.close(usage=spending.usage, seconds=seconds)
+        shares = self._by_analyst(threads.shares())
+        return await held.close(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)
+
+    def _by_analyst(self, shares: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
+        """A persona of another team goes by `team/name`, and one that is gone by its assistant."""
+        names = {
+            analyst.assistant_id: persona.name if persona.team is self.staff.team else persona.id
+            for persona, analyst in self.analysts.items()
+        }
+        totals: dict[str, Usage] = {}
+        for assistant_id, usage in shares:
+            if usage.model_calls or usage.retries:
+                name = names.get(assistant_id, assistant_id)
+                totals[name] = totals[name] + usage if name in totals else usage
+        return totals
 
     async def _answer(self, case: Case, casework: Casework, shape: Shape | None, turn: int) -> None:
         """Have the entry persona answer one of the case's questions, on the main thread."""

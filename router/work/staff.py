@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from analysts.analyst import NO_MODEL, Analyst, is_no_model
+from analysts.budget import unpriced
 from analysts.documents import embeddings, read_paths
 from analysts.reading.reader import flat_fields
 from analysts.tools.declaration import Tool
@@ -24,8 +25,9 @@ from router.work.flows import FLOWS
 from router.work.flows.route import MOST_TOOLS
 from threads.connection import open_service
 from threads.errors import InputError
+from threads.prices import Prices
 from threads.providers.models import Models
-from threads.records import Profile, digest
+from threads.records import Profile, Usage, digest
 from threads.secrets import redact, secrets_in
 from threads.service import ModelFacts, Service
 from threads.store.database import Database
@@ -50,7 +52,8 @@ class Staff:
 
     @cached_property
     def service(self) -> Service:
-        return open_service(self.database, self.models, self.setup.assistants_url)
+        prices = Prices(own=self.setup.prices)
+        return open_service(self.database, self.models, self.setup.assistants_url, prices)
 
     @cached_property
     def tools(self) -> dict[Persona, tuple[Tool, ...]]:
@@ -80,6 +83,14 @@ class Staff:
                 raise InputError(
                     f"The team {self.team.name} cannot work with no model: {persona.name} {need}. "
                     "Choose a model with --model."
+                )
+
+    def refuse_missing(self, objects: Collection[str]) -> None:
+        for tool in (tool for tools in self.tools.values() for tool in tools):
+            if missing := [name for name in tool.needs if name not in objects]:
+                raise InputError(
+                    f"The tool {tool.spec.name} needs your object `{missing[0]}`, which is never "
+                    f"stored. Pass it from Python, as `router.using({missing[0]}=...)`."
                 )
 
     async def provision(self, *, dry_run: bool = False) -> dict[Persona, Change]:
@@ -112,6 +123,9 @@ class Staff:
         for check in {tool.check for tools in self.tools.values() for tool in tools if tool.check}:
             await asyncio.to_thread(check, self.settings)
         names = dict.fromkeys(profile.model for profile in self.profiles.values())
+        for name in names if self.setup.budget.cost else ():
+            if name != NO_MODEL and self.service.cost(name, Usage(model_calls=1)) is None:
+                raise InputError(unpriced(name))
         models = {n: _CODE if n == NO_MODEL else await self.service.prepare(n) for n in names}
         changes = await self.provision()
         classifiers = await asyncio.to_thread(self._classifiers)

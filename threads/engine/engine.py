@@ -174,7 +174,7 @@ class Engine:
             if self.meter:
                 self.meter.falter(provider.name, error)
             raise
-        cost = self.prices and cost_of(provider, reply.usage, self.prices)
+        cost = cost_of(provider, reply.usage, self.prices) if self.prices else None
         reply = replace(reply, usage=reply.usage.but(cost=cost))
         if self.meter:
             self.meter.spend(provider.name, reply.usage)

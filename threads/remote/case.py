@@ -1,6 +1,6 @@
 """The threads of one case, on the server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from threads.events import Listener
@@ -111,6 +111,9 @@ class RemoteThreads:
             for run in await thread.runs():
                 usage += self.tally.carry_over(run, await thread.steps(run.id))
         return usage
+
+    def shares(self) -> Iterable[tuple[str, Usage]]:
+        return self.tally.counted.values()
 
     async def delete(self) -> None:
         for link in await self._links():

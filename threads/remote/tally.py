@@ -15,7 +15,8 @@ class Tally:
     meter: Meter | None
     cost: Callable[[str, Usage], Decimal | None]
     _admitted: set[str] = field(default_factory=set)
-    _counted: dict[str, Usage] = field(default_factory=dict)
+    counted: dict[str, tuple[str, Usage]] = field(default_factory=dict)
+    """By run, its assistant and what it has used."""
 
     async def admit(self, mark: str, model: str, tokens: int) -> None:
         """Ask once for a request that causes a model call, however often it has to be sent."""
@@ -25,11 +26,13 @@ class Tally:
 
     def carry_over(self, run: Run, steps: Sequence[Step]) -> Usage:
         """What a run has used so far, which from now on is not news to the meter."""
-        self._counted[run.id] = self._priced(run, _usage(run, steps))
-        return self._counted[run.id]
+        usage = self._priced(run, _usage(run, steps))
+        self.counted[run.id] = run.assistant_id, usage
+        return usage
 
     def count(self, run: Run, steps: Sequence[Step]) -> None:
-        before, usage = self._counted.get(run.id, Usage()), self.carry_over(run, steps)
+        _, before = self.counted.get(run.id, ("", Usage()))
+        usage = self.carry_over(run, steps)
         counts = {name: value - getattr(before, name) for name, value in usage if name != "cost"}
         news = self._priced(run, Usage(**counts))
         if self.meter and (news.model_calls or news.tokens):

@@ -239,9 +239,13 @@ def to_run(row: Row) -> Run:
     )
 
 
+def case_runs(tx: Transaction, case_id: str) -> list[Run]:
+    threads = thread_ids(tx, case_id)
+    return [to_run(row) for id in threads for row in tx.find(schema.runs, thread_id=id)]
+
+
 def spent(tx: Transaction, case_id: str) -> Usage:
-    runs = (row for id in thread_ids(tx, case_id) for row in tx.find(schema.runs, thread_id=id))
-    return sum((to_run(row).usage for row in runs), Usage())
+    return sum((run.usage for run in case_runs(tx, case_id)), Usage())
 
 
 def lock_run(tx: Transaction, run_id: str) -> Run:

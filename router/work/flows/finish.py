@@ -4,8 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
 
 from analysts.casework import Shortfall
+from analysts.findings import cited
 from analysts.findings.prose import Basis, has_claims
 from analysts.output import Shape
 from analysts.prompts import AS_JSON
@@ -60,6 +62,8 @@ def finished(flow: Flow) -> Flow:
                 _check_citations(job, answer)
             if job.analyst.output and job.output is None:
                 answer = await job.give_output(AS_JSON)
+            if job.analyst.output and cited.has_citations(job.analyst.output.schema):
+                answer = await _check_cited_values(job, answer)
             await _check_prose(job, answer)
             await _recommend(job)
         except Shortfall as shortfall:
@@ -73,6 +77,15 @@ def _check_citations(job: Job, answer: str) -> None:
     from analysts.tools.citations import check_citations
 
     job.flags += check_citations(answer, [*job.case.documents, *job.analyst.knowledge])
+
+
+async def _check_cited_values(job: Job, answer: str) -> str:
+    """The answer with code's verdicts in it, if it is the output, so that a router sees them."""
+    is_output = answer == to_json(job.output).decode()
+    documents = [*job.case.documents, *job.analyst.knowledge]
+    faults = await asyncio.to_thread(cited.check_citations, job.output, documents)
+    job.flags += [f"{job.persona.name}'s {fault}" for fault in faults]
+    return to_json(job.output).decode() if is_output else answer
 
 
 async def _check_prose(job: Job, answer: str) -> None:
