@@ -42,6 +42,12 @@ class Crossings:
         ]
         return wanted or second or ([] if needed else allowed)
 
+    def names(self, row: Row) -> bool:
+        """Whether the row is called by one of these words alone, as in a table turned sideways."""
+        return any(
+            h.key in self._known and not h.spare for h in row.hits if h.cell in row.cells[:1]
+        )
+
     def _row_called(self, row: Row, found: Mention) -> str | None:
         hits = (hit for hit in row.hits if hit.end <= found.start and hit.spare < MOST_SPARE)
         return next((hit.key for hit in hits if hit.key in self._known), None)

@@ -15,6 +15,12 @@ _YEARLESS = re.compile(
     | (?P<day2>\d\d?)(?:st|nd|rd|th)?[ -]?(?P<month2>[A-Za-z]{3,9}) )(?![\w/:]|[.,]\d)""",
     re.VERBOSE,
 )
+_WITHIN_MONTH = re.compile(
+    r"""(?<![\w/.,$:-])(?P<start>(?:(?P<month>[A-Za-z]{3,9})\.?\ )?(?P<first>\d\d?))\ ?-\ ?
+    (?P<end>(?P<last>\d\d?)(?(month),?\ |\ (?P<month2>[A-Za-z]{3,9}),?\ )
+    (?P<year>20\d\d|(?(month)20\d\d|\d\d)))(?![\w/:]|[.,]\d)""",
+    re.VERBOSE,
+)
 _PACKED = re.compile(r"(?<![\w.,])(\d\d)(\d\d)((?:19|20)?\d\d)(?![\w.,])")
 _TO = re.compile(
     r"(?i)(?: ?(?:at )?\d\d?:\d\d ?[ap]\.?m\.?)?[\s|]*(?:-|to|through|thru|until)[\s|:]*"
@@ -23,10 +29,12 @@ _TO = re.compile(
 
 def days_on(row: Row, near: Sequence[date]) -> list[Mention]:
     """Every date on the row. One with no year takes that which brings it nearest to `near`."""
-    whole = row.values("date")
+    spans = [pair for match in _WITHIN_MONTH.finditer(row.text) for pair in _ends(match)]
+    whole = [d for d in row.values("date") if not any(_meet(d, e.start, e.end) for e in spans)]
+    whole += spans
     found = list(whole)
     for match in _YEARLESS.finditer(row.text):
-        if not any(each.start < match.end() and match.start() < each.end for each in whole):
+        if not any(_meet(each, *match.span()) for each in whole):
             # In `Feb 1 - Feb 7, 2022`, the end of the range gives the year.
             end = next((e for e in whole if _TO.fullmatch(row.text, match.end(), e.start)), None)
             anchors = [each for each in end.readings if isinstance(each, date)] if end else near
@@ -46,6 +54,20 @@ def packed_days(row: Row) -> Iterator[Mention]:
 
 def ranges(row: Row, days: Sequence[Mention]) -> Iterator[tuple[Mention, Mention]]:
     return (pair for pair in pairwise(days) if _TO.fullmatch(row.text, pair[0].end, pair[1].start))
+
+
+def _meet(found: Mention, start: int, end: int) -> bool:
+    return found.start < end and start < found.end
+
+
+def _ends(match: re.Match[str]) -> list[Mention]:
+    """Both days of `March 1-15, 2026` or `1-15 Mar 26`."""
+    month, year = month_number(match["month"] or match["month2"]), 2000 + int(match["year"][-2:])
+    with suppress(ValueError):
+        first, last = (date(year, month or 0, int(match[day])) for day in ("first", "last"))
+        ends = [Mention(*match.span("start"), (first,)), Mention(*match.span("end"), (last,))]
+        return ends * (first < last)
+    return []
 
 
 def _readings(match: re.Match[str], order: str | None, near: Sequence[date]) -> tuple[date, ...]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.passage import Row
@@ -10,6 +10,7 @@ from analysts.records.survey import Survey, within
 from analysts.records.wording import keys_of
 
 _WHOLE_PAGE = 1e9
+_HEAD = 6
 Mark = tuple[Candidate, str]
 """A sure value of a field that tells records apart, and the field's name."""
 
@@ -18,7 +19,7 @@ def divide(survey: Survey) -> list[Sequence[Row]]:
     """Each record's rows. What follows the last of a list of records is a summary, and left out."""
     rows, marks = survey.rows, _marks(survey)
     ends = list(_last_lines(survey, {each.row.index for each, _ in marks}))
-    cuts = sorted({0, len(rows), *ends, *_changes(survey, marks, ends)})
+    cuts = sorted({0, len(rows), *ends, *_changes(survey, marks, ends), *_reopenings(survey)})
     numbered = [each for each, name in marks if name == _identity(survey)[0]]
 
     def stands(part: Sequence[Row]) -> bool:
@@ -36,7 +37,7 @@ def divide(survey: Survey) -> list[Sequence[Row]]:
             records[-1] += part
         else:
             records.append(part)
-    return list(records)
+    return [rows for rows in records if not _is_look_alike(survey, rows)] or list(records)
 
 
 def strays(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
@@ -114,6 +115,28 @@ def _changes(survey: Survey, marks: Sequence[Mark], ends: Sequence[int]) -> Iter
             seen = {other: value for value, other in marks[first:at] if other != name}
             yield cut
         seen.setdefault(name, each)
+
+
+def _reopenings(survey: Survey) -> Iterator[int]:
+    """Where a ledger has ended in its closing balance, and another starts from a new one."""
+    ends = {spec.unlabelled: name for name, spec in survey.kind.fields.items()}
+    if not ends.keys() >= {"opening", "closing"}:
+        return
+    listed = sorted(item.row.index for table in survey.tables.values() for item in table.items)
+    openings = [each for each in survey.labelled[ends["opening"]] if not each.crowded]
+    for closing in _sure(survey, ends["closing"]):
+        at = bisect_left(listed, closing.row.index)
+        between = survey.rows[closing.row.index + 1 : listed[at]] if 0 < at < len(listed) else ()
+        for opening in within(openings, between)[:1] if between else ():
+            if opening.evidence == Evidence.WEAK and opening.value != closing.value:
+                yield _cut_before(survey, opening.row, closing.row)
+
+
+def _is_look_alike(survey: Survey, rows: Sequence[Row]) -> bool:
+    """Such as a loan, among the accounts of a statement: what heads it says so."""
+    barred = keys_of(survey.kind.spec.unless)
+    head = takewhile(lambda row: row.index not in survey.taken, rows[:_HEAD])
+    return any(hit.key in barred and hit.spare < 2 for row in head for hit in row.labels)
 
 
 def _cut_before(survey: Survey, row: Row, earlier: Row) -> int:

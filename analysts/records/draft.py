@@ -115,6 +115,8 @@ class Draft:
             why = "No label of it leads to a value."
             return Finding(field=name, status="not_found", type=spec.type, why=why)
         best = min(chosen[0], key=lambda each: each.is_unsure or each.evidence == Evidence.GUESS)
+        if best.crowded and best.evidence >= Evidence.WEAK and not confirmed:
+            chosen = self.groups[name]
         if len(chosen) > 1 and not _outvotes(chosen):
             rivals = " or ".join(group[0].cited() for group in chosen)
             return best.finding(name, spec, f"It could be {rivals}.")

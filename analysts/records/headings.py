@@ -16,6 +16,7 @@ from personas.fields import FieldSpec
 IN, OUT, BALANCE, UNKNOWN = "+", "-", "=", "?"
 """What a column or a title can be, besides one of the table's own columns."""
 _LONGEST_HEADING = 9
+_MARGIN = 10
 
 
 class Column(NamedTuple):
@@ -31,6 +32,12 @@ class Heading:
 
     def of(self, *roles: str) -> list[Column]:
         return [column for column in self.columns if column.role in roles]
+
+    def repeats(self, *roles: str) -> bool:
+        """Whether these columns come again and again, for rows that stand side by side."""
+        order = [column.role for column in self.of(*roles)]
+        group, times = order[: len(roles)], len(order) // len(roles)
+        return times > 1 and {*group} == {*roles} and order == group * times
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,8 +176,19 @@ def is_pair(row: Row) -> bool:
 
 
 def _could_head(row: Row) -> bool:
-    has_pairs = re.search(r": *\w", row.text)
-    return not (has_pairs or re.search(r"\d[.,/]\d\d|\$ ?\d|\d{4}", row.text))
+    cells = _without_note(row)
+    text = row.text[: cells[-1].end] if cells else ""
+    return not re.search(r": *\w|\d[.,/]\d\d|\$ ?\d|\d{4}", text)
+
+
+def _without_note(row: Row) -> list[Cell]:
+    """Its cells, but for a sentence in the margin beside them."""
+    if len(row.cells) < 3 or row.line.in_sheet:
+        return row.cells
+    *others, last = row.cells
+    is_apart = last.extent.gap(others[-1].extent) > _MARGIN
+    is_note = re.search(r"\b[a-z]{3,}.*[\d.]|\b[a-z]+ [a-z]+ [a-z]+", row.said(last))
+    return others if is_apart and is_note else row.cells
 
 
 def _joins(other: Row, row: Row) -> bool:
@@ -187,7 +205,7 @@ def _joins(other: Row, row: Row) -> bool:
 def _divided(row: Row, layout: Layout) -> Iterator[Cell]:
     """Headings that stand close together share a cell, as in `Date Description`."""
     heads = (layout.key, layout.date, BALANCE)
-    for cell in row.cells:
+    for cell in _without_note(row):
         hits = [hit for hit in row.hits if hit.cell == cell]
         roles = [layout.role(row.text[hit.start : hit.end])[0] for hit in hits]
         starts = [cell.start]

@@ -99,6 +99,9 @@ def in_columns(row: Row, layout: Layout, heading: Heading) -> Iterator[tuple[Men
                 continue
             if (specs[column.role].type if column.role in specs else "money") != type:
                 continue
+            pattern = specs[column.role].pattern if column.role in specs else None
+            if pattern and not re.match(pattern, row.said(cell)):
+                continue
             is_alone = not row.spare(cell.start, value.start)
             is_last = not row.spare(value.end, cell.end)
             leads = is_alone and row.is_amount(value) and column.extent.gap(row.extent(value)) < 0

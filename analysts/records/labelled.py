@@ -59,6 +59,9 @@ class Seeker:
             for source, section in self._labels.get(hit.key, ()):
                 if not section or is_in_section(row, hit, section):
                     yield from self._led_to(row, hit, source)
+        for source, section in self._labels.get("total", ()):
+            if section and (sums := row.unsaid_total) and is_in_section(row, sums, section):
+                yield from self._led_to(row, sums, source)
 
     def in_columns(self, row: Row) -> Iterator[Candidate]:
         """What stands under one of the field's `columns`, whatever its row is called."""
@@ -119,6 +122,8 @@ class Seeker:
             return best
         if hit.spare > MOST_SPARE or "of" in hit.before:
             return None
+        if hit.length < 2 and row.is_in_sentence(hit) and not is_marked(row, hit):
+            return Evidence.GUESS
         if not hit.spare or crossed:
             return best
         is_near = hit.length > 1 and best == Evidence.LABEL
@@ -181,6 +186,7 @@ class Seeker:
         if row.index in self._headings or (hit.spare and hit.length < 2):
             return []
         run: Run = []
+        is_sideways = any(map(self._across.names, row.within(UNDER)))
         for other in row.within(HEADING_REACH):
             if other.below(run[-1][0] if run else row) > (2.5 if run else UNDER):
                 break
@@ -191,7 +197,7 @@ class Seeker:
             if any(other.spare(*cell[:2]) for cell in cells):
                 if run or not all(continues_label(other, cell) for cell in cells):
                     break
-            elif own and has_own_label(other, own[0], row):
+            elif own and has_own_label(other, own[0], row) and not is_sideways:
                 break
             elif own:
                 run += [(other, found) for found in own]

@@ -27,7 +27,7 @@ TOTALS = _listed("total, grand total, totaling, totalling")
 SUBTOTALS = _listed("subtotal, page total")
 
 HEADINGS = {
-    "date": _listed("date, posted"),
+    "date": _listed("date, posted, post, effective"),
     "description": _listed(
         """description, details, item, particulars, transaction, payee, memo, narrative, service,
         product, activity"""
@@ -62,7 +62,8 @@ FORM_WORDS = frozenset(
         provider, claim, policy, insured, borrower, contribution, service, copy, form, wage, income,
         paid, holder, relationship, subscriber, question, inquiry, office, branch, box, payment,
         invoice, loan, benefit, charge, requested, deposit, saving, checking, mm, dd, yy, yyyy,
-        attn, customer, continued, coverage, application, file, co, applicant, to, from, due"""
+        attn, customer, continued, coverage, application, file, co, applicant, to, from, due,
+        order, resp"""
     )
 )
 """Stems that labels are made of, and people's names are not."""

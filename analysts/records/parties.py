@@ -64,22 +64,26 @@ def letterhead(rows: Sequence[Row]) -> Iterator[Candidate]:
 def _over_town(row: Row, town: Cell) -> tuple[Candidate, bool] | None:
     block = [(row, town), *_block_above(row, town)]
     streets = [at for at, (r, cell) in enumerate(block[:4]) if lexicon.STREET.match(r.said(cell))]
-    if not streets:
-        return None
-    names: list[Candidate] = []
-    for above, cell in block[streets[-1] + 1 :]:
-        name = name_in(above.said(cell))
-        if not name or (names and is_organisation(name) != is_organisation(str(names[0].value))):
-            break
-        names.insert(0, Candidate(name, above, cell.start, cell.start + len(name), Evidence.WEAK))
-        if is_organisation(name) or " " not in name:
-            break
+    # A sorting code over the name may look like a street too.
+    names = next(filter(None, (_names(block[at + 1 :]) for at in reversed(streets))), None)
     if not names or len(names) > 2:
         return None
     has_box = any(re.match(r"(?i)p\.? ?o\.? ?box", r.said(cell)) for r, cell in block)
     parts = [re.sub(r"(?i)^(?:or|and) | (?:or|and|&)$", "", str(name.value)) for name in names]
     first = names[0]
     return Candidate(" and ".join(parts), first.row, first.start, first.end, Evidence.WEAK), has_box
+
+
+def _names(block: Sequence[tuple[Row, Cell]]) -> list[Candidate]:
+    names: list[Candidate] = []
+    for row, cell in block:
+        name = name_in(row.said(cell))
+        if not name or (names and is_organisation(name) != is_organisation(str(names[0].value))):
+            break
+        names.insert(0, Candidate(name, row, cell.start, cell.start + len(name), Evidence.WEAK))
+        if is_organisation(name) or " " not in name:
+            break
+    return names
 
 
 def _block_above(row: Row, cell: Cell) -> Iterator[tuple[Row, Cell]]:

@@ -18,6 +18,7 @@ from personas.fields import ValueType
 WRAP = 1.7
 """The most lines from one line of a wrapped label to the next."""
 _LONGEST_CELL = 400
+_LONGEST_SUM = 40
 _RULE = 1.8
 """The widest gap between dollars and cents, in hundredths of the page."""
 _SPLIT_CENTS = re.compile(r"[\d,]+  +(\d\d)")
@@ -91,6 +92,17 @@ class Row:
         ]
 
     @cached_property
+    def unsaid_total(self) -> Hit | None:
+        """A row of bare sums under a table needs no label to be its total."""
+        first = self.amounts[0] if self.amounts else None
+        if not first or self.spare(0, first.start) or self.values("date"):
+            return None
+        parts = self.addends(first)
+        if not parts or self.below(parts[-1][0]) > 2.5:
+            return None
+        return Hit("total", 0, 0, Cell(0, 0, parts[-1][0].cells[0].extent), 1, (), ())
+
+    @cached_property
     def amounts(self) -> list[Mention]:
         """The sums of money that cannot be taken for a count or a code."""
         return [each for each in self.values("money") if self.is_amount(each)]
@@ -121,6 +133,18 @@ class Row:
         around = self.text[max(0, value.start - 4) : value.start]
         written = self.text[value.start : value.end]
         return bool(re.search(r"[.,]\d\d| \d\d$", written) or re.search(r"[$€£₹]\W{0,3}$", around))
+
+    def addends(self, total: Mention) -> list[tuple["Row", Mention]]:
+        """The amounts right above this one that come to it, from the top, if any do."""
+        found: list[tuple[Row, Mention]] = []
+        left, column = total.readings[0], self.extent(total)
+        for row in self.within(-_LONGEST_SUM):
+            for each in (each for each in row.amounts if row.extent(each).gap(column) < 1):
+                if isinstance(left, Decimal) and isinstance(amount := each.readings[0], Decimal):
+                    found.insert(0, (row, each))
+                    if not (left := left - amount):
+                        return found
+        return []
 
     def cell_at(self, offset: int) -> Cell:
         return next((cell for cell in self.cells if cell.end > offset), self.line.cells[-1])

@@ -89,6 +89,8 @@ class Follower:
         if self._is_summary(row, bool(days)):
             self._give_up_waiting()
             return
+        if not (self._layout.signed or self._block.heading or self._table.items):
+            self._table.items += self._summed_by(row)
         items = [] if self._block.direction == BALANCE else list(self._items(row, days))
         if items:
             self._table.items += items
@@ -210,13 +212,17 @@ class Follower:
             sided = [(found, c) for found, c in keys if c.role != layout.key]
             keys = [(found, c) for found, c in sided if found.readings[0]] or sided[:1]
         keys = [(found, column) for found, column in keys if row.is_amount(found)] or keys
-        is_grouped = len(heading.of(layout.date or "")) > 1 and len(heading.of(layout.key)) > 1
+        is_grouped = heading.repeats(layout.date or "", layout.key) and not heading.of(IN, OUT)
         if not (is_grouped or layout.signed):
             best = max(heading.of(layout.key), key=lambda c: (not c.is_weak, c.extent))
             keys = [(found, column) for found, column in keys if column is best][-1:]
+        elif not is_grouped and (plain := [key for key in keys if key[1].role == layout.key])[1:]:
+            keys = [max(plain, key=lambda key: key[0].start)]  # The net amount comes last.
         for found, column in keys:
-            own = [day for day, _ in days if day.start < found.start] if is_grouped else []
-            day = own[-1] if own else days[0][0] if days else None
+            day = days[0][0] if days else None
+            if is_grouped:
+                own = heading.of(layout.date or "")[heading.of(layout.key).index(column)]
+                day = next((each for each, under in days if under is own), day)
             item = Item(self._block, row, {layout.key: Candidate.of(row, found)})
             item.dated = (row, day) if day else self._dated
             item.direction = column.role if column.role in (IN, OUT) else sign_word(row, found)
@@ -225,6 +231,7 @@ class Follower:
                 fill(item, layout, placed, heading)
             item.is_likely = bool(day or self._waiting) or self._is_likely(item, heading)
             item.is_likely &= len(keys) == 1 or is_grouped
+            item.is_likely &= layout.signed or not self._is_closed
             if day or self._may_be_row(item, heading):
                 describe(item, layout, self._waiting)
                 yield item
@@ -253,10 +260,24 @@ class Follower:
         is_far = last and last.place is row.place and row.below(last) > (2.5 if is_typed else 20)
         return not (is_labelled or is_far or self._is_aside(row))
 
+    def _summed_by(self, total: Row) -> list[Item]:
+        """With no headings, a list is the lines over a total that come to just that much."""
+        layout = self._layout
+        if layout.specs[layout.key].type != "money" or not self._is_total(total):
+            return []
+        items = []
+        for row, found in total.addends(total.amounts[-1]) if total.amounts else ():
+            if any(hit.key in self._summaries and not hit.spare for hit in row.hits):
+                return []
+            items.append(item := Item(self._block, row, {layout.key: Candidate.of(row, found)}))
+            describe(item, layout, None)
+        return items
+
     def _headless(self, row: Row, day: Mention) -> Item | None:
         """With no headings, a row is a date, some words, an amount and perhaps a balance."""
         amounts = [each for each in row.amounts if not row.spare(each.end, len(row.text))]
-        if not 0 < len(amounts) < 3 or not row.spare(day.end, amounts[0].start):
+        amounts = amounts or [each for each in row.amounts if not row.spare(day.end, each.start)]
+        if not 0 < len(amounts) < 3 or not row.spare(day.end, len(row.text)):
             return None
         item = Item(self._block, row, {self._layout.key: Candidate.of(row, amounts[0])})
         item.dated, item.direction = (row, day), sign_word(row, amounts[0])

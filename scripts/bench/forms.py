@@ -155,10 +155,11 @@ def _verified(finding: Finding | None) -> str | None:
 
 
 def _plain(text: str) -> Decimal | str:
-    """Numbers compare as decimals, and anything else by its words."""
+    """Numbers compare as decimals, a name by its words in any order, and the rest by its words."""
     if re.fullmatch(r"-?\d+(\.\d+)?", text):
         return Decimal(text)
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    words = re.findall(r"[^\W_]+", text.casefold())
+    return " ".join(words if re.search(r"\d", text) else sorted(words))
 
 
 def run(folder: Path, answers: Iterable[Key], model: str) -> Iterator[tuple[str, Key, Tally]]:
