@@ -137,6 +137,7 @@ def _worked_out(record: Record, team: Declarations) -> Record:
                 status="verified",
                 type=spec.type,
                 value=figure.value,
+                confirmed_by=(figure.name,),
             )
     return record.but(values=values)
 

@@ -44,7 +44,8 @@ def show(text: str, type: ValueType, *, computed: bool = False) -> str:
         return text
     places = len(text.partition(".")[2])
     if computed:
-        places = min(places, 4) if type == "number" else 2
+        is_rate = type == "percent" and places == 3 and text.endswith("5")  # Such as 6.625%.
+        places = min(places, 4) if type == "number" or is_rate else 2
     elif type == "money":
         places = max(places, 2)
     with localcontext(rounding=ROUND_HALF_UP):

@@ -95,6 +95,13 @@ class Layout:
         stacks = [[(row, cell)] for cell in _divided(row, self)]
         around = [*row.within(-1.5 * WRAP), *row.within(WRAP)]
         joined = [other for other in around if _joins(other, row)] if len(stacks) > 1 else []
+        if len(stacks) < 3 and any(
+            other.index > row.index
+            and len(other.cells) > len(stacks)
+            and any(hit.key in known for hit in other.labels)
+            for other in joined
+        ):
+            return None  # The headings are on that row, and this may be their title.
         for other in joined:
             for cell in other.cells:
                 over = [stack for stack in stacks if stack[0][1].extent.gap(cell.extent) < 0]
@@ -195,9 +202,10 @@ def _joins(other: Row, row: Row) -> bool:
     """A title stands alone at the left, and a line of text runs across several columns."""
     if row.line.in_sheet or not other.cells or not _could_head(other):
         return False
-    first = other.cells[0].extent
-    is_title = len(other.cells) == 1 and first.left < row.cells[0].extent.right
-    is_first_item = other.index > row.index and len(other.cells) == 1 and first.right < 50
+    first, edge = other.cells[0].extent, _without_note(row)[-1].extent.right + _MARGIN
+    is_alone = sum(cell.extent.left < edge for cell in other.cells) < 2
+    is_title = is_alone and first.left < row.cells[0].extent.right
+    is_first_item = other.index > row.index and is_alone and first.right < 50
     spans = max(sum(c.extent.gap(own.extent) < 0 for c in row.cells) for own in other.cells)
     return not (is_title or is_first_item) and (spans < 2 or len(other.cells) > 2)
 

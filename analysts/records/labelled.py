@@ -191,6 +191,8 @@ class Seeker:
             if other.below(run[-1][0] if run else row) > (2.5 if run else UNDER):
                 break
             cells = [cell for cell in other.cells if owns(row, hit, cell.extent)]
+            if is_sideways and other.amounts:
+                cells = [c for c in cells if c is not other.cells[0] or not other.spare(*c[:2])]
             own = [v for v in self._values(other) if other.cell_at(v.start) in cells]
             if own and self._spec.type == "boolean":
                 return [(other, own[0])]

@@ -1,6 +1,7 @@
 """Code's reading of a packet's sections, with each document that is there twice counted once."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -14,6 +15,8 @@ from analysts.records.splitting import Section, numbering, pages_by_place
 from analysts.records.survey import Kind, Survey
 from personas.findings import OTHER, KindSpec
 
+_AMOUNT = re.compile(r"\d[.,]\d\d\b")
+_STAMP = 8
 Kept = Callable[[Record], Record | None]
 """Given what code has read, the record that stands for it from an earlier reading, if any does."""
 
@@ -99,13 +102,23 @@ def _without_copies(
     pages: Sequence[tuple[Place, Page]],
 ) -> tuple[list[tuple[Place, Page]], dict[Place, Place]]:
     """The pages that are new, and for each of the others, the page that it repeats."""
-    seen: dict[str, Place] = {}
+    seen: dict[object, list[tuple[Place, Counter[str]]]] = {}
     copies = {}
     for place, page in pages:
-        text = "".join(page.text.split())
-        if re.search(r"\d\d", text) and (first := seen.setdefault(text, place)) != place:
+        words, amounts = Counter(page.text.split()), tuple(_AMOUNT.findall(page.text))
+        alike = seen.setdefault(amounts or "".join(page.text.split()), [])
+        first = next((at for at, theirs in alike if _differ_by_a_stamp(words, theirs)), None)
+        if first and re.search(r"\d\d", page.text):
             copies[place] = first
+        else:
+            alike.append((place, words))
     return [(place, page) for place, page in pages if place not in copies], copies
+
+
+def _differ_by_a_stamp(one: Counter[str], other: Counter[str]) -> bool:
+    """Whether one has all of the other's words, and at most a few more, such as `Second notice`."""
+    fewer, more = sorted((one, other), key=Counter.total)
+    return fewer <= more and (more - fewer).total() <= min(_STAMP, fewer.total() // 10)
 
 
 def _share(before: Draft, draft: Draft) -> None:

@@ -218,7 +218,7 @@ class Follower:
             keys = [(found, column) for found, column in keys if column is best][-1:]
         elif not is_grouped and (plain := [key for key in keys if key[1].role == layout.key])[1:]:
             keys = [max(plain, key=lambda key: key[0].start)]  # The net amount comes last.
-        for found, column in keys:
+        for found, column in sorted(keys, key=lambda key: key[0].start):
             day = days[0][0] if days else None
             if is_grouped:
                 own = heading.of(layout.date or "")[heading.of(layout.key).index(column)]

@@ -22,6 +22,7 @@ _MOST_MISSED = 0.45
 _TYPE_SHARE = 0.75
 _NUMBER = re.compile(r"\d.*\d")
 _MISGROUPED = re.compile(r"\d,(\d{0,2}|\d{4,})\.\d\d\b")
+_POINTED = re.compile(r"\d\.\d\d$")
 _SMUDGE = re.compile(b"\xff{10,}")
 _BLURRED = "OCR could not make out much of the writing. Give a sharper scan."
 
@@ -148,6 +149,8 @@ def _is_sure(word: tuple[Letter, ...], height: float) -> bool:
     scores = [letter.score for letter in word]
     if not any(letter.text.isdigit() for letter in word):
         return fmean(scores) >= _SURE_WORD
+    if _POINTED.search(spelt(word)) and _has_room_for_a_point((*word[:-3], *word[-2:]), height):
+        del scores[-3]  # A point on a form's rule is faint, but the room that it takes is plain.
     # OCR passes over a smudged digit without losing confidence, but leaves room for it.
     steps = [b.along - a.along for a, b in pairwise(word) if (a.text + b.text).isdigit()]
     usual = median([b.along - a.along for a, b in pairwise(word)] or [0])
@@ -168,8 +171,13 @@ def _cuts(word: tuple[Letter, ...], line: Line, boxes: list[Rect]) -> Iterator[i
             yield from (index, index + 1)
     steps = [(second.along - first.along) / line.height for first, second in pairwise(word)]
     yield from (index for index, step in enumerate(steps, 1) if step > 1.4)
-    if re.search(r"(?<![.,\d])\d{4,}$", spelt(word)):
-        # OCR places a letter only to a sixth of the line's height, so less would be noise.
-        cents = steps.pop(-2)
-        if cents > max(median(steps), steps[-1], 0.48) + 0.2:
-            yield len(word) - 2
+    if re.search(r"(?<![.,\d])\d{4,}$", spelt(word)) and _has_room_for_a_point(word, line.height):
+        yield len(word) - 2
+
+
+def _has_room_for_a_point(digits: tuple[Letter, ...], height: float) -> bool:
+    """Whether the last two stand apart from the others."""
+    steps = [(second.along - first.along) / height for first, second in pairwise(digits)]
+    cents = steps.pop(-2)
+    # OCR places a letter only to a sixth of the line's height, so less would be noise.
+    return cents > max(median(steps), steps[-1], 0.48) + 0.2

@@ -30,6 +30,14 @@ def invoice(number, *rows, total=None):
 
 
 BUMPER, PAINT = ("03/16/2026", "Bumper", 1500), ("03/17/2026", "Paint", 600)
+SERVICES = """\
+Health insurance claim form
+Patient's name: Ada Sample
+
+Dates of service   CPT      Charges
+03/16/2026         99204    1,500.00
+Total charge: 1,500.00
+"""
 
 
 @pytest.fixture
@@ -92,6 +100,11 @@ def test_a_coinsurance_that_was_not_found_leaves_the_payment_unknown(analyze, cl
         ([invoice("A-1", BUMPER, PAINT), invoice("A-2", PAINT)], "no_duplicate_line"),
         ([invoice("A-1", BUMPER, ("12/20/2025", "Tyres", 80))], "line_within_cover"),
         ([invoice("A-1", BUMPER, PAINT, total=2200)], "total_adds_up"),
+        (
+            [invoice("A-1", BUMPER).replace("\n\n", "\nBill to: Bo Other\n\n")],
+            "bill_is_the_claimants",
+        ),
+        ([invoice("A-1", BUMPER), SERVICES], "service_is_not_invoiced_too"),
     ],
 )
 def test_a_fault_in_the_bills_is_flagged(analyze, bills, check):
@@ -107,9 +120,9 @@ def test_a_public_claim_form_gives_its_figures(claims):
     }.items()  # fmt: skip
 
 
-def test_a_scan_whose_points_are_faint_and_that_does_not_add_up_is_not_billed(claims):
+def test_a_scan_with_a_faint_point_and_that_does_not_add_up_is_not_billed(claims):
     result = claims.analyze(shared("data/documents/cms1500_scan.png"))
     (record,) = result.records
     lines = [(row["amount"].value, row["amount"].status) for row in record.tables["lines"]]
-    assert lines == [("170.00", "unverified"), ("140.00", "unverified"), ("93.00", "verified")]
+    assert lines == [("170.00", "unverified"), ("140.00", "verified"), ("93.00", "verified")]
     assert (shown(result)["charges_total"], shown(result)["billed"]) == ("405.00", "unknown")

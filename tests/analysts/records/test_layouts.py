@@ -1,0 +1,160 @@
+"""Layouts that real documents have, each written small."""
+
+import pytest
+
+from tests.analysts.records.reading import column, pages, records, verified
+
+HEAD = """\
+Account statement
+00012345 XYZ 001 212 NNNN
+ADA R SAMPLE
+12 KITE LN
+ANYTOWN OH 45402
+Statement period: {period}
+Opening balance     1,000.00
+Closing balance     1,454.90
+
+"""
+
+
+def statement(table, period="03/01/2026 to 03/31/2026"):
+    (record,) = records(pages(HEAD.format(period=period) + table))
+    return record
+
+
+def one(text, team):
+    (record,) = records(pages(text), team)
+    return record
+
+
+def test_a_holder_is_found_under_a_sorting_code():
+    assert verified(statement(""))["account_holder"] == "ADA R SAMPLE"
+
+
+@pytest.mark.parametrize("period", ["March 1-31, 2026", "Mar 1 - 31 2026", "1-31 MAR 26"])
+def test_a_period_within_one_month_may_name_it_once(period):
+    read = verified(statement("", period))
+    assert (read["period_start"], read["period_end"]) == ("2026-03-01", "2026-03-31")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        """\
+Date    Description    Amount     Net amount   Settlement date
+03/02   Grocer         -45.10     -45.10       03/03
+03/05   Pay            500.00     500.00       03/06""",
+        """\
+Withdrawals                                    There was 1 withdrawal
+Date    Amount    Description                  that came to $45.10.
+03/02   45.10     Grocer
+
+Deposits                                       There was 1 deposit
+Date    Amount    Description                  that came to $500.00.
+03/05   500.00    Pay""",
+        """\
+Amount    Date     Reference      Amount    Date     Reference
+-45.10    03/02    1041           500.00    03/05    1042""",
+    ],
+    ids=["net amount", "notes in the margin", "side by side"],
+)
+def test_each_row_counts_once_with_its_own_date(table):
+    record = statement(table)
+    assert column(record, "transactions") == ["-45.10", "500.00"]
+    assert column(record, "transactions", "date") == ["2026-03-02", "2026-03-05"]
+
+
+def test_accounts_with_no_numbers_are_apart_and_a_loan_is_none_of_them():
+    def ledger(title, opening, amount, closing):
+        return (
+            f"{title}\nDate    Description         Amount     Balance\n"
+            f"03/01   Balance forward                {opening}\n"
+            f"03/10   Transfer            {amount}     {closing}\n"
+            f"03/31   Ending balance                 {closing}\n\n"
+        )
+
+    text = "Account statement\nMember name: Ada Sample\nStatement period: 03/01/26 - 03/31/26\n\n"
+    text += ledger("Savings", "800.00", "100.00", "900.00")
+    text += ledger("Checking", "500.00", "100.00-", "400.00")
+    text += ledger("Car     Annual percentage rate 6.2%", "990.00", "290.00-", "700.00")
+    found = [verified(record) for record in records(pages(text))]
+    assert [(each["opening_balance"], each["closing_balance"]) for each in found] == [
+        ("800.00", "900.00"),
+        ("500.00", "400.00"),
+    ]
+    assert {each["account_holder"] for each in found} == {"Ada Sample"}
+
+
+STUB = """\
+Pay statement
+Employee: Ada Sample      Employer: Kite Works Inc
+Pay period: 03/01/2026 - 03/07/2026     Pay date: 03/13/2026
+
+"""
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        """\
+Earnings     Hours     Current     YTD
+Hourly       32:00     896.00      11,872.00
+Vacation     8:00      224.00      448.00
+             40:00     1,120.00    12,320.00
+Net pay                879.76      9,677.36""",
+        """\
+             Total gross     Net pay
+Current      1,120.00        879.76
+YTD          12,320.00       9,677.36""",
+    ],
+    ids=["sums with no label", "turned sideways"],
+)
+def test_a_stub_s_gross_is_its_total(table):
+    read = verified(one(STUB + table, "loans"))
+    assert (read["gross_pay"], read["ytd_gross"]) == ("1120.00", "12320.00")
+
+
+INVOICE = "Invoice\nInvoice number: A-1041\nInvoice date: 03/02/2026\n\n"
+
+
+def test_payments_below_the_total_are_not_charges():
+    table = """\
+Date         Description           Charges
+02/10/2026   X-ray                  400.00
+02/11/2026   Splint                 100.00
+             Total charges          500.00
+02/25/2026   Insurance payment     -350.00
+             Balance due            150.00"""
+    record = one(INVOICE + table, "claims")
+    assert (verified(record)["total"], column(record, "lines")) == ("500.00", ["400.00", "100.00"])
+
+
+@pytest.mark.parametrize(("total", "lines"), [("188.00", ["125.00", "63.00"]), ("190.00", [])])
+def test_lines_with_no_headings_count_only_if_they_make_the_total(total, lines):
+    table = f"Hook-up        125.00\nMileage         63.00\nTotal          {total}"
+    assert column(one(INVOICE + table, "claims"), "lines") == lines
+
+
+def test_a_stamped_copy_counts_once():
+    table = """\
+Description                            Amount
+Front bumper cover and paint           400.00
+Left lamp with its frame               100.00
+Total                                  500.00"""
+    (record,) = records(pages(INVOICE + table, f"SECOND NOTICE\n{INVOICE}{table}"), "claims")
+    assert (column(record, "lines"), len(record.copies)) == (["400.00", "100.00"], 1)
+
+
+def test_a_coverage_with_no_amount_for_its_limit_is_still_a_row():
+    text = """\
+Policy declarations
+Named insured: Ada Sample
+Policy number: A-1041
+Policy period: 01/01/2026 to 12/31/2026
+
+Coverage       Limit                Deductible
+Liability      $100,000
+Collision      Actual cash value    $500"""
+    record = one(text, "claims")
+    assert column(record, "coverages", "coverage") == ["Liability", "Collision"]
+    assert column(record, "coverages", "deductible")[1] == "500"
