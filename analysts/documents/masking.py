@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from analysts.documents import Document
+from analysts.documents.model import Document
 from analysts.documents.formats import with_unique_names
 
 _GAP = r"[ \u00a0.\-\u2010-\u2015]"
