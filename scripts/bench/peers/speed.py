@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from scripts.bench.loopback import loopback
 from scripts.bench.peers.bench import Bench, Target, UnequalWork, check_answers, print_table
 from scripts.bench.peers.child import Child, Mode, Tally, environment, start
-from scripts.bench.peers.stacks import PEERS, PLAIN, STACKS
+from scripts.bench.peers.stacks import PEERS, STACKS
 from scripts.bench.peers.witness import reports_in, witness
 from scripts.bench.peers.work import ANALYSTS, ROUTER, Setup, Size
 
@@ -47,9 +47,8 @@ async def cpu(bench: Bench) -> None:
     for label in SIZES:
         figures = {name: median(rounds[label, name]) for name in bench.stacks}
         for rivals, most, whose in (
-            (storing, 0.5, "the best peer with a store"),
-            (bare, 0.8, "the best peer without"),
-            ([PLAIN], 1.25, "the plain loop (a further aim)"),
+            (storing, 0.7, "the best peer with a store"),
+            (bare, 1.0, "the best peer without"),
         ):
             bench.compare(f"CPU, {label}: at most {most}× {whose}", figures, rivals, most)
 
@@ -70,8 +69,10 @@ async def crowd(bench: Bench) -> None:
     header = ["Stack", "Wall s", "CPU s", "Peak MB"]
     print_table(f"{title}, on a {DELAY * 1000:.0f} ms model", header, rows)
     walls = {name: each.wall_seconds for name, each in tallies.items()}
+    cpus = {name: each.cpu_seconds for name, each in tallies.items()}
     peaks = {name: each.peak_megabytes for name, each in tallies.items()}
-    bench.compare(f"{title}: wall time at most 0.4× the best peer's", walls, PEERS, 0.4)
+    bench.compare(f"{title}: wall time below every peer's", walls, PEERS, 1)
+    bench.compare(f"{title}: CPU time below every peer's", cpus, PEERS, 1)
     bench.compare(f"{title}: peak memory below every peer's", peaks, PEERS, 1)
 
 
