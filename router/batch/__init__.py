@@ -6,8 +6,7 @@ own: whatever has no finished case under its key is what is left to do.
 
 from router.batch.estimate import Estimate, estimate_batch, estimate_batch_async
 from router.batch.limits import Limits
-from router.batch.progress import Progress
-from router.batch.run import run_batch, run_batch_async
+from router.batch.run import Progress, run_batch, run_batch_async
 
 __all__ = [
     "Estimate",

@@ -1,7 +1,6 @@
 """Holds each model call of one case to its batch's rate limits and cap, and notes outages."""
 
 import asyncio
-import logging
 import time
 from collections import deque
 from functools import partial
@@ -9,14 +8,12 @@ from typing import Any
 
 from router.batch.ledger import Account, Change, Ledger, release
 from router.batch.limits import Amount, Limits, Prices
-from threads.errors import RoutedeskError, ServiceError
+from threads.errors import RoutedeskError, ServiceError, log
 from threads.records import Usage
 
 POLL_SECONDS = 0.1
 LONGEST_SLEEP = 2.0
 """A waiting call looks up this often, in case the batch has stopped."""
-
-log = logging.getLogger("routedesk")
 
 
 class Stopped(RoutedeskError):

@@ -1,9 +1,10 @@
-"""Sets a batch's inputs against the stored cases, to find what is left to do."""
+"""Sets a batch's inputs against the stored cases, and reads those that are left to do."""
 
 import asyncio
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from typing import TypeVar
 
 from analysts.analyst import NO_MODEL
 from router.batch.limits import Amount, Limits, Prices, read_prices
-from router.batch.sources import Item, Source, find_items
+from router.batch.sources import Item, Parcel, Source, find_items
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
 from router.cases.inputs import clean_message
 from router.cases.records import Case
@@ -25,6 +26,8 @@ from threads.store.rows import Transaction
 T = TypeVar("T")
 PAGE = 200
 _BESIDE_SQLITE = ("", "-wal", "-shm", "-journal", "-locks")
+READERS = 4
+"""Not the loop's own threads, which tools and name look-ups wait for."""
 
 
 @dataclass(slots=True)
@@ -130,3 +133,42 @@ def _look_up(slots: Sequence[Slot], prices: Prices, retry_failed: bool, tx: Tran
             if retry_failed and case.status in FELL_SHORT:
                 slot.status, slot.retry = "unfinished", case.attempt
     return spent
+
+
+async def read_each(
+    slots: Iterable[Slot],
+    at_once: int,
+    use: Callable[[Slot, Parcel | None], Awaitable[bool]],
+    record: Recorder,
+) -> None:
+    """Hand each slot to `use` until that returns False. What is stored is not read again."""
+    waiting, loop = iter(slots), asyncio.get_running_loop()
+    readers = ThreadPoolExecutor(READERS, "routedesk-document")
+
+    async def take_turns() -> None:
+        for slot in waiting:
+            try:
+                read = None if slot.is_stored else loop.run_in_executor(readers, slot.item.read)
+                parcel = await read if read else None
+            except InputError as error:
+                record(slot, Outcome(status="failed", problem=str(error)))
+                continue
+            if not await use(slot, parcel):
+                return
+
+    try:
+        await all_or_none(take_turns() for _ in range(at_once))
+    finally:
+        readers.shutdown(wait=False, cancel_futures=True)
+
+
+async def all_or_none(work: Iterable[Awaitable[None]]) -> None:
+    """The first error ends the rest, and is raised as it is."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,7 +1,6 @@
 """Queues a batch's cases through DBOS, and waits for the workers."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,15 +13,13 @@ from sqlalchemy.exc import DBAPIError
 from analysts.analyst import NO_MODEL
 from router.batch import orders
 from router.batch.ledger import Account, SharedLedger, Stop
-from router.batch.orders import Order, Ticket
-from router.batch.packing import pack
-from router.batch.plan import PAGE, Plan, Recorder, Slot, pages
-from router.batch.reading import READERS, all_or_none, read_each
+from router.batch.orders import Order, Ticket, pack
+from router.batch.plan import PAGE, READERS, Plan, Recorder, Slot, all_or_none, pages, read_each
 from router.batch.sources import Parcel
 from router.batch.work import Outcome, stored_case
 from threads.errors import ConflictError, InputError, StoreError
 from threads.records import digest, new_id, now
-from threads.store.database import PATIENCE_SECONDS, Lease
+from threads.store.database import Lease
 from threads.store.rows import Transaction
 from threads.store.schema import batches, ledgers, parcels
 
@@ -184,18 +181,11 @@ class _Run:
 
     async def _dbos(self, call: Callable[[], T]) -> T:
         """Wait out a restart as long as the store does. DBOS would wait for ever."""
-        backend, deadline = self._database.backend, time.monotonic() + PATIENCE_SECONDS
-        while True:
-            try:
-                return await asyncio.to_thread(call)
-            except DBAPIError as error:
-                is_transient = isinstance(error.orig, Exception) and backend.is_transient(
-                    error.orig
-                )
-                if not is_transient or time.monotonic() > deadline:
-                    cause = str(error.orig).partition("\n")[0]
-                    raise StoreError(f"Cannot use the queue in {backend.where}: {cause}.") from None
-            await asyncio.sleep(POLL_SECONDS)
+        try:
+            return await asyncio.to_thread(self._database.patiently, call)
+        except DBAPIError as error:
+            where, cause = self._database.backend.where, str(error.orig).partition("\n")[0]
+            raise StoreError(f"Cannot use the queue in {where}: {cause}.") from None
 
 
 def _outcome(task: WorkflowStatus) -> Outcome:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,18 +11,47 @@ from router.batch.ledger import Account, MemoryLedger, Stop
 from router.batch.limits import Limits
 from router.batch.meter import BatchMeter
 from router.batch.output import check_output, write_rows
-from router.batch.plan import Plan, Recorder, Slot, pages, planned
-from router.batch.progress import Progress
-from router.batch.reading import READERS, read_each
+from router.batch.plan import READERS, Plan, Recorder, Slot, pages, planned, read_each
 from router.batch.rows import Layout, Row, read_rows
 from router.batch.sources import Parcel, Source
-from router.batch.work import Outcome, work_on
+from router.batch.work import FELL_SHORT, Outcome, RowStatus, work_on
 from router.blocking import blocking
 from router.router import Router
 from threads.errors import InputError, require_extra
 
 CONCURRENCY = 8
 MAX_CONCURRENCY = 1000
+
+
+@dataclass
+class Progress:
+    """Reported as the batch goes, and returned at its end. Earlier runs' work is included."""
+
+    cases: int
+    statuses: Counter[RowStatus] = field(default_factory=Counter)
+    """How many cases have each status."""
+    kept: int = 0
+    """How many needed no work in this run."""
+    tokens: int = 0
+    cost: float | None = None
+    """Known at the end, given prices."""
+    problems: Counter[str] = field(default_factory=Counter)
+    """Known at the end: how many cases have each first problem."""
+    workers: int | None = None
+    """How many are alive, on PostgreSQL."""
+    stopped: Stop | None = None
+
+    @property
+    def done(self) -> int:
+        return self.cases - self.statuses["unfinished"]
+
+    @property
+    def failures(self) -> int:
+        return sum(count for status, count in self.statuses.items() if status in FELL_SHORT)
+
+    @property
+    def ok(self) -> bool:
+        return self.done == self.cases and not self.failures
 
 
 async def run_batch_async(

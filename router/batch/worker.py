@@ -1,7 +1,6 @@
 """A worker: takes queued cases from PostgreSQL, and takes over those of workers that have died."""
 
 import asyncio
-import logging
 import tempfile
 import threading
 from collections.abc import Iterable, Mapping
@@ -22,7 +21,7 @@ from router.batch.sources import Parcel
 from router.batch.work import Outcome, Task, work_on
 from router.router import Router
 from router.work.code import load_with_code
-from threads.errors import InputError, RoutedeskError, StoreError, describe
+from threads.errors import InputError, RoutedeskError, StoreError, describe, log
 from threads.providers.models import Models
 from threads.records import digest, now
 from threads.store.database import Database, Lease
@@ -36,8 +35,6 @@ KEPT_SECONDS = 30 * 86_400
 DRAIN_SECONDS = 20
 TAKEOVERS = 5
 """A case that has outlived this many workers may be what kills them, and is failed."""
-
-log = logging.getLogger("routedesk")
 
 
 class Worker:

@@ -14,8 +14,7 @@ from personas.errors import choices
 from personas.fields import FieldSpec
 from personas.keys import as_name
 from personas.team import Persona
-from router.evaluation.targets import Targets
-from router.evaluation.values import expected_values
+from router.evaluation.values import Targets, expected_values
 from threads.errors import InputError
 
 TEXT, PATH, ANALYST = COLUMNS = ("text", "path", "analyst")

@@ -18,8 +18,7 @@ from personas.team import Persona, Team
 from router.blocking import blocking
 from router.evaluation.labelled import Labelled, Row, read_labelled
 from router.evaluation.scores import Evaluation, Item
-from router.evaluation.targets import given
-from router.evaluation.values import score_field
+from router.evaluation.values import given, score_field
 from router.examples import Classifier
 from router.results import Result
 from router.router import Router

@@ -58,7 +58,7 @@ class Classifier:
         if not candidates:
             raise InputError("There is nobody to choose from. Give at least one candidate.")
         require_extra("examples", "Choosing by examples", "numpy")
-        from router.examples.cache import cached
+        from router.examples.ridge import cached
 
         kept = _select(candidates)
         content = [(each.description, each.examples) for each in kept]

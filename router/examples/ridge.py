@@ -4,13 +4,21 @@ It has a closed form for what each example would score had it been left out. Tho
 the weight of each kind of feature, and the temperature that turns scores into probabilities.
 """
 
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysts.documents.embeddings import MODEL
 from router.examples.features import Array, Features
+from threads.drafts import draft_of
+from threads.folders import cache_folder
 
 Labels = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -25,6 +33,7 @@ _SWITCH_COST = 2.0
 _TRIAL_ROWS = 600
 _TEMPERATURES = np.geomspace(1, 40, 50)
 _USUAL_TEMPERATURE = 8.0
+_KEPT_MODELS = 64
 
 
 class Ridge(NamedTuple):
@@ -144,3 +153,34 @@ def _log_softmax(logits: Array) -> Array:
     shifted = logits - logits.max(axis=-1, keepdims=True)
     logs: Array = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return logs
+
+
+def cached(content: object, fit: Callable[[], Ridge]) -> Ridge:
+    """The model stored for this JSON content, or else the one that `fit` makes."""
+    path = cache_folder() / "examples" / f"{_key(content)}.npz"
+    # A damaged archive fails its checksum, or raises one of many errors before that.
+    with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        return Ridge(**arrays)
+    model = fit()
+    with suppress(OSError):
+        _store(model, path)
+    return model
+
+
+def _key(content: object) -> str:
+    """Covers this package's source too, so that no other version's model is ever read."""
+    digest = hashlib.sha256(json.dumps([MODEL, content]).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def _store(model: Ridge, path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with draft_of(path) as draft:
+        with draft.open("wb") as file:
+            np.savez(file, **model._asdict())
+        draft.replace(path)
+    stored = sorted(path.parent.glob("*.npz"), key=lambda each: each.stat().st_mtime)
+    for old in stored[:-_KEPT_MODELS]:
+        old.unlink()

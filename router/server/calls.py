@@ -10,13 +10,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from router.server import views
 from router.server.library import Library
 from router.server.parsing import Id, Piece, parse, parse_json
 from router.server.refusals import RequestError
 from router.server.views import Json
 from threads.hosting.records import EntryStatus
 from threads.hosting.runner import Runner
-from threads.hosting.stored import Paging
+from threads.hosting.stored import Collection, Paging, R
 from threads.store.database import Database, Work
 
 T = TypeVar("T")
@@ -85,6 +86,34 @@ class Routes:
             return handler
 
         return declare
+
+    def lists(
+        self, path: str, records: Collection[R], view: Callable[[R], Json], *filters: str
+    ) -> None:
+        @self.on("GET", path)
+        async def page(call: Call, **scope: str) -> Json:
+            asked = call.query(Query)
+            only = asked.model_dump(include=set(filters))
+            found = await call.read(lambda tx: records.page(tx, asked.paging, only, **scope))
+            return views.listing(found, view)
+
+    def gets(self, path: str, records: Collection[R], view: Callable[[R], Json]) -> None:
+        @self.on("GET", path)
+        async def get(call: Call, id: str, **scope: str) -> Json:
+            return view(await call.read(lambda tx: records.get(tx, id, lock=False, **scope)))
+
+    def deletes(
+        self,
+        path: str,
+        records: Collection[R],
+        kind: str,
+        remove: Callable[..., None] | None = None,
+    ) -> None:
+        @self.on("DELETE", path)
+        async def delete(call: Call, id: str, **scope: str) -> Json:
+            await call.read(lambda tx: records.get(tx, id, lock=False, **scope))
+            await call.write(lambda tx: (remove or records.remove)(tx, id, **scope))
+            return {"id": id, "object": kind, "deleted": True}
 
     def bound(self, api: Api) -> list[Route]:
         return [_route(api, *each) for each in self.declared]

@@ -12,10 +12,8 @@ from opentelemetry.trace import SpanKind
 
 from threads.attempts import retried, span
 from threads.engine import lifecycle
-from threads.engine.halt import Halt
-from threads.engine.hosted_tools import MAX_USES, HostedTools, citations
 from threads.engine.lifecycle import History
-from threads.engine.sent_text import SentText
+from threads.engine.serving import MAX_USES, Halt, HostedTools, SentText, citations
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
 from threads.prices import Prices

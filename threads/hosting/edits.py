@@ -74,7 +74,7 @@ def change(
     return collection.change(tx, id, change, thread_id=thread_id)
 
 
-def delete_message(tx: Transaction, thread_id: str, id: str) -> None:
+def delete_message(tx: Transaction, id: str, thread_id: str) -> None:
     claim(tx, thread_id)
     stored.messages.remove(tx, id, thread_id=thread_id)
 

@@ -12,9 +12,7 @@ from typing import Protocol
 
 from threads.engine import lifecycle
 from threads.engine.engine import Engine, ModelSource
-from threads.engine.halt import Halt
-from threads.engine.hosted_tools import HostedTools
-from threads.engine.sent_text import SentText
+from threads.engine.serving import Halt, HostedTools, SentText
 from threads.errors import NotFoundError, StoreError, describe, log
 from threads.events import RunEvent
 from threads.hosting import edits, stored

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
+from functools import lru_cache
 
 from pydantic_core import from_json, to_json
 
@@ -93,7 +94,7 @@ def plain(request: Request, without: Collection[str], model: str, window: int) -
         turns = _alternating(turns)
     profile = profile.but(
         instructions="" if Feature.SYSTEM in without else profile.instructions,
-        tools=tuple(_tool(tool, without) for tool in tools),
+        tools=tuple(_tool(tool.model_dump_json(), frozenset(without)) for tool in tools),
         output=output,
         temperature=None if Feature.TEMPERATURE in without else profile.temperature,
         top_p=None if Feature.TOP_P in without else profile.top_p,
@@ -119,7 +120,10 @@ def _schema(schema: JsonObject, strict: bool, without: Collection[str]) -> tuple
     return fitted or schema, fitted is not None
 
 
-def _tool(tool: ToolSpec, without: Collection[str]) -> ToolSpec:
+@lru_cache(maxsize=512)
+def _tool(spec: str, without: frozenset[str]) -> ToolSpec:
+    """Cached, since every request repeats its tools, and this was 4% of a case's profile."""
+    tool = ToolSpec.model_validate_json(spec)
     parameters, strict = _schema(tool.parameters, tool.strict, without if tool.strict else ())
     return tool.but(parameters=parameters, strict=strict)
 

@@ -81,7 +81,7 @@ class Database:
     def _start(self) -> None:
         self.backend = backend = _backend(self.address)
         self._keeps_order = self.backend.writers == 1
-        self._patiently = Retrying(
+        self.patiently = Retrying(
             retry=retry_if_exception(lambda e: backend.is_transient(getattr(e, "orig", e))),
             wait=wait_random_exponential(0.05, 2),
             stop=stop_after_delay(PATIENCE_SECONDS),
@@ -190,7 +190,7 @@ class Database:
     def _transact(self, begin: str, work: Work[T]) -> T:
         where = self.backend.where
         try:
-            result: T = self._patiently(self._attempt, begin, work)
+            result: T = self.patiently(self._attempt, begin, work)
         except (DBAPIError, self.backend.engine.dialect.loaded_dbapi.Error) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreError(f"Cannot use the database {where}: {cause}.") from error

@@ -4,7 +4,7 @@ from pydantic import Field
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
-from router.server import file_views, views
+from router.server import views
 from router.server.calls import Call, Query, Routes
 from router.server.file_bodies import Upload
 from router.server.parsing import Id, parse
@@ -15,6 +15,8 @@ from threads.hosting import files, stored
 _DOWNLOAD = {"content-disposition": "attachment", "x-content-type-options": "nosniff"}
 
 routes = Routes()
+routes.gets("/files/{id}", stored.files, views.file)
+routes.deletes("/files/{id}", stored.files, "file", files.delete)
 
 
 class FileQuery(Query):
@@ -27,7 +29,7 @@ async def list_files(call: Call) -> Json:
     query = call.query(FileQuery)
     only = {"purpose": query.purpose}
     page = await call.read(lambda tx: stored.files.page(tx, query.paging, only))
-    return views.listing(page, file_views.file)
+    return views.listing(page, views.file)
 
 
 @routes.on("POST", "/files")
@@ -39,19 +41,7 @@ async def upload_file(call: Call) -> Json:
         settings, data = parse(Upload, dict(form)), await upload.read()
     name = upload.filename or "upload"
     file = await call.api.library.add(name, data, settings.purpose, settings.seconds)
-    return file_views.file(file)
-
-
-@routes.on("GET", "/files/{id}")
-async def get_file(call: Call, id: str) -> Json:
-    return file_views.file(await call.read(lambda tx: stored.files.get(tx, id)))
-
-
-@routes.on("DELETE", "/files/{id}")
-async def delete_file(call: Call, id: str) -> Json:
-    await call.read(lambda tx: stored.files.get(tx, id))
-    await call.write(lambda tx: files.delete(tx, id))
-    return views.deleted("file", id)
+    return views.file(file)
 
 
 @routes.on("GET", "/files/{id}/content")

@@ -15,6 +15,7 @@ HOLD_SECONDS = 1.0
 """How long a poll helper's request waits for the run to stop, which saves it asking again."""
 
 routes = Routes()
+routes.lists("/threads/{thread_id}/runs", stored.runs, views.run)
 
 
 @routes.on("POST", "/threads/runs")
@@ -43,13 +44,6 @@ async def create_run(call: Call, thread_id: str) -> Json | Response:
     stream = _stream(call, body.stream)
     await call.api.runner.start(run, lambda tx: edits.add_messages(tx, thread_id, messages), stream)
     return stream.started(run) if stream else views.run(run)
-
-
-@routes.on("GET", "/threads/{thread_id}/runs")
-async def list_runs(call: Call, thread_id: str) -> Json:
-    paging = call.query(Query).paging
-    page = await call.read(lambda tx: stored.runs.page(tx, paging, thread_id=thread_id))
-    return views.listing(page, views.run)
 
 
 @routes.on("GET", "/threads/{thread_id}/runs/{id}")

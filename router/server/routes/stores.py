@@ -1,6 +1,6 @@
 """Vector stores, their files and their batches."""
 
-from router.server import file_views, views
+from router.server import views
 from router.server.calls import Call, Query, Routes
 from router.server.file_bodies import EntryChange, NewBatch, NewEntry, NewStore, Search, StoreChange
 from router.server.views import Json
@@ -9,7 +9,12 @@ from threads.hosting.records import Batch, Entry, VectorStore
 from threads.records import new_id
 from threads.store.rows import Transaction
 
+ENTRY = "/vector_stores/{store_id}/files/{id}"
+
 routes = Routes()
+routes.deletes("/vector_stores/{id}", stored.stores, "vector_store.deleted", files.delete_store)
+routes.gets(ENTRY, stored.entries, views.entry)
+routes.deletes(ENTRY, stored.entries, "vector_store.file.deleted")
 
 
 @routes.on("GET", "/vector_stores")
@@ -38,13 +43,6 @@ async def change_store(call: Call, id: str) -> Json:
     return await call.write(lambda tx: _store(tx, stored.stores.change(tx, id, body.applied)))
 
 
-@routes.on("DELETE", "/vector_stores/{id}")
-async def delete_store(call: Call, id: str) -> Json:
-    await call.read(lambda tx: stored.stores.get(tx, id))
-    await call.write(lambda tx: files.delete_store(tx, id))
-    return views.deleted("vector_store.deleted", id)
-
-
 @routes.on("POST", "/vector_stores/{id}/search")
 async def search_store(call: Call, id: str) -> Json:
     body = await call.body(Search)
@@ -54,8 +52,8 @@ async def search_store(call: Call, id: str) -> Json:
     passages = await call.api.library.search(
         queries, list(admitted.values()), body.max_num_results, body.ranking_options.score_threshold
     )
-    data = [file_views.result(found, admitted[found.file_id].attributes) for found in passages]
-    page = file_views.whole_page("vector_store.search_results.page", data)
+    data = [views.result(found, admitted[found.file_id].attributes) for found in passages]
+    page = views.whole_page("vector_store.search_results.page", data)
     return {**page, "search_query": queries}
 
 
@@ -66,23 +64,17 @@ async def list_entries(call: Call, store_id: str, batch_id: str | None = None) -
     page = await call.read(
         lambda tx: stored.entries.page(tx, query.paging, only, store_id=store_id)
     )
-    return views.listing(page, file_views.entry)
+    return views.listing(page, views.entry)
 
 
 @routes.on("POST", "/vector_stores/{store_id}/files")
 async def create_entry(call: Call, store_id: str) -> Json:
     entry = (await call.body(NewEntry)).entry(store_id)
     await call.write(lambda tx: files.enter(tx, store_id, [entry]))
-    return file_views.entry(entry)
+    return views.entry(entry)
 
 
-@routes.on("GET", "/vector_stores/{store_id}/files/{id}")
-async def get_entry(call: Call, store_id: str, id: str) -> Json:
-    entry = await call.read(lambda tx: stored.entries.get(tx, id, store_id=store_id))
-    return file_views.entry(entry)
-
-
-@routes.on("POST", "/vector_stores/{store_id}/files/{id}")
+@routes.on("POST", ENTRY)
 async def change_entry(call: Call, store_id: str, id: str) -> Json:
     body = await call.body(EntryChange)
 
@@ -90,22 +82,15 @@ async def change_entry(call: Call, store_id: str, id: str) -> Json:
         return entry.but(attributes=body.attributes or {}) if body.given("attributes") else entry
 
     changed = await call.write(lambda tx: stored.entries.change(tx, id, change, store_id=store_id))
-    return file_views.entry(changed)
-
-
-@routes.on("DELETE", "/vector_stores/{store_id}/files/{id}")
-async def delete_entry(call: Call, store_id: str, id: str) -> Json:
-    await get_entry(call, store_id, id)
-    await call.write(lambda tx: stored.entries.remove(tx, id, store_id=store_id))
-    return views.deleted("vector_store.file.deleted", id)
+    return views.entry(changed)
 
 
 @routes.on("GET", "/vector_stores/{store_id}/files/{id}/content")
 async def read_entry(call: Call, store_id: str, id: str) -> Json:
-    await get_entry(call, store_id, id)
+    await call.read(lambda tx: stored.entries.get(tx, id, store_id=store_id))
     text = await call.read(lambda tx: files.text(tx, id))
     data = [{"type": "text", "text": text}] if text else []
-    return file_views.whole_page("vector_store.file_content.page", data)
+    return views.whole_page("vector_store.file_content.page", data)
 
 
 @routes.on("POST", "/vector_stores/{store_id}/file_batches")
@@ -133,8 +118,8 @@ async def cancel_batch(call: Call, store_id: str, id: str) -> Json:
 
 
 def _store(tx: Transaction, store: VectorStore) -> Json:
-    return file_views.store(store, files.tally(tx, store_id=store.id))
+    return views.store(store, files.tally(tx, store_id=store.id))
 
 
 def _batch(tx: Transaction, batch: Batch) -> Json:
-    return file_views.batch(batch, files.tally(tx, store_id=batch.store_id, batch_id=batch.id))
+    return views.batch(batch, files.tally(tx, store_id=batch.store_id, batch_id=batch.id))

@@ -2,11 +2,18 @@
 
 from router.server import views
 from router.server.bodies import Labels, NewMessage, NewThread, Resourced
-from router.server.calls import Call, Query, Routes
+from router.server.calls import Call, Routes
 from router.server.views import Json
 from threads.hosting import edits, stored
 
+MESSAGE = "/threads/{thread_id}/messages/{id}"
+
 routes = Routes()
+routes.gets("/threads/{id}", stored.threads, views.thread)
+routes.deletes("/threads/{id}", stored.threads, "thread.deleted", edits.delete_thread)
+routes.lists("/threads/{thread_id}/messages", stored.messages, views.message, "run_id")
+routes.gets(MESSAGE, stored.messages, views.message)
+routes.deletes(MESSAGE, stored.messages, "thread.message.deleted", edits.delete_message)
 
 
 @routes.on("POST", "/threads")
@@ -17,33 +24,11 @@ async def create_thread(call: Call) -> Json:
     return views.thread(opened)
 
 
-@routes.on("GET", "/threads/{id}")
-async def get_thread(call: Call, id: str) -> Json:
-    return views.thread(await call.read(lambda tx: stored.threads.get(tx, id)))
-
-
 @routes.on("POST", "/threads/{id}")
 async def change_thread(call: Call, id: str) -> Json:
     body = await call.body(Resourced)
     changed = await call.write(lambda tx: edits.change_thread(tx, id, body.supplied, body.supply))
     return views.thread(changed)
-
-
-@routes.on("DELETE", "/threads/{id}")
-async def delete_thread(call: Call, id: str) -> Json:
-    await call.read(lambda tx: stored.threads.get(tx, id))
-    await call.write(lambda tx: edits.delete_thread(tx, id))
-    return views.deleted("thread.deleted", id)
-
-
-@routes.on("GET", "/threads/{thread_id}/messages")
-async def list_messages(call: Call, thread_id: str) -> Json:
-    query = call.query(Query)
-    only = {"run_id": query.run_id}
-    page = await call.read(
-        lambda tx: stored.messages.page(tx, query.paging, only, thread_id=thread_id)
-    )
-    return views.listing(page, views.message)
 
 
 @routes.on("POST", "/threads/{thread_id}/messages")
@@ -53,21 +38,8 @@ async def create_message(call: Call, thread_id: str) -> Json:
     return views.message(message)
 
 
-@routes.on("GET", "/threads/{thread_id}/messages/{id}")
-async def get_message(call: Call, thread_id: str, id: str) -> Json:
-    message = await call.read(lambda tx: stored.messages.get(tx, id, thread_id=thread_id))
-    return views.message(message)
-
-
-@routes.on("POST", "/threads/{thread_id}/messages/{id}")
+@routes.on("POST", MESSAGE)
 async def change_message(call: Call, thread_id: str, id: str) -> Json:
     change = (await call.body(Labels)).labelled
     changed = await call.write(lambda tx: edits.change(tx, stored.messages, thread_id, id, change))
     return views.message(changed)
-
-
-@routes.on("DELETE", "/threads/{thread_id}/messages/{id}")
-async def delete_message(call: Call, thread_id: str, id: str) -> Json:
-    await call.read(lambda tx: stored.messages.get(tx, id, thread_id=thread_id))
-    await call.write(lambda tx: edits.delete_message(tx, thread_id, id))
-    return views.deleted("thread.message.deleted", id)

@@ -1,12 +1,31 @@
-"""Streamed text for a listener that cannot take any back, as no Assistants client can."""
+"""What a server adds to the engine: its own tools, a way to halt, and text that stays sent."""
 
+import asyncio
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import Protocol
 
 from threads.errors import ServiceError
 from threads.events import Delta
 from threads.providers.models import Reply
-from threads.records import IncompleteReason, Message, Run, RunStatus, Step, now
+from threads.records import (
+    Citation,
+    IncompleteReason,
+    Message,
+    Profile,
+    Run,
+    RunStatus,
+    Step,
+    ToolCall,
+    ToolUse,
+    now,
+)
 
+MAX_USES = 12
+"""After this many uses in one run, the model is no longer offered hosted tools."""
+_MARKER = re.compile(r"【(\d+:\d+)[^【】]{0,200}】")
 # Clients take "something went wrong" to mean that a new run may well succeed.
 DIVERGED = (
     "Sorry, something went wrong: the model's reply broke off after part of it was sent, and "
@@ -17,6 +36,46 @@ _REASONS: dict[RunStatus, IncompleteReason] = {
     "expired": "run_expired",
     "failed": "run_failed",
 }
+
+
+class HostedTools(Protocol):
+    async def equip(self, run: Run) -> Profile:
+        """The run's profile, with each hosted tool added as a function named for its kind."""
+
+    async def use(self, run: Run, call: ToolCall, number: int, room: int) -> tuple[str, ToolUse]:
+        """Answer a call in about `room` tokens at most. `number` counts the thread's uses."""
+
+
+def citations(text: str, uses: Sequence[ToolUse]) -> tuple[Citation, ...]:
+    """Where the text cites a passage that a search really returned."""
+    files = {passage.label: passage.file_id for use in uses for passage in use.passages}
+    return tuple(
+        Citation(file_id=files[marker[1]], start=marker.start(), end=marker.end())
+        for marker in _MARKER.finditer(text)
+        if marker[1] in files
+    )
+
+
+class Halt:
+    def __init__(self) -> None:
+        self._asked = False
+        self._watching: asyncio.Timeout | None = None
+
+    def ask(self) -> None:
+        if self._watching and not self._asked:
+            self._watching.reschedule(0)
+        self._asked = True
+
+    @asynccontextmanager
+    async def watch(self) -> AsyncIterator[None]:
+        """Ends the block with a `TimeoutError` once a halt is asked for."""
+        if self._asked:
+            raise TimeoutError
+        try:
+            async with asyncio.timeout(None) as self._watching:
+                yield
+        finally:
+            self._watching = None
 
 
 class SentText:
