@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from analysts.documents.model import Document
 from analysts.documents.formats import with_unique_names
+from analysts.documents.model import Document
 
 _GAP = r"[ \u00a0.\-\u2010-\u2015]"
 _DASH = r"[ ]{0,12}[\-\u2010-\u2015][ ]{0,12}"
