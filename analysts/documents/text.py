@@ -1,5 +1,6 @@
 """Plain text: decoding it, making it safe to store, and wording what was left out."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ _UNSTORABLE = re.compile(f"[{_CONTROLS}\ud800-\udfff]")
 _TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e0000-\U000e007f]+")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _EXCERPT = 200
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # A guess among all encodings takes a short Western text for Greek, Hebrew or Chinese.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Programs declare these by habit, whatever they write.
@@ -33,7 +35,13 @@ def decode(data: bytes, declared: str | None = None) -> str:
     else:
         found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
         text = data.decode(found["encoding"] or "utf-8", "replace")
-    if "\0" in text or len(_BINARY.findall(text, 0, 10_000)) > min(len(text), 10_000) / 50:
+    # Any bytes pass for UTF-16. Writing has a mark, or at least a space, a digit or a line end.
+    is_noise = b"\0" in data and not data.startswith(_MARKS) and not re.search(r"[\n -~]", text)
+    if (
+        is_noise
+        or "\0" in text
+        or len(_BINARY.findall(text, 0, 10_000)) > min(len(text), 10_000) / 50
+    ):
         raise UnreadableError(
             "it is a binary file (it holds NUL or control bytes) of no supported kind. "
             "Save it as PDF, DOCX, XLSX, a picture or UTF-8 text."
