@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from itertools import pairwise
 
-from analysts.findings.notation import Mention, month_number
+from analysts.findings.notation import Mention, month_number, serial_date
 from analysts.records.passage import Row
 
 _YEARLESS = re.compile(
@@ -44,7 +44,10 @@ def days_on(row: Row, near: Sequence[date]) -> list[Mention]:
 
 
 def packed_days(row: Row) -> Iterator[Mention]:
-    """Such as 05232026, which only the heading of its column makes a date."""
+    """Such as 05232026, or a sheet's 46165, which only the heading of its column makes a date."""
+    for cell in row.cells if row.line.in_sheet else ():
+        if (day := serial_date(row.said(cell))) and 1990 < day.year < 2060:
+            yield Mention(cell.start, cell.end, (day,))
     for match in _PACKED.finditer(row.text):
         a, b, year = map(int, match.groups())
         month, day = (b, a) if row.passage.style.date_order == "dmy" else (a, b)

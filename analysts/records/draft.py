@@ -13,7 +13,7 @@ from analysts.findings.notation import Mention
 from analysts.findings.values import AbsentError, Known, Outcome
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.confirming import Option, Verdict, confirm
-from analysts.records.days import days_on
+from analysts.records.days import days_on, packed_days
 from analysts.records.passage import Row
 from analysts.records.signs import RUNNING, Entry, Reading, readings
 from analysts.records.survey import Survey, anchors
@@ -240,7 +240,7 @@ def _is_day(finding: Finding) -> bool:
 
 def _dated(row: Row, seen: Mention, near: Sequence[date]) -> Candidate | None:
     """A row's date, now that its record gives it a year."""
-    if seen.end - seen.start >= 6 and row.text[seen.start : seen.end].isdigit():
+    if seen in packed_days(row):
         return Candidate.of(row, seen)
     day = next((day for day in days_on(row, near) if day.start == seen.start), None)
     return Candidate.of(row, day) if day else None

@@ -58,7 +58,8 @@ def row_dates(
     found = days_on(row, _SOME_YEAR)
     columns = heading.of(layout.date) if heading else []
     if row.line.in_sheet and not found:
-        found = list(packed_days(row))
+        packed = packed_days(row)
+        found = [d for d in packed if any(c.extent.gap(row.extent(d)) < 0 for c in columns)]
     days: list[tuple[Mention, Column | None]] = []
     for day in found:
         lead = row.text[row.cell_at(day.start).start : day.start]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import zip_longest
 from typing import Literal
@@ -10,7 +9,7 @@ from typing import Literal
 from analysts.findings import Correction, Figure, Finding, assess
 from analysts.findings.model import from_text
 from analysts.findings.names import fold, same_name
-from analysts.findings.notation import BLANKS
+from analysts.findings.notation import BLANKS, serial_date
 from personas.fields import KINDS, FieldSpec
 from personas.findings import Declarations, FigureSpec
 from personas.formulas import NUMBER
@@ -22,8 +21,6 @@ from threads.records import Value
 
 _ADDRESS = re.compile(r"(?P<kind>\w+)(?:\[\d+\])?\.(?P<name>\w+)(?:\[\d+\]\.(?P<column>\w+))?")
 Outcome = Literal["right", "unverified", "not_found", "wrong_but_passed"]
-
-_SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
 class Targets:
@@ -95,8 +92,8 @@ def expected_values(name: str, spec: FieldSpec, cell: str) -> tuple[Finding, ...
     """A cell is read as a reviewer's correction is, once a spreadsheet's habits are undone."""
     if cell.lower() in BLANKS and (spec.type not in ("text", "name", "choice") or "/" in cell):
         return ()
-    if spec.type == "date" and (serial := re.fullmatch(r"(\d{5})(?:[.,]\d+)?", cell)):
-        cell = str(_SPREADSHEET_EPOCH + timedelta(days=int(serial[1])))
+    if spec.type == "date" and (day := serial_date(cell)):
+        cell = str(day)
     typed = Correction(field=name, value=cell, by="label")
     try:
         findings = assess(Declarations(fields={name: spec}), [], [typed]).findings

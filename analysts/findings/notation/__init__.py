@@ -7,7 +7,14 @@ from typing import Self
 
 from analysts.findings.model import Scalar, to_text
 from analysts.findings.notation.answers import answers, choice_named, chosen
-from analysts.findings.notation.dates import dates, month_number, orders_shown, undated, whole_date
+from analysts.findings.notation.dates import (
+    dates,
+    month_number,
+    orders_shown,
+    serial_date,
+    undated,
+    whole_date,
+)
 from analysts.findings.notation.mention import Mention, plain
 from analysts.findings.notation.numbers import (
     CURRENCY,
@@ -31,6 +38,7 @@ __all__ = [
     "month_number",
     "plain",
     "read_value",
+    "serial_date",
     "typed_value",
     "whole_date",
     "whole_number",

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 _LANGUAGES = ("de", "de_AT", "nl", "fr", "es", "it", "pt", "da", "sv", "nb", "pl")
@@ -162,3 +162,9 @@ def whole_date(text: str) -> tuple[WrittenDate, str | None] | None:
         text, time = text[: clock.start()], f"{hour:02}:{clock[2]}:{clock[3] or '00'}"
     found = dates(text, in_boxes=True)
     return (found[0], time) if found and found[0][:2] == (0, len(text)) else None
+
+
+def serial_date(cell: str) -> date | None:
+    """A spreadsheet that has lost a date's format shows the days since the end of 1899."""
+    serial = re.fullmatch(r"(\d{5})(?:[.,]\d+)?", cell)
+    return date(1899, 12, 30) + timedelta(days=int(serial[1])) if serial else None

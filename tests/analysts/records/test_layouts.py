@@ -55,8 +55,9 @@ Date    Amount    Description                  that came to $500.00.
         """\
 Amount    Date     Reference      Amount    Date     Reference
 -45.10    03/02    1041           500.00    03/05    1042""",
+        "Date | Description | Amount\n46083 | Grocer | -45.10\n46086 | Pay | 500.00",
     ],
-    ids=["net amount", "notes in the margin", "side by side"],
+    ids=["net amount", "notes in the margin", "side by side", "dates as a sheet's numbers"],
 )
 def test_each_row_counts_once_with_its_own_date(table):
     record = statement(table)
