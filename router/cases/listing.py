@@ -73,6 +73,8 @@ class CaseFilter(Period):
     """Only what is to be reviewed or waits for documents."""
     assignee: str | None = None
     """The empty name stands for nobody."""
+    free_for: str | None = None
+    """Only what this person has, or nobody."""
     decision: Decision | None = None
     teams: tuple[str, ...] | None = None
     """The only teams that the asker may see."""
@@ -87,6 +89,8 @@ class CaseFilter(Period):
             found.append(stage.in_(AWAITING))
         if self.assignee is not None:
             found.append(func.coalesce(row.assignee, "") == _storable(self.assignee))
+        if self.free_for is not None:
+            found.append(func.coalesce(row.assignee, "").in_(["", _storable(self.free_for)]))
         if self.teams is not None:
             found.append(row.team.in_(self.teams))
         return found + self.holds(row.created_at) + search.matches(self.search or "")

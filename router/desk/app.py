@@ -14,7 +14,7 @@ from router.accounts import Role
 from router.accounts.oidc import OpenIdProvider
 from router.accounts.sessions import Sessions
 from router.archive import Cases
-from router.desk import acts, admin, entrance, pages
+from router.desk import acts, admin, case, entrance, intake, pages
 from router.desk.admission import Handler, admit
 from router.desk.background import Work
 from router.desk.teams import Teams
@@ -25,9 +25,18 @@ from threads.providers.models import Models
 from threads.store.database import Database
 
 _CASE = "/cases/{case}"
-_FINDING = _CASE + "/findings/{name}/{nth:int}"
-_RECORD = _CASE + "/records/{name}"
 _PAGE = _CASE + "/documents/{document:int}/pages/{page:int}"
+# All of these are the case's page, each with something else shown beside it.
+_CASE_PAGES = (
+    _CASE,
+    _CASE + "/findings/{finding}/{nth:int}",
+    _CASE + "/figures/{figure}",
+    _CASE + "/checks/{check}",
+    _CASE + "/records/{record}",
+    _CASE + "/actions/{action}",
+    _PAGE,
+)
+_UPLOAD = "/uploads/{upload}"
 # Each address with the least role that may ask for it. None is open to strangers.
 ROUTES: list[tuple[str, str, Handler, Role | None]] = [
     ("GET", "/sign-in", entrance.door, None),
@@ -36,20 +45,20 @@ ROUTES: list[tuple[str, str, Handler, Role | None]] = [
     ("GET", entrance.CALLBACK, entrance.from_provider, None),
     ("POST", "/sign-out", entrance.sign_out, None),
     ("GET", "/", pages.queue, "viewer"),
-    ("GET", "/new", pages.new_case, "reviewer"),
-    ("POST", "/new", acts.start, "reviewer"),
-    ("GET", _CASE, pages.case, "viewer"),
-    ("POST", _CASE, acts.on_case, "reviewer"),
-    ("GET", _CASE + "/live", pages.live, "viewer"),
-    ("GET", _CASE + "/export/{format}", pages.export, "viewer"),
-    ("GET", _CASE + "/threads/{thread}", pages.thread, "viewer"),
-    ("GET", _FINDING, pages.finding, "viewer"),
-    ("POST", _FINDING, acts.correct, "reviewer"),
-    ("GET", _RECORD, pages.record, "viewer"),
-    ("POST", _RECORD, acts.change_record, "reviewer"),
-    ("GET", _PAGE, pages.document, "viewer"),
-    ("POST", _PAGE, acts.sort_page, "reviewer"),
-    ("GET", _PAGE + "/image", pages.image, "viewer"),
+    ("GET", "/arriving", pages.arriving, "viewer"),
+    ("GET", "/summary", pages.summary, "viewer"),
+    ("GET", "/new", intake.new_case, "reviewer"),
+    ("POST", "/new", intake.start, "reviewer"),
+    ("GET", _UPLOAD, intake.upload, "reviewer"),
+    ("POST", _UPLOAD, intake.discard, "reviewer"),
+    ("GET", _UPLOAD + "/live", intake.live, "reviewer"),
+    *(("GET", path, case.page, "viewer") for path in _CASE_PAGES),
+    *(("POST", path, acts.on_case, "reviewer") for path in _CASE_PAGES),
+    ("GET", _CASE + "/live", case.live, "viewer"),
+    ("GET", _CASE + "/next", pages.next_case, "viewer"),
+    ("GET", _CASE + "/export/{format}", case.export, "viewer"),
+    ("GET", _CASE + "/threads/{thread}", case.thread, "viewer"),
+    ("GET", _PAGE + "/image", case.image, "viewer"),
     ("GET", "/account", admin.account, "viewer"),
     ("POST", "/account", admin.on_account, "viewer"),
     ("GET", "/admin/users", admin.users, "admin"),

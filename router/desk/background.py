@@ -2,14 +2,16 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
 from analysts.events import Event, Watcher
+from router.desk.uploads import Uploads
 from router.results import Result
 from threads.errors import describe, log
+from threads.records import now
 
-_TAIL = 400
+_TAIL = 2000
 
 Call = Callable[[Watcher], Awaitable[Result]]
 
@@ -20,40 +22,57 @@ class Activity:
     said: str = ""
 
     def hear(self, event: Event) -> None:
-        if event.type == "text":
-            self.said = (self.said + event.text)[-_TAIL:]
-        elif event.type in ("tool", "note", "retry"):
-            self.doing, self.said = "Calls " * (event.type == "tool") + event.text, ""
+        match event.type:
+            case "text":
+                self.said = (self.said + event.text)[-_TAIL:]
+            case "tool":
+                self.doing, self.said = f"Uses {event.text.replace('_', ' ')}", ""
+            case "retry":
+                self.doing, self.said = "The model did not answer. Trying again.", ""
+            case "note":
+                self.doing, self.said = event.text, ""
+
+
+@dataclass
+class Run:
+    """One stretch of work on a case."""
+
+    started_at: int = field(default_factory=now)
+    heard_at: int = field(default_factory=now)
+    activity: dict[str, Activity] = field(default_factory=lambda: defaultdict(Activity))
+    """By the key of each report."""
 
 
 class Work:
     """A case that is still here when the server stops is left interrupted, to be resumed."""
 
     def __init__(self) -> None:
+        self.uploads = Uploads()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._activity: dict[str, Mapping[str, Activity]] = {}
+        self._runs: dict[str, Run] = {}
 
-    def activity(self, case: str) -> Mapping[str, Activity]:
-        """By the key of each report. Empty for a case that another process drives."""
-        return self._activity.get(case, {})
+    def run(self, case: str) -> Run | None:
+        """None for a case that another process drives."""
+        return self._runs.get(case)
 
     async def start(self, call: Call) -> str:
         """Returns the case's id once it is under way. Raises whatever went wrong before that."""
         begun: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(self._run(call, begun))
+        task = asyncio.create_task(self._perform(call, begun))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return await asyncio.shield(begun)
 
-    async def _run(self, call: Call, begun: asyncio.Future[str]) -> None:
-        jobs: dict[str, Activity] = defaultdict(Activity)
+    async def _perform(self, call: Call, begun: asyncio.Future[str]) -> None:
+        run = Run()
 
         def hear(event: Event) -> None:
+            run.heard_at = now()
             if event.type == "case":
-                self._activity[event.text] = jobs
+                self._runs[event.text] = run
                 begun.set_result(event.text)
             else:
-                jobs[event.job].hear(event)
+                run.activity[event.job].hear(event)
 
         try:
             result = await call(hear)
@@ -65,4 +84,4 @@ class Work:
             else:
                 begun.set_exception(error)
         finally:
-            self._activity = {id: each for id, each in self._activity.items() if each is not jobs}
+            self._runs = {case: each for case, each in self._runs.items() if each is not run}

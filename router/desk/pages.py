@@ -1,169 +1,142 @@
-"""What the desk shows."""
+"""The pages over many cases: the queue, and the summary."""
 
-import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
 
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from analysts.documents import Document, page_image
-from analysts.documents.limits import MAX_FILE_BYTES
-from analysts.findings import Finding
-from router.cases.listing import CaseFilter
-from router.desk.citation import MarkedPage, cited, mark, place_of
-from router.desk.visit import Visit
-from router.export import CaseFile
-from router.export.addresses import findings_at
-from threads.errors import InputError, NotFoundError
+from router.accounts.sessions import derived
+from router.cases.listing import AWAITING, CaseFilter, Period, Queue
+from router.desk.uploads import Upload
+from router.desk.visit import Visit, redirect
 
-_DOWNLOADS = {
-    "html": ("html", "text/html"),
-    "markdown": ("md", "text/markdown"),
-    "json": ("json", "application/json"),
+_FILTERS = ("search", "team", "since", "until", "status")
+_LONGEST_FILTER = 200
+_BAD_DAY = "This is not a day that can be used, so it is ignored. Write one such as 2026-03-04."
+
+
+@dataclass(frozen=True)
+class _View:
+    title: str
+    wanted: CaseFilter
+    is_own: bool = False
+
+    def count(self, queue: Queue) -> int:
+        if self.is_own:
+            return queue.mine
+        if self.wanted.assignee == "":
+            return queue.unassigned
+        stages = AWAITING if self.wanted.awaiting else [self.wanted.stage]
+        return sum(n for stage, n in queue.stages.items() if stage in stages or None in stages)
+
+
+_VIEWS = {
+    "todo": _View("To do", CaseFilter(awaiting=True)),
+    "mine": _View("Mine", CaseFilter(awaiting=True), is_own=True),
+    "unassigned": _View("Unassigned", CaseFilter(awaiting=True, assignee="")),
+    "waiting": _View("Waiting for documents", CaseFilter(stage="waiting")),
+    "working": _View("With the team", CaseFilter(stage="working")),
+    "decided": _View("Decided", CaseFilter(stage="decided")),
+    "all": _View("All", CaseFilter()),
 }
 
 
-class _QueueQuery(CaseFilter):
-    page: int = 1
+@dataclass(frozen=True)
+class _Asked:
+    """What a query string asks for. A part of it that makes no sense is noted and left out."""
+
+    given: dict[str, str]
+    notes: dict[str, str]
+    view: str
+    page: int
+    wanted: CaseFilter
 
 
 async def queue(visit: Visit) -> Response:
-    params = visit.request.query_params
-    given = {name: params[name] for name in _QueueQuery.model_fields if params.get(name)}
-    try:
-        wanted = _QueueQuery.model_validate(given)
-    except ValidationError as error:
-        name = error.errors()[0]["loc"][0]
-        form = "a whole number" if name == "page" else "a day such as 2026-03-04"
-        raise InputError(f"`{name}` must be {form}. Go back, and change it.") from None
-    given.pop("page", None)
-    found = await visit.cases.queue_async(wanted, wanted.page)
-    return await visit.render("queue.html", queue=found, given=given)
-
-
-async def new_case(visit: Visit, status: int = 200) -> Response:
-    teams, refused = visit.teams.offered, visit.teams.refused
-    return await visit.render(
-        "new.html", status, teams=teams, refused=refused, most_bytes=MAX_FILE_BYTES
+    """With no query, it is the queue as this person last had it."""
+    if not visit.request.query_params and (place := _place(visit)):
+        return redirect(f"/?{urlencode(place)}")
+    asked = _asked(visit, visit.request.query_params)
+    found = await visit.cases.queue_async(asked.wanted, asked.page, me=_me(visit))
+    response = await visit.render(
+        "queue.html", queue=found, asked=asked, views=_VIEWS, uploads=_uploads(visit)
     )
+    if visit.request.query_params:
+        given = {name: text for name, text in asked.given.items() if name not in asked.notes}
+        place = given | {"view": asked.view, "page": str(found.page)}
+        response.set_cookie(_cookie(visit), urlencode(place), secure=visit.is_secure, httponly=True)
+    return response
 
 
-async def case(visit: Visit, status: int = 200) -> Response:
-    file = await opened(visit)
-    activity = visit.work.activity(file.result.case_id)
-    obstacle = visit.teams.obstacle(file)
-    return await visit.render(
-        "case.html",
-        status,
-        file=file,
-        activity=activity,
-        obstacle=obstacle,
-        has_model=visit.teams.has_model,
-    )
-
-
-async def live(visit: Visit) -> Response:
-    """The tree of a running case, or no content once it has stopped."""
-    file = await opened(visit)
-    if file.status != "running":
+async def arriving(visit: Visit) -> Response:
+    """The queue's uploads, or no content once none is being read."""
+    if not any(upload.state == "reading" for upload in _uploads(visit)):
         return Response(status_code=204)
-    activity = visit.work.activity(file.result.case_id)
-    return await visit.render("live.html", file=file, activity=activity)
+    return await visit.render("arriving.html", uploads=_uploads(visit))
 
 
-async def export(visit: Visit) -> Response:
-    format = visit.path["format"]
-    record = await visit.cases.record_async(visit.path["case"])
-    text = await visit.cases.export_async(record.id, format)
-    suffix, media_type = _DOWNLOADS[format]
-    headers = {"content-disposition": f'attachment; filename="{record.id}.{suffix}"'}
-    return Response(text.encode(errors="replace"), 200, headers, media_type)
+async def next_case(visit: Visit) -> Response:
+    """The next in this person's queue that nobody else has taken."""
+    asked = _asked(visit, _place(visit))
+    wanted = asked.wanted.but(free_for=_me(visit))
+    if found := await visit.cases.next_async(wanted, after=visit.path["case"]):
+        return redirect(f"/cases/{found.id}")
+    return redirect(f"/?{urlencode(asked.given | {'view': asked.view, 'last': 'yes'})}")
 
 
-async def thread(visit: Visit) -> Response:
-    file = await visit.cases.file_async(visit.path["case"])
-    for transcript in file.threads:
-        if transcript.thread_id == visit.path["thread"]:
-            return await visit.render("thread.html", file=file, transcript=transcript)
-    raise NotFoundError("thread", visit.path["thread"])
-
-
-async def finding(visit: Visit, status: int = 200) -> Response:
-    """Where documents disagree, several findings have one name."""
-    file, name, nth = await opened(visit), visit.path["name"], visit.path["nth"]
-    named = findings_at(file.result, name)
-    if not named:
-        if visit.error:
-            return await case(visit, status)
-        raise NotFoundError("finding", name)
-    shown = named[min(nth, len(named)) - 1]
-    # A value that was not found is looked for on the first page of its record.
-    starts = (
-        r.places[0] for r in file.result.records if r.places and name.startswith(f"{r.name}.")
-    )
-    place = place_of(file, cited(shown) if cited(shown).document else next(starts, shown))
-    marked = await _marked(visit, file, *place, cited(shown)) if place else None
-    return await visit.render(
-        "finding.html", status, file=file, address=name, finding=shown, marked=marked
-    )
-
-
-async def record(visit: Visit, status: int = 200) -> Response:
-    """A record by its name, or by a kind's name the form for a new one."""
-    file, name = await opened(visit), visit.path["name"]
-    shown = next((each for each in file.result.records if each.name == name), None)
-    if not (shown or name in file.kinds):
-        if visit.error:
-            return await case(visit, status)
-        raise NotFoundError("record", name)
-    return await visit.render(
-        "record.html",
-        status,
-        file=file,
-        address=name,
-        record=shown,
-        kind=file.kinds.get(shown.kind if shown else name),
-        places=[at for place in (shown.places if shown else ()) if (at := place_of(file, place))],
-    )
-
-
-async def document(visit: Visit, status: int = 200) -> Response:
-    file = await opened(visit)
-    marked = await _marked(visit, file, visit.path["document"], visit.path["page"])
-    held = [
-        record
-        for record in file.result.records
-        if (marked.position, marked.page.number)
-        in (place_of(file, at) for at in (*record.places, *record.copies))
-    ]
-    return await visit.render("document.html", status, file=file, marked=marked, held=held)
-
-
-async def image(visit: Visit) -> Response:
-    stored = await _document(visit, await opened(visit), visit.path["document"])
-    picture = await asyncio.to_thread(page_image, stored, visit.path["page"])
-    if picture is None:
-        raise HTTPException(404, f"{stored.name} has no picture of its pages.")
-    return Response(picture, media_type="image/png" if b"PNG" in picture[:4] else "image/jpeg")
+async def summary(visit: Visit) -> Response:
+    query = visit.request.query_params
+    asked = _asked(visit, {name: query.get(name, "") for name in ("team", "since", "until")})
+    wanted = asked.wanted.but(awaiting=False)
+    totals, listed = await visit.cases.totals_async(wanted), await visit.cases.queue_async(wanted)
+    return await visit.render("summary.html", totals=totals, asked=asked, teams=listed.teams)
 
 
 async def nowhere(visit: Visit) -> Response:
     raise HTTPException(404, "There is no page at this address.")
 
 
-async def opened(visit: Visit) -> CaseFile:
-    return await visit.cases.file_async(visit.path["case"], threads=False)
+def _asked(visit: Visit, query: Mapping[str, str]) -> _Asked:
+    given = {name: query[name][:_LONGEST_FILTER] for name in _FILTERS if query.get(name)}
+    notes: dict[str, str] = {}
+    try:
+        Period.model_validate(given)
+    except ValidationError as error:
+        notes = {str(fault["loc"][0]): _BAD_DAY for fault in error.errors()}
+    filters = CaseFilter.model_validate({n: text for n, text in given.items() if n not in notes})
+    if filters.since and filters.until and filters.until < filters.since:
+        notes["until"] = "This is before the first day, so it is ignored."
+        filters = filters.but(until=None)
+    # Whoever looks for a case wants it found, wherever it stands.
+    usual = "all" if filters.search or filters.status else "todo"
+    name = query.get("view", "") if query.get("view") in _VIEWS else usual
+    view, page = _VIEWS[name], query.get("page", "")[:9]
+    wanted = filters.but(
+        stage=view.wanted.stage,
+        awaiting=view.wanted.awaiting,
+        # With the server's key, nothing is one's own until one has given a name.
+        assignee=(_me(visit) or " ") if view.is_own else view.wanted.assignee,
+        teams=visit.user.teams,
+    )
+    return _Asked(given, notes, name, int(page) if page.isdecimal() else 1, wanted)
 
 
-async def _marked(
-    visit: Visit, file: CaseFile, position: int, number: int, finding: Finding | None = None
-) -> MarkedPage:
-    stored = await _document(visit, file, position)
-    return await asyncio.to_thread(mark, position, stored, number, finding, file.masked)
+def _me(visit: Visit) -> str:
+    return visit.actor.name
 
 
-async def _document(visit: Visit, file: CaseFile, position: int) -> Document:
-    sources = file.result.documents
-    if not 1 <= position <= len(sources):
-        raise NotFoundError("document", str(position))
-    return (await visit.cases.documents_async(file.result.case_id, sources[position - 1].name))[0]
+def _cookie(visit: Visit) -> str:
+    """Apart from the session's, so that it outlasts one; and each person's own."""
+    return f"{visit.cookie}_queue_{derived(visit.user.name, 'queue')[:8]}"
+
+
+def _place(visit: Visit) -> dict[str, str]:
+    return dict(parse_qsl(visit.request.cookies.get(_cookie(visit), "")))
+
+
+def _uploads(visit: Visit) -> list[Upload]:
+    is_theirs = visit.user.may("reviewer")
+    return [each for each in visit.work.uploads.open() if is_theirs and visit.user.sees(each.team)]

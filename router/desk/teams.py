@@ -1,6 +1,8 @@
 """The teams that the server was started with. A page can choose only among these, by name."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from analysts.analyst import is_no_model
@@ -64,6 +66,16 @@ class Teams:
         if name not in self._routers:
             raise InputError(f"Choose one of this server’s teams: {', '.join(self._routers)}.")
         return self._routers[name]
+
+    def has_sample(self, file: CaseFile) -> bool:
+        """Whether any of the case's documents is one of the made-up ones that teams come with."""
+        return any(source.sha256 in self._samples for source in file.result.documents)
+
+    @cached_property
+    def _samples(self) -> set[str]:
+        paths = (path for team in self.offered for path in team.samples().values())
+        files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+        return {hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
 
     def of(self, file: CaseFile) -> Router:
         if obstacle := self.obstacle(file):

@@ -18,7 +18,7 @@ from router.accounts.users import clean_name
 from router.archive import Cases
 from router.desk.background import Work
 from router.desk.teams import Teams
-from router.export import templating
+from router.desk.templating import templates
 from threads.store.database import Database
 
 _MOST_FIELDS = 200
@@ -139,11 +139,12 @@ class Visit:
             "user": self.session and self.session.user,
             "name": self.session.name if self.session else "",
             "here": self.here,
+            "query": self.request.query_params,
             "csrf": derived(self.token, "csrf"),
             "typed": self.typed,
             "error": self.error,
         }
-        found = templating.html("router.desk").get_template(template)
+        found = templates().get_template(template)
         page = await asyncio.to_thread(found.render, given | values)
         return HTMLResponse(page.encode(errors="replace"), status)
 

@@ -42,7 +42,14 @@ def new_page(browser):
 
 
 def row(page, section, name):
-    return page.locator(f"#{section} tr", has=page.get_by_role("rowheader", name=name, exact=True))
+    return page.locator(f"#{section} dl > div", has_text=name)
+
+
+def correct(page, value, reason="Misprinted."):
+    form = page.locator("form", has=page.get_by_label("New value"))
+    for label, typed in (("New value", value), ("Your name", "Ada"), ("Reason", reason)):
+        form.get_by_label(label).fill(typed)
+    form.get_by_role("button").click()
 
 
 def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new_page, tmp_path):
@@ -66,21 +73,19 @@ def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new
 
     expect(page.locator("#verdict")).to_contain_text("Recommendation: refer")
     expect(page.locator("#verdict")).to_contain_text("must equal the sum of its lines")
-    expect(row(page, "figures", "Stated income").locator(".value")).to_have_text("7,450.00")
+    expect(page.locator("#ratios b")).to_have_text("7,450.00")
 
-    page.get_by_role("link", name="Income lines [2]").click()
+    row(page, "findings", "Income lines 2").get_by_role("link").click()
     expect(page.get_by_role("heading", name="application.pdf page 1 of 2")).to_be_visible()
-    expect(page.locator("rect#quote")).to_be_in_viewport()
+    expect(page.locator("rect.marked")).to_be_in_viewport()
     expect(page.locator("mark")).to_have_text(re.compile(r"^Overtime\s+\$550.00$"))
-    marked = Image.open(io.BytesIO(page.locator("rect#quote").screenshot())).convert("L")
+    page.locator(".picture img").evaluate("image => image.decode()")
+    marked = Image.open(io.BytesIO(page.locator("rect.marked").screenshot())).convert("L")
     assert marked.getextrema()[0] < 100, "there is print under the highlight"
 
-    page.get_by_label("New value").fill("$1,550")
-    page.get_by_label("Your name").fill("Ada")
-    page.get_by_label("Reason").fill("The employer confirmed it.")
-    page.get_by_role("button", name="Save the correction").click()
-    expect(row(page, "figures", "Stated income").locator(".value")).to_have_text("8,450.00")
-    expect(row(page, "findings", "Income lines [2]")).to_contain_text("Was 550.00")
+    correct(page, "$1,550", "The employer confirmed it.")
+    expect(page.locator("#ratios b")).to_have_text("8,450.00")
+    expect(page.locator("#panel")).to_contain_text("Was 550.00")
     expect(row(page, "checks", "Income adds up")).to_contain_text("Passed")
 
     page.get_by_role("radio", name="Approve").focus()
@@ -96,7 +101,7 @@ def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new
 
     page.set_viewport_size({"width": 375, "height": 700})
     url = page.url
-    thread = page.get_by_role("link", name="Open the thread of income").get_attribute("href")
+    thread = page.get_by_text("Open the thread of income").get_attribute("href")
     for address in (
         url,
         f"{url}/findings/loan_amount/1",
@@ -113,24 +118,21 @@ def test_a_processor_finds_a_deposit_on_its_page_and_corrects_it(open_desk, new_
     page.locator("[type=file]").set_input_files(TWO_BORROWERS)
     page.get_by_role("button", name="Start the case").click()
     expect(page.locator("#people")).to_contain_text("Avery Placeholder, Rowan Exemplar")
-    expect(page.locator("#verdict")).to_contain_text("amount = 18,000.00")
+    expect(page.locator("#verdict")).to_contain_text("amount 18,000.00")
     url = page.url
 
-    page.get_by_text("Bank statement [1]").click()
+    page.locator("summary", has_text="Bank statement 1").click()
     expect(page.get_by_text("Transactions: 13 rows")).to_be_visible()
     expect(page.get_by_role("link", name="Check 1041")).to_be_hidden()
-    page.get_by_text("Bank statement [4]").click()
-    page.get_by_role("link", name="18,000.00").click()
+    page.locator("summary", has_text="Bank statement 4").click()
+    page.get_by_role("link", name="18,000.00", exact=True).click()
     expect(page.get_by_role("heading", name="two_borrowers.pdf page 16")).to_be_visible()
-    page.wait_for_load_state()
-    marked = Image.open(io.BytesIO(page.locator("rect#quote").screenshot())).convert("L")
+    page.locator(".picture img").evaluate("image => image.decode()")
+    marked = Image.open(io.BytesIO(page.locator("rect.marked").screenshot())).convert("L")
     assert marked.getextrema()[0] < 100 and marked.width < 100, "the box is round the value alone"
 
-    form = page.locator("form", has=page.get_by_label("New value"))
-    for label, typed in (("New value", "1,800"), ("Your name", "Ada"), ("Reason", "Misprinted.")):
-        form.get_by_label(label).fill(typed)
-    form.get_by_role("button").click()
-    expect(page.locator("#verdict")).to_contain_text("difference = 16,200.00")
+    correct(page, "1,800")
+    expect(page.locator("#verdict")).to_contain_text("off by 16,200.00")
 
     page.set_viewport_size({"width": 375, "height": 700})
     for end in ("", "/records/bank_statement[1]", "/records/w2", "/documents/1/pages/1"):
@@ -149,7 +151,7 @@ def test_markup_in_a_name_a_document_or_an_answer_stays_text(open_desk, new_page
     page.locator("[type=file]").set_input_files(
         {"name": name, "mimeType": "text/plain", "buffer": content}
     )
-    expect(page.locator(".chosen")).to_have_text(name)
+    expect(page.locator("ul.files")).to_contain_text(name)
     page.get_by_role("button", name="Start the case").click()
     expect(page.locator("#verdict strong")).to_have_text("Fine.")
     case = server.cases.list()[0].id

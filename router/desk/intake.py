@@ -1,0 +1,149 @@
+"""The pages that take files in: for a new case, or as a case's late documents."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from analysts.documents import Document
+from analysts.documents.limits import MAX_FILE_BYTES, MAX_FILES
+from router.cases.index import clean_name
+from router.desk.background import Call
+from router.desk.uploads import Deliver, File, Upload, distinct, new_id
+from router.desk.visit import Visit, redirect
+from router.desk.wording import words
+from router.router import Router
+from threads.errors import InputError, ServiceError
+from threads.records import now
+
+PATIENCE_SECONDS = 1.5
+"""Files that are read within this time lead straight to their case."""
+
+
+async def new_case(visit: Visit, status: int = 200) -> Response:
+    return await _form(visit, status, _found(visit, visit.text("upload")))
+
+
+async def start(visit: Visit) -> Response:
+    try:
+        return await _start(visit)
+    except (InputError, ServiceError) as error:
+        visit.error = str(error)
+        return await new_case(visit, 400)
+
+
+async def upload(visit: Visit) -> Response:
+    """Its progress while it is read, its form again if it is held, and then its case."""
+    found = _upload(visit)
+    if found.state == "delivered":
+        return redirect(f"/cases/{found.case}")
+    if found.state == "held":
+        visit.typed, visit.error = visit.typed or dict(found.typed), visit.error or found.error
+        return await _form(visit, 200, found)
+    return await visit.render("upload.html", upload=found, now=now())
+
+
+async def live(visit: Visit) -> Response:
+    if (found := _upload(visit)).state != "reading":
+        return Response(status_code=204)
+    return await visit.render("reading.html", upload=found, now=now())
+
+
+async def discard(visit: Visit) -> Response:
+    visit.work.uploads.discard(found := _upload(visit))
+    return redirect(f"/cases/{found.case}" if found.case else "/")
+
+
+async def _form(visit: Visit, status: int, earlier: Upload | None) -> Response:
+    held = earlier if earlier and earlier.state == "held" else None
+    return await visit.render(
+        "new.html",
+        status,
+        held=held,
+        upload_id=held.id if held else new_id(),
+        teams=[team for team in visit.teams.offered if visit.user.sees(team.name)],
+        refused={name: why for name, why in visit.teams.refused.items() if visit.user.sees(name)},
+        most_bytes=MAX_FILE_BYTES,
+        most_files=MAX_FILES,
+    )
+
+
+async def _start(visit: Visit) -> Response:
+    if visit.text("sample"):
+        return await _try_sample(visit)
+    router, files = _router(visit, visit.text("team")), await _files(visit)
+    text = visit.text("text") if visit.text("text").strip() else None
+    goal, name = visit.text("goal").strip() or None, clean_name(visit.text("name"))
+    if not (files or text or goal):
+        raise InputError("There is nothing to work on. Add a file, or paste some text.")
+
+    async def deliver(documents: Sequence[Document]) -> str:
+        analyze = partial(router.analyze_async, documents, text=text, goal=goal, name=name)
+        return await _begun(visit, "started a case", lambda hear: analyze(on_event=hear))
+
+    return await _send(visit, router.team.name, "", files, deliver)
+
+
+async def _try_sample(visit: Visit) -> Response:
+    """What was chosen or typed may be a customer's, and never joins what is made up."""
+    team, _, chosen = visit.text("sample").rpartition("/")
+    router = _router(visit, team or visit.text("team"))
+    sample = router.team.sample(chosen if team else None)
+    analyze = partial(router.analyze_async, sample, name=f"Sample: {words(sample.stem)}")
+    case = await _begun(visit, "started a sample", lambda hear: analyze(on_event=hear))
+    return redirect(f"/cases/{case}")
+
+
+async def _begun(visit: Visit, act: str, call: Call) -> str:
+    case = await visit.work.start(call)
+    await visit.log(act, case)
+    return case
+
+
+def _router(visit: Visit, team: str) -> Router:
+    if not visit.user.sees(team):
+        raise InputError("Choose one of the teams on this page.")
+    return visit.teams.named(team)
+
+
+async def _files(visit: Visit) -> list[File]:
+    """Those that are kept from the last try, and those that were sent now."""
+    earlier = _found(visit, visit.text("upload"))
+    kept = [name.removeprefix("keep.") for name in visit.typed if name.startswith("keep.")]
+    if kept and not (earlier and earlier.state != "discarded"):
+        raise InputError("The files that were kept are gone, so nothing was saved. Add them again.")
+    sent = await asyncio.to_thread(
+        lambda: [File.of(each.filename or "", each.file.read()) for each in visit.uploads]
+    )
+    return distinct([*(f for f in (earlier.files if earlier else ()) if f.digest in kept), *sent])
+
+
+async def _send(visit: Visit, team: str, case: str, files: list[File], go: Deliver) -> Response:
+    id = visit.text("upload") if re.fullmatch("[0-9a-f]{24}", visit.text("upload")) else new_id()
+    sent = Upload(id, team, case, visit.typed, files)
+    if (begun := visit.work.uploads.begin(sent, go)) is not sent:
+        where = f"/cases/{begun.case}" if begun.state == "delivered" else f"/uploads/{begun.id}"
+        return redirect(f"{where}?again=yes")
+    with suppress(TimeoutError):
+        await asyncio.wait_for(sent.settled.wait(), PATIENCE_SECONDS)
+    return redirect(f"/uploads/{sent.id}")
+
+
+def _found(visit: Visit, id: str) -> Upload | None:
+    found = visit.work.uploads.find(id)
+    return found if found and visit.user.sees(found.team) else None
+
+
+def _upload(visit: Visit) -> Upload:
+    found = _found(visit, visit.path["upload"])
+    if not found or found.state == "discarded":
+        raise HTTPException(
+            404,
+            "These files are no longer here: they were discarded, or the server was restarted. "
+            "If their case is not in the queue, send them again.",
+        )
+    return found

@@ -1,0 +1,26 @@
+"""The export's templates and filters, with the desk's own."""
+
+from collections.abc import Callable
+from functools import cache
+
+from jinja2 import Environment
+
+from router.desk.citation import cited
+from router.desk.wording import called, dollars, duration, spoken, worded, words
+from router.export import templating
+
+
+@cache
+def templates() -> Environment:
+    environment = templating.html("router.desk")
+    filters: dict[str, Callable[..., object]] = {
+        "words": words,
+        "called": called,
+        "worded": worded,
+        "spoken": spoken,
+        "duration": duration,
+        "dollars": dollars,
+        "cited": cited,
+    }
+    environment.filters.update(filters)
+    return environment
