@@ -1,7 +1,6 @@
 """Answers a model's tool calls. Each gets its own output, whatever goes wrong."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -14,14 +13,12 @@ from analysts.together import together
 from analysts.tools.context import Pause, ToolContext, ToolError
 from analysts.tools.declaration import Tool
 from threads.attempts import span
-from threads.errors import OUT_OF_TIME, StoreError, whereabouts
+from threads.errors import OUT_OF_TIME, StoreError, log, whereabouts
 from threads.records import ToolCall, digest, encodable
 from threads.secrets import redact, secrets_in
 
 LONGEST_OUTPUT = 400_000
 """In characters. The Assistants API takes 512 kB of outputs in one submission."""
-
-log = logging.getLogger("routedesk")
 
 
 class ToolOutput(Entry):

@@ -60,11 +60,11 @@ def _estimate(plan: Plan) -> Estimate:
     low = high = Amount()
     for slot in (to_do[index * len(to_do) // count] for index in range(count)):
         try:
-            parcel = slot.item.read()
+            given = slot.item.read()
         except InputError as error:
             problems.append(str(error))
             continue
-        size = sum(estimate_tokens(document.text) for document in parcel.readings)
+        size = sum(estimate_tokens(document.text) for document in given.readings)
         low += guess.of(plan.router.team.entry, size, everyone=False)
         high += guess.of(plan.router.team.entry, size, everyone=True)
     scale = len(to_do) / (count or 1)

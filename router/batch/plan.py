@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from analysts.analyst import NO_MODEL
 from router.batch.limits import Amount, Limits, Prices, read_prices
-from router.batch.sources import Item, Parcel, Source, find_items
+from router.batch.sources import Item, ReadInput, Source, find_items
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
 from router.cases.inputs import clean_message
 from router.cases.records import Case
@@ -138,7 +138,7 @@ def _look_up(slots: Sequence[Slot], prices: Prices, retry_failed: bool, tx: Tran
 async def read_each(
     slots: Iterable[Slot],
     at_once: int,
-    use: Callable[[Slot, Parcel | None], Awaitable[bool]],
+    use: Callable[[Slot, ReadInput | None], Awaitable[bool]],
     record: Recorder,
 ) -> None:
     """Hand each slot to `use` until that returns False. What is stored is not read again."""
@@ -149,11 +149,11 @@ async def read_each(
         for slot in waiting:
             try:
                 read = None if slot.is_stored else loop.run_in_executor(readers, slot.item.read)
-                parcel = await read if read else None
+                given = await read if read else None
             except InputError as error:
                 record(slot, Outcome(status="failed", problem=str(error)))
                 continue
-            if not await use(slot, parcel):
+            if not await use(slot, given):
                 return
 
     try:

@@ -12,16 +12,16 @@ from sqlalchemy.exc import DBAPIError
 
 from analysts.analyst import NO_MODEL
 from router.batch import orders
-from router.batch.ledger import Account, SharedLedger, Stop
+from router.batch.meter import Account, SharedLedger, Stop
 from router.batch.orders import Order, Ticket, pack
 from router.batch.plan import PAGE, READERS, Plan, Recorder, Slot, all_or_none, pages, read_each
-from router.batch.sources import Parcel
+from router.batch.sources import ReadInput
 from router.batch.work import Outcome, stored_case
 from threads.errors import ConflictError, InputError, StoreError
 from threads.records import digest, new_id, now
 from threads.store.database import Lease
 from threads.store.rows import Transaction
-from threads.store.schema import batches, ledgers, parcels
+from threads.store.schema import batches, ledgers, sent_inputs
 
 T = TypeVar("T")
 POLL_SECONDS = 0.2
@@ -111,14 +111,14 @@ class _Run:
     async def send_all(self) -> None:
         to_do = self._plan.to_do
         for page in pages(to_do):
-            await self._database.read(partial(_find_parcels, page))
+            await self._database.read(partial(_find_sent, page))
         await read_each(to_do, READERS, self._send, self._record)
         self._is_sent = True
 
-    async def _send(self, slot: Slot, parcel: Parcel | None) -> bool:
-        if parcel:
-            data = parcel.model_dump_json().encode()
-            await self._database.write(partial(_add_parcel, slot.key, data))
+    async def _send(self, slot: Slot, given: ReadInput | None) -> bool:
+        if given:
+            data = given.model_dump_json().encode()
+            await self._database.write(partial(_add_input, slot.key, data))
         options: EnqueueOptions = {
             "workflow_name": orders.WORKFLOW,
             "queue_name": self._queue,
@@ -194,14 +194,14 @@ def _outcome(task: WorkflowStatus) -> Outcome:
     return Outcome.model_validate_json(str(task.output))
 
 
-def _find_parcels(slots: Sequence[Slot], tx: Transaction) -> None:
+def _find_sent(slots: Sequence[Slot], tx: Transaction) -> None:
     """What an earlier run has read and sent need not be read again."""
-    keys = parcels.c.key
+    keys = sent_inputs.c.key
     sent = {row["key"] for row in tx.query(select(keys).where(keys.in_([s.key for s in slots])))}
     for slot in slots:
         slot.is_stored |= slot.key in sent
 
 
-def _add_parcel(key: str, data: bytes, tx: Transaction) -> None:
+def _add_input(key: str, data: bytes, tx: Transaction) -> None:
     if stored_case(tx, key) is None:
-        tx.insert(parcels, {"key": key, "created_at": now(), "data": data})
+        tx.insert(sent_inputs, {"key": key, "created_at": now(), "data": data})

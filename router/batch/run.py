@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from router.batch.ledger import Account, MemoryLedger, Stop
 from router.batch.limits import Limits
-from router.batch.meter import BatchMeter
+from router.batch.meter import Account, BatchMeter, MemoryLedger, Stop
 from router.batch.output import check_output, write_rows
 from router.batch.plan import READERS, Plan, Recorder, Slot, pages, planned, read_each
 from router.batch.rows import Layout, Row, read_rows
-from router.batch.sources import Parcel, Source
+from router.batch.sources import ReadInput, Source
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, work_on
 from router.blocking import blocking
 from router.router import Router
@@ -113,10 +112,10 @@ async def _run_here(plan: Plan, concurrency: int, record: Recorder) -> Stop | No
     account, room = Account(spent=plan.spent), asyncio.Semaphore(concurrency)
     ledger = MemoryLedger(account)
 
-    async def work(slot: Slot, parcel: Parcel | None) -> bool:
+    async def work(slot: Slot, given: ReadInput | None) -> bool:
         meter = BatchMeter(ledger, plan.limits, plan.prices, slot.key)
         async with room:
-            record(slot, await work_on(plan.router, slot.task, parcel, meter))
+            record(slot, await work_on(plan.router, slot.task, given, meter))
         return not account.stopped
 
     await read_each(plan.to_do, concurrency + 2 * READERS, work, record)

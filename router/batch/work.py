@@ -1,16 +1,15 @@
 """Takes one case of a batch to its end. Doing so twice, even at once, does no harm."""
 
 import asyncio
-import logging
 from typing import Literal
 
 from router.batch.meter import BatchMeter, Stopped, Throttled
-from router.batch.sources import Parcel
+from router.batch.sources import ReadInput
 from router.cases.records import Case
 from router.cases.store import CaseBusyError
 from router.results import Result
 from router.router import Router
-from threads.errors import LeaseLostError, RoutedeskError, StoreError, describe
+from threads.errors import LeaseLostError, RoutedeskError, StoreError, describe, log
 from threads.records import Value
 from threads.store import schema
 from threads.store.rows import Transaction
@@ -20,8 +19,6 @@ FELL_SHORT = ("incomplete", "failed")
 BUSY_SECONDS = 0.25
 PATIENCE = 0.25
 """The share of its time budget that a case may spend waiting before its clock is restarted."""
-
-log = logging.getLogger("routedesk")
 
 
 class Task(Value):
@@ -47,12 +44,14 @@ def stored_case(tx: Transaction, key: str) -> Case | None:
     return Case.model_validate_json(rows[0]["body"]) if rows else None
 
 
-async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: BatchMeter) -> Outcome:
+async def work_on(
+    router: Router, task: Task, given: ReadInput | None, meter: BatchMeter
+) -> Outcome:
     """Only a fault of the database is raised, since that is no fault of this case."""
     while True:
         try:
             await meter.begin(router.staff.setup.budget.seconds * PATIENCE)
-            return await _attempt(router, task, parcel, meter)
+            return await _attempt(router, task, given, meter)
         except Stopped:
             return Outcome(status="unfinished")
         except Throttled:
@@ -69,11 +68,13 @@ async def work_on(router: Router, task: Task, parcel: Parcel | None, meter: Batc
             await meter.end()
 
 
-async def _attempt(router: Router, task: Task, parcel: Parcel | None, meter: BatchMeter) -> Outcome:
+async def _attempt(
+    router: Router, task: Task, given: ReadInput | None, meter: BatchMeter
+) -> Outcome:
     case = await router.staff.database.read(lambda tx: stored_case(tx, task.key))
-    if case is None and parcel:
+    if case is None and given:
         result = await router.analyze_async(
-            parcel.documents, goal=parcel.goal, name=parcel.name, case=task.key, meter=meter
+            given.documents, goal=given.goal, name=given.name, case=task.key, meter=meter
         )
     elif case is None:
         return Outcome(status="failed", problem="The case was deleted while the batch ran.")

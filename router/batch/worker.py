@@ -14,10 +14,9 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from analysts.tools.declaration import Function, Tool
 from personas.versions import code_version, team_version, teams_in
 from router.batch import orders
-from router.batch.ledger import SharedLedger, release
-from router.batch.meter import BatchMeter
+from router.batch.meter import BatchMeter, SharedLedger, release
 from router.batch.orders import Order, Ticket
-from router.batch.sources import Parcel
+from router.batch.sources import ReadInput
 from router.batch.work import Outcome, Task, work_on
 from router.router import Router
 from router.work.code import load_with_code
@@ -26,7 +25,7 @@ from threads.providers.models import Models
 from threads.records import digest, now
 from threads.store.database import Database, Lease
 from threads.store.rows import Transaction
-from threads.store.schema import batches, leases, parcels
+from threads.store.schema import batches, leases, sent_inputs
 
 PATROL_SECONDS = 0.5
 SWEEP_SECONDS = 3600
@@ -113,11 +112,11 @@ class Worker:
                 if not (loaded := await self._load(ticket.run)):
                     return Outcome(status="unfinished")
                 order, router = loaded
-                rows = await self.database.read(lambda tx: tx.find(parcels, key=task.key))
-                parcel = Parcel.model_validate_json(rows.pop()["data"]) if rows else None
+                rows = await self.database.read(lambda tx: tx.find(sent_inputs, key=task.key))
+                given = ReadInput.model_validate_json(rows.pop()["data"]) if rows else None
                 ledger = SharedLedger(self.database, ticket.batch)
                 meter = BatchMeter(ledger, order.limits, order.prices, task.key)
-                return await work_on(router, task, parcel, meter)
+                return await work_on(router, task, given, meter)
             except StoreError as error:
                 log.warning("Waiting for the database: %s", error)
                 await asyncio.sleep(1)
@@ -199,7 +198,7 @@ class Worker:
         """Clear away what batches left that were killed, or stopped and never resumed."""
 
         def work(tx: Transaction) -> None:
-            for table in (batches, parcels):
+            for table in (batches, sent_inputs):
                 tx.query(table.delete().where(table.c.created_at < before))
 
         asyncio.run(self.database.write(work))

@@ -14,7 +14,7 @@ from rich import progress as bars
 
 from analysts.analyst import NO_MODEL
 from router.batch import Estimate, Limits, Progress, estimate_batch, run_batch
-from router.batch.ledger import MOST_UNANSWERED
+from router.batch.meter import MOST_UNANSWERED
 from router.batch.run import CONCURRENCY
 from router.cli import options, screen
 from router.cli.attending import loaded

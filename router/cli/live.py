@@ -11,6 +11,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from analysts.events import Event, Watcher
+from analysts.position import FIRST, Position
 from router.cli import screen
 from threads.progress import console
 
@@ -27,14 +28,14 @@ class _Node:
 
 class _LiveTree:
     def __init__(self) -> None:
-        self._nodes: dict[str, _Node] = {}
+        self._nodes: dict[Position, _Node] = {}
         self._spinner = Spinner("dots", style="cyan")
 
     def hear(self, event: Event) -> None:
         if event.type == "case":
             screen.note(f"Case {event.text}")
             return
-        node = self._nodes.setdefault(event.job, _Node(event.persona))
+        node = self._nodes.setdefault(Position.of(event.job or FIRST.key), _Node(event.persona))
         if event.type == "text":
             node.said += event.text
         elif event.type == "finished":
@@ -43,12 +44,12 @@ class _LiveTree:
             node.status, node.detail, node.said = "working", _detail(event), ""
 
     def __rich__(self) -> RenderableType:
-        branches: dict[str, Tree] = {}
+        branches: dict[Position | None, Tree] = {}
         nodes = dict(self._nodes)
         working = sum(node.status == "working" and bool(node.said) for node in nodes.values())
         lines = max(1, min(TAIL_LINES, (console.height - len(nodes) - 2) // max(working, 1)))
         for job, node in nodes.items():
-            label, parent = self._label(node, lines), branches.get(job.rpartition("/")[0])
+            label, parent = self._label(node, lines), branches.get(job.parent)
             branches[job] = parent.add(label) if parent else Tree(label, guide_style="dim")
         return next(iter(branches.values()), Text.assemble(self._frame(), " Getting ready"))
 

@@ -1,7 +1,6 @@
 """Makes a loaded team ready to work: its models, its assistants, its files, its classifiers."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -24,15 +23,13 @@ from router.work.delegation import NO_FIT, analyst_spec
 from router.work.flows import FLOWS
 from router.work.flows.route import MOST_TOOLS
 from threads.connection import open_service
-from threads.errors import InputError
+from threads.errors import InputError, log
 from threads.prices import Prices
 from threads.providers.models import Models
 from threads.records import Profile, Usage, digest
 from threads.secrets import redact, secrets_in
 from threads.service import ModelFacts, Service
 from threads.store.database import Database
-
-log = logging.getLogger("routedesk")
 
 _CODE = ModelFacts(NO_MODEL, context_window=8192, sees_images=False)
 """Its window is small, so that any model can later follow up on the threads."""

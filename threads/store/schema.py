@@ -226,7 +226,7 @@ ledgers = Table(
     Column("body", Text, nullable=False),
 )
 
-parcels = Table(
+sent_inputs = Table(
     "batch_parcels",
     metadata,
     Column("key", Text, primary_key=True, comment="That of the case which it will become"),
@@ -234,7 +234,7 @@ parcels = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# A parcel ends in the very transaction that makes its case, so that deleting a case leaves no copy.
+# A sent input ends in the transaction that makes its case, so deleting a case leaves no copy.
 _HAND_OVER = """
 CREATE FUNCTION routedesk_hand_over() RETURNS trigger LANGUAGE plpgsql AS
 $$ BEGIN DELETE FROM batch_parcels WHERE key = NEW.key; RETURN NULL; END $$;
