@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from personas import formulas
 from personas.fields import FieldSpec, Labels, Names, Spec, Words
+from personas.signatures import Signature
 from threads.records import Value
 
 OTHER = "other"
@@ -115,3 +116,5 @@ class Declarations(Value):
     fields: dict[str, FieldSpec] = Field(default_factory=dict)
     figures: dict[str, FigureSpec] = Field(default_factory=dict)
     checks: dict[str, CheckSpec] = Field(default_factory=dict)
+    functions: dict[str, Signature] = Field(default_factory=dict, exclude_if=lambda own: not own)
+    """Those of its `tools.py` that its formulas call."""

@@ -9,6 +9,7 @@ from personas import formulas
 from personas.errors import choices, suggest
 from personas.fields import KINDS, FieldSpec
 from personas.formulas import DATE, NUMBER, TEXT, TRUTH, FormulaError
+from personas.signatures import Signature, Wanted
 
 ANYTHING = "anything"
 """What `unknown(...)` gives, and what `[]` holds."""
@@ -52,13 +53,28 @@ class Untyped:
     name: str
 
 
+@dataclass(frozen=True)
+class Function:
+    """One of the team's own. A scope has it under `name()`, which no value can be called."""
+
+    signature: Signature
+
+    def type_of_call(self, name: str, given: Sequence["Type"]) -> "Type":
+        parameters = self.signature.parameters
+        if not self.signature.required <= len(given) <= len(parameters):
+            raise FormulaError(f"Call {name} as {name}({', '.join(parameters)}).")
+        for type, (parameter, wanted) in zip(given, parameters.items(), strict=False):
+            _hand_over(type, wanted, f"`{parameter}` of {name}")
+        return self.signature.gives
+
+
 class NotYetTypedError(Exception):
     def __init__(self, figure: Untyped) -> None:
         self.figure = figure
 
 
 Type = str | Choice | ListOf | Shape
-Scope = Mapping[str, Type | Untyped]
+Scope = Mapping[str, Type | Untyped | Function]
 
 
 def field_type(spec: FieldSpec) -> Type:
@@ -89,6 +105,10 @@ def result_type(node: ast.expr, scope: Scope) -> Type:
             return _attribute(result_type(node.value, scope), node.attr)
         case ast.ListComp() | ast.GeneratorExp():
             return ListOf(_item(result_type(node.elt, _inside(node.generators, scope))))
+        case ast.Call() if (name := formulas.function_name(node)) not in formulas.FUNCTIONS:
+            if not isinstance(function := scope.get(f"{name}()"), Function):
+                raise formulas.no_such_function(name)
+            return function.type_of_call(name, [result_type(part, scope) for part in node.args])
     parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
     given = [result_type(part, scope) for part in parts if isinstance(part, ast.expr)]
     if result := _returned(node, given) if isinstance(node, ast.Call) else _combined(node, given):
@@ -99,7 +119,18 @@ def result_type(node: ast.expr, scope: Scope) -> Type:
     raise FormulaError(problem)
 
 
-def _typed(type: Type | Untyped) -> Type:
+def _hand_over(type: Type, wanted: Wanted, what: str) -> None:
+    if wanted.item and isinstance(type, ListOf):
+        _hand_over(type.item, wanted.item, f"An item of {what}")
+    elif wanted.fields and isinstance(type, Shape):
+        for name, each in wanted.fields.items():
+            _hand_over(_attribute(type, name), each, f"`{type}.{name}`")
+    elif not fits(type, wanted.kind):
+        raise FormulaError(f"{what} is a {wanted.kind} in tools.py, but a {type} here.")
+
+
+def _typed(type: Type | Untyped | Function) -> Type:
+    assert not isinstance(type, Function), "no name in a formula has brackets"
     if isinstance(type, Untyped):
         raise NotYetTypedError(type)
     return type
@@ -121,7 +152,7 @@ def _attribute(owner: Type, name: str) -> Type:
 
 
 def _inside(loops: list[ast.comprehension], scope: Scope) -> Scope:
-    variables: dict[str, Type | Untyped] = {}
+    variables: dict[str, Type | Untyped | Function] = {}
     inner = ChainMap(variables, dict(scope))
     for loop in loops:
         if is_single(over := result_type(loop.iter, inner)):

@@ -99,13 +99,27 @@ def _vet(node: ast.AST, source: str, depth: int) -> None:
 
 def _vet_call(call: ast.Call) -> None:
     name = function_name(call)
-    if name not in FUNCTIONS:
-        raise FormulaError(f"There is no such function.{suggest(name, FUNCTIONS)} {_HINT}")
-    fewest, most, usage = FUNCTIONS[name]
+    if not name:
+        raise no_such_function(name)
+    # Any other name must be a function of the team's, which is checked with the types.
+    fewest, most, usage = FUNCTIONS.get(name, (0, MAX_LENGTH, f"{name}(values, in order)"))
     keys = [keyword.arg for keyword in call.keywords]
     allowed = {"by", "on"} if name == "latest" else set()
     if not fewest <= len(call.args) <= most or len(allowed.intersection(keys)) < len(keys):
         raise FormulaError(f"Call {name} as {usage}.")
+
+
+def no_such_function(name: str) -> FormulaError:
+    return FormulaError(
+        f"There is no such function.{suggest(name, FUNCTIONS)} {_HINT} Outside `records`, a "
+        "formula may also call a typed function of the team's tools.py."
+    )
+
+
+def own_functions(formula: str) -> list[str]:
+    """The names that it calls, and that are not the language's."""
+    calls = (node for node in ast.walk(parse(formula)) if isinstance(node, ast.Call))
+    return [name for name in map(function_name, calls) if name not in FUNCTIONS]
 
 
 def function_name(call: ast.Call) -> str:

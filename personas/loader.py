@@ -8,14 +8,17 @@ from pathlib import Path
 from personas import front_matter
 from personas.errors import PersonaError, choices
 from personas.findings import Declarations
+from personas.formulas import FormulaError, own_functions
 from personas.front_matter import FrontMatter
 from personas.keys import as_name, parse
 from personas.naming import template_faults
-from personas.references import reference_faults
+from personas.references import Fault, reference_faults
+from personas.signatures import Signature
 from personas.team import BUNDLED, Persona, Team, bundled_teams
 from threads.errors import InputError
 
 DEEPEST_TEAMS = 16
+_POOLED = ("records", "fields", "figures", "checks")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Known:
     flows: Collection[str] = ("route",)
     outputs: Collection[str] = ()
     code: Mapping[str, object] = field(default_factory=dict)
+    signature: Callable[[str], Signature | None] = lambda name: None
+    """Of the function of that name in `tools.py`, if there is one."""
 
 
 def load_team(source: str | Path, known: Callable[[Path], Known]) -> Team:
@@ -55,6 +60,7 @@ class _Loader:
     def __init__(self, known: Callable[[Path], Known]) -> None:
         self._known = known
         self._teams: dict[Path, Team] = {}
+        self._signatures: dict[Team, Callable[[str], Signature | None]] = {}
         self._loading: list[Path] = []
         self._listed: dict[Persona, tuple[str, ...]] = {}
 
@@ -92,7 +98,7 @@ class _Loader:
 
     def _link(self, team: Team) -> Iterator[str]:
         known = self._known(team.folder)
-        team.code = known.code
+        team.code, self._signatures[team] = known.code, known.signature
         for persona in team.members.values():
             yield from self._unknown_names(persona, known)
             yield from self._gather_files(persona)
@@ -185,7 +191,7 @@ class _Loader:
 
     def _declare(self, team: Team) -> Iterator[str]:
         """Pool what the team's personas declare. They may share an identical declaration."""
-        pooled: dict[str, dict[str, object]] = {key: {} for key in Declarations.model_fields}
+        pooled: dict[str, dict[str, object]] = {key: {} for key in _POOLED}
         origin: dict[tuple[str, str], FrontMatter] = {}
         for persona in team.members.values():
             matter = persona.matter
@@ -200,10 +206,25 @@ class _Loader:
                         message = f"{first.path.name} declares `{name}` differently."
                         yield matter.fault((key, name), message)
         team.declarations = Declarations.model_validate(pooled)
-        for address, message in reference_faults(team.declarations):
+        for address, message in self._find_functions(team) or reference_faults(team.declarations):
             yield origin[address[0], address[1]].fault(address, message)
         for message in template_faults(team.entry.case_name, team.declarations.fields):
             yield team.entry.matter.fault(("case_name",), message)
+
+    def _find_functions(self, team: Team) -> list[Fault]:
+        """Add those that its formulas call. A name that `tools.py` lacks is a fault of typing."""
+        declared, functions, faults = team.declarations, {}, list[Fault]()
+        uses = [("figures", name, s.formula, s.when) for name, s in declared.figures.items()]
+        uses += [("checks", name, s.rule, s.when) for name, s in declared.checks.items()]
+        for key, name, *written in uses:
+            for called in (n for formula in written if formula for n in own_functions(formula)):
+                try:
+                    if signature := self._signatures[team](called):
+                        functions[called] = signature
+                except FormulaError as error:
+                    faults.append(((key, name), f"A formula cannot call {called}: {error}"))
+        team.declarations = declared.but(functions=functions)
+        return faults
 
 
 def matching_files(folder: Path, pattern: str) -> list[Path]:

@@ -10,6 +10,7 @@ from personas.errors import choices
 from personas.fields import KINDS, FieldSpec
 from personas.findings import OTHER, CheckSpec, Declarations, FigureSpec, KindSpec
 from personas.formula_types import (
+    Function,
     ListOf,
     NotYetTypedError,
     Scope,
@@ -146,6 +147,7 @@ class _Typing:
         self.order: list[Untyped] = []
         self._case = Shape("case", _attributes(team.fields))
         self._shapes: dict[str | None, Shape] = {None: self._case}
+        self._functions = {f"{name}()": Function(each) for name, each in team.functions.items()}
         self._own: dict[str, list[str]] = {}
         for name, kind in team.records.items():
             self._add_kind(name, kind)
@@ -207,6 +209,8 @@ class _Typing:
     def _type(self, owner: str | None, name: str, spec: FigureSpec | CheckSpec) -> Type | None:
         """What the formula gives, or nothing if a fault has been noted."""
         scope = self._scope(owner, spec.each)
+        if self._functions and not owner:
+            scope = {**scope, **self._functions}
         at = _address(owner, "figures" if isinstance(spec, FigureSpec) else "checks", name)
         where = (*at, "when")
         try:

@@ -61,8 +61,8 @@ class Signature(Value):
     gives: str
     version: str
     """A digest of its code, and of the files whose names it may use."""
-    returned: dict[str, Returned] = Field(default_factory=dict, exclude=True, repr=False)
-    """What it has given in one case, by a digest of the arguments."""
+    returned: dict[str, Returned] | None = Field(default=None, exclude=True, repr=False)
+    """On one case's own copy: what it has given there, by a digest of the arguments."""
 
     @classmethod
     def of(cls, function: Callable[..., object], version: str) -> Self:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, localcontext
 from typing import Any
 
+from analysts.findings import python_functions
 from analysts.findings.functions import FUNCTIONS, OPERATORS, arithmetic, compared, latest
 from analysts.findings.names import has_words
 from analysts.findings.values import (
@@ -14,6 +15,7 @@ from analysts.findings.values import (
     Computed,
     Known,
     Outcome,
+    Subject,
     UnknownError,
     gravest,
 )
@@ -165,6 +167,8 @@ class Evaluator:
             decisive = name == "any"
             return _decide(self._items(node.args[0], local, harmless=not decisive), decisive)
         given = [self._value(argument, local) for argument in node.args]
+        if name not in formulas.FUNCTIONS:
+            return self._own_function(name, given)
         error = gravest(given)
         if name == "present":
             return False if isinstance(error, AbsentError) else error or True
@@ -174,6 +178,12 @@ class Evaluator:
         if name == "latest":
             return latest(given[0], formulas.option(node, "by"), formulas.option(node, "on"))
         return FUNCTIONS[name](*given)
+
+    def _own_function(self, name: str, given: Sequence[Outcome]) -> Outcome:
+        functions = self._known.functions if isinstance(self._known, Subject) else {}
+        if name not in functions:
+            return UnknownError(f"there is no function {name} here")
+        return self._read(python_functions.call(name, functions[name], given))
 
     def _first(self, options: list[ast.expr], local: Known) -> Any:
         absent = None

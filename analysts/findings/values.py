@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from analysts.findings.model import Finding, Scalar, from_text
 from personas.fields import FieldSpec
+from personas.signatures import Signature
 
 
 class UnknownError(Exception):
@@ -41,6 +42,8 @@ class Subject(dict[str, Outcome | Assumed]):
         super().__init__()
         self.name, self.fields, self.is_row = name, fields, is_row
         self.shown: dict[str, str] = {}
+        self.functions: Mapping[str, Signature] = {}
+        """The team's own, which only the whole case has."""
 
 
 def outcome(finding: Finding | None, spec: FieldSpec, address: str) -> Outcome:

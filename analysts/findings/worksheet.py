@@ -41,7 +41,7 @@ class Worksheet:
         self, team: Declarations, case: Subject, records: Sequence[Record], people: People
     ) -> None:
         """`case` holds the flat fields, and gains the kinds, the people and the figures."""
-        self._team, self._case = team, case
+        self._team, self._case, case.functions = team, case, team.functions
         self._pages: dict[str, list[_Page]] = {kind: [] for kind in team.records}
         for record in records:
             if record.kind in team.records and not record.removed:

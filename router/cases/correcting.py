@@ -14,6 +14,7 @@ from personas.errors import choices
 from personas.findings import OTHER
 from router.cases.outcome import corrections_of, gathered_of
 from router.cases.records import Reviewed, Rules
+from router.cases.returns import require_functions
 from threads.errors import InputError
 
 _PAGES = re.compile(
@@ -30,6 +31,7 @@ def entries_for(
     corrections: Sequence[Correction], journal: Journal, documents: Sequence[Document]
 ) -> list[Entry]:
     """Each is tried on top of those before it. One that cannot be made raises `InputError`."""
+    require_functions(journal)
     teams = {rules.key: gathered_of(rules, journal) for rules in journal.all(Rules)}
     acts = journal.all(Reviewed)
     entries: list[Entry] = []

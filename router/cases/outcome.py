@@ -13,7 +13,7 @@ from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
 from router.cases.prose import Unfounded
-from router.cases.records import Case, Recommended, Report, Reviewed, Rules
+from router.cases.records import Case, Recommended, Report, Returns, Reviewed, Rules
 from router.results import Delegation, Recommendation, Result, Status
 
 FLAG = "flag:"
@@ -104,7 +104,17 @@ def assessment_of(rules: Rules, journal: Journal) -> Assessment:
 
 def gathered_of(rules: Rules, journal: Journal) -> Gathered:
     found = _standing(journal.all(Found), journal)
-    return Gathered.of(rules.key, rules.declarations, found, journal)
+    return Gathered.of(rules.key, _with_returns(rules.declarations, journal), found, journal)
+
+
+def _with_returns(declarations: Declarations, journal: Journal) -> Declarations:
+    if not declarations.functions:
+        return declarations
+    functions = {}
+    for name, signature in declarations.functions.items():
+        kept = journal.get(Returns, signature.version)
+        functions[name] = signature.but(returned=dict(kept.returned) if kept else {})
+    return declarations.but(functions=functions)
 
 
 def corrections_of(declarations: Declarations, acts: Sequence[Reviewed]) -> list[Correction]:

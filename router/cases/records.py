@@ -10,6 +10,7 @@ from analysts.findings import Record as DocumentRecord
 from analysts.journal import Entry, Work
 from personas.findings import Declarations
 from personas.keys import Review
+from personas.signatures import Returned
 from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
 from threads.prices import Price
 from threads.records import JsonObject, Record, Role, Usage, Value, encodable
@@ -125,6 +126,15 @@ class Rules(Entry):
     review: Review
     main_figures: tuple[str, ...] = ()
     """Those of its entry persona."""
+
+
+class Returns(Entry):
+    """What a function of `tools.py` has returned in this case. Keyed by its version."""
+
+    kind: ClassVar[str] = "returns"
+    source: str
+    """What loads its team again."""
+    returned: dict[str, Returned]
 
 
 class Recommended(Entry):

@@ -9,9 +9,10 @@ from pydantic_core import from_json, to_json
 
 from analysts.documents import Document
 from analysts.journal import Journal
-from router.cases import index
+from router.cases import index, outbox
 from router.cases.outcome import result_of
 from router.cases.records import Case, Reviewed
+from router.cases.returns import keep_returns
 from router.results import Result
 from threads.errors import ConflictError, InputError, NotFoundError
 from threads.store import schema
@@ -26,6 +27,7 @@ class CaseBusyError(ConflictError):
         super().__init__(
             f"Another process or task is working on {case_id}. Wait for it to finish, or stop it."
         )
+        self.case_id = case_id
 
 
 @dataclass
@@ -47,6 +49,7 @@ class HeldCase:
 
     async def close(self, **changes: Any) -> Result:
         """Store the result that the journal now gives, and let go of the case."""
+        await keep_returns(self.journal)
         result = result_of(self.case.but(**changes), self.journal)
         case = self.case = self.case.but(**changes, status=result.status)
 
@@ -107,11 +110,12 @@ def new_or_unfinished(
         if tx.insert(schema.cases, _row(case)):
             lease.take(tx, case.id)
             index.put(tx, case)
+            outbox.note_new(tx, case)
             _add_documents(tx, case.id, documents)
             return HeldCase(case, lease, Journal(case.id, lease), is_new=True)
         stored = find(tx, case.key or case.id)
         if stored.inputs != case.inputs:
-            raise InputError(
+            raise ConflictError(
                 f"The case key {case.key!r} belongs to {stored.id}, which had other documents, "
                 "another goal or another team. Choose a new key, or delete that case."
             )
@@ -157,6 +161,7 @@ def find_row(tx: Transaction, name: str) -> Row:
 
 
 def delete(tx: Transaction, case_id: str) -> None:
+    outbox.note_deletion(tx, case_id)
     tx.delete(schema.cases, id=case_id)
     index.remove(tx, case_id)
     for table in (schema.documents, schema.blobs, schema.journal):
@@ -188,6 +193,7 @@ def _row(case: Case) -> Row:
 def _update(tx: Transaction, case: Case, result: Result | None = None) -> None:
     body = case.model_dump_json()
     stored = result.model_dump_json() if result else None
+    outbox.note_change(tx, case, result)
     tx.update(schema.cases, {"id": case.id}, status=case.status, body=body, result=stored)
     index.put(tx, case, result)
 

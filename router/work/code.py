@@ -1,19 +1,16 @@
 """The Python behind a team's names: built-in tools, its `tools.py`, and what the caller passed."""
 
 import inspect
-import sys
-import traceback
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 
 from pydantic import BaseModel
 
 from analysts.output import Shape
 from analysts.tools.catalog import BUILT_IN, built_in
 from analysts.tools.declaration import Function, Tool, tool
-from personas.errors import PersonaError, fault
+from analysts.tools.team_code import TeamCode
 from personas.loader import Known, load_team
 from personas.team import Persona, Team
 from router.examples import Classifier
@@ -22,19 +19,20 @@ from router.work.flows.analyse import analyse
 from router.work.flows.finish import finished, guarded
 from router.work.flows.route import route
 from router.work.job import Flow
-from threads.records import new_id
 
 
 def load_with_code(source: str | Path, tools: Iterable[Tool | Function] = ()) -> Team:
     given = {each.spec.name if isinstance(each, Tool) else each.__name__: each for each in tools}
 
     def known(folder: Path) -> Known:
-        code = _public_names(folder / "tools.py") | given
+        own = TeamCode(folder)
+        code = own.names | given
         return Known(
             tools=[*(name for name, value in code.items() if _is_tool(value)), *BUILT_IN],
             flows=[*FLOWS, *(name for name in code if inspect.iscoroutinefunction(code[name]))],
             outputs=[name for name, value in code.items() if _as_model(value)],
             code=code,
+            signature=own.signature,
         )
 
     return load_team(source, known)
@@ -71,25 +69,3 @@ def _is_tool(value: object) -> bool:
 
 def _as_model(value: object) -> type[BaseModel] | None:
     return value if isinstance(value, type) and issubclass(value, BaseModel) else None
-
-
-def _public_names(path: Path) -> dict[str, object]:
-    if not path.is_file():
-        return {}
-    module = ModuleType(new_id("routedesk_tools", str(path)))
-    module.__file__ = str(path)
-    # As a package, so that `from . import more` finds the files beside it.
-    module.__path__, module.__package__ = [str(path.parent)], module.__name__
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        line = (lines[-1] if lines else getattr(error, "lineno", None)) or 1
-        raise PersonaError(fault(path, line, f"{type(error).__name__}: {error}")) from None
-    return {
-        value.spec.name if isinstance(value, Tool) else name: value
-        for name, value in vars(module).items()
-        if not name.startswith("_")
-    }

@@ -10,6 +10,7 @@ from openai import OpenAI
 
 from router import Cases, Router
 from router.accounts import Accounts, AuditLog
+from router.webhooks import Outbox
 from tests.router.packets import figures
 from tests.serving import serving
 from tests.teams import POEM, cast, desk, seen
@@ -28,7 +29,7 @@ def old(request, tmp_path):
 
 def test_a_finished_case_keeps_its_threads(old):
     cases = Cases(old)
-    keys = [case.key for case in cases.list() if case.key != "packet"]
+    keys = [case.key for case in cases.list() if case.key not in ("packet", "functions")]
     assert keys == ["loan", "waiting", "interrupted", "finished"]
     result = cases.get("finished")
     assert (result.status, result.answer, result.usage.model_calls) == (
@@ -77,6 +78,17 @@ async def test_accounts_names_and_the_log_are_kept(old):
     assert (account.role, account.teams) == ("reviewer", ("loans",))
     assert [token.label for token in await accounts.tokens_async()] == ["intake"]
     assert (await AuditLog(old).read_async())[-1].act == "added a user"
+
+
+@pytest.mark.parametrize("old", range(4, FORMAT + 1), indirect=True)
+def test_what_a_function_returned_and_what_the_webhook_owes_are_kept(old):
+    assert figures(Cases(old).get("functions")) == {"income": "4550.00"}
+    owed = [each.notice.data for each in Outbox(old).list()]
+    assert [each.status for each in owed if each.key == "functions"] == ["running", "needs_review"]
+
+
+def test_a_call_that_was_stored_with_no_price_has_an_unknown_cost(old):
+    assert Cases(old).get("finished").usage.cost is None
 
 
 def test_opening_a_database_marks_it_with_the_current_format(old):

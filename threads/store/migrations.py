@@ -26,7 +26,20 @@ def _add_accounts_and_listings(tx: Transaction) -> None:
         table.create(tx.connection)
 
 
-MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (_allow_records, _add_accounts_and_listings)
+def _add_webhook_and_costs(tx: Transaction) -> None:
+    """New tables and, inside stored bodies, costs and what a team's functions have returned.
+
+    A call that was stored without a cost reads as one of unknown cost.
+    """
+    for table in (schema.webhook, schema.outbox, schema.accepted):
+        table.create(tx.connection)
+
+
+MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (
+    _allow_records,
+    _add_accounts_and_listings,
+    _add_webhook_and_costs,
+)
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 
 FORMAT = 1 + len(MIGRATIONS)

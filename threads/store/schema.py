@@ -210,6 +210,29 @@ audit_log = Table(
 )
 
 
+# It has a row while changes of status are to be queued. The address is never stored.
+webhook = Table("webhook", metadata, Column("id", Integer, primary_key=True))
+
+outbox = Table(
+    "webhook_outbox",
+    metadata,
+    _seq(),
+    _text("id", unique=True),
+    _text("case_id", index=True),
+    Column("attempts", Integer, nullable=False),
+    Column("due_at", BigInteger, index=True, comment="Null once it has been given up"),
+    Column("error", Text),
+    _text("body"),
+)
+
+# The cases that /api has promised to finish.
+accepted = Table(
+    "accepted_cases",
+    metadata,
+    _text("case_id", primary_key=True),
+    Column("resumes", Integer, nullable=False),
+)
+
 # What a batch hands to its workers. Its progress is in no table: that follows from its cases.
 batches = Table(
     "batches",

@@ -107,7 +107,8 @@ def test_a_value_in_doubt_is_never_handed_over(router):
 
 
 def test_a_table_or_a_list_that_may_be_short_does_not_pass_as_whole(router):
-    short = router.analyze(packet(STATEMENT.replace("-45.10", "smudge")))
+    short = router.analyze(packet(STATEMENT))
+    short = short.but(records=[short.records[0].but(doubts={"transactions": "A row is smudged."})])
     with pytest.raises(UnknownValueError, match="may not have all its rows"):
         short.records_as(BankStatement)
     torn = router.analyze(packet(stub(13, "2,000.00"), Page(number=2, text="", unread="Torn.")))

@@ -10,8 +10,10 @@ from openai import OpenAI
 
 from router import Router
 from router.accounts import Accounts, Actor
+from router.webhooks import Webhook
 from tests.router.desk.scripted import PACKET
 from tests.router.packets import lenders, packet
+from tests.router.python.test_functions import team as functions_team
 from tests.serving import serving
 from tests.teams import POEM, cast, delegate, desk
 from threads.store.migrations import FORMAT
@@ -59,6 +61,11 @@ def fill(database, folder):
     accounts = Accounts(database, Actor("operator", "command"))
     accounts.add("Reviewer", "reviewer", teams=["loans"], password="a made-up password")
     accounts.add_token("Reviewer", "intake")
+
+    Webhook("http://127.0.0.1/never-called", f"whsec_{'A' * 32}", database).start()
+    (folder / "own").mkdir()
+    own = Router.load(functions_team(folder / "own"), model="none", database=database)
+    own.analyze(packet(), case="functions")
 
     with serving(ScriptedModel("Hello."), database) as (url, key):
         client = OpenAI(base_url=url, api_key=key)
