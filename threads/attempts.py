@@ -29,12 +29,16 @@ T = TypeVar("T")
 ATTEMPTS = 6
 LONGEST_WAIT = 120.0
 """A server that asks for a longer wait than this, in seconds, is not tried again."""
+HURRIED_ATTEMPTS, HURRIED_WAIT = 3, 10.0
+"""The same, where another model could answer, or a person only wants to know."""
 
 backoff = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
 _tracer = trace.get_tracer("routedesk")
 
 
-def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> AsyncRetrying:
+def retrying(
+    on_retry: Callable[[ServiceError, float], None] | None = None, *, is_hurried: bool = False
+) -> AsyncRetrying:
     """Retry a retryable `ServiceError`. `on_retry` hears of it, and of the wait in seconds."""
 
     def announce(state: RetryCallState) -> None:
@@ -42,9 +46,10 @@ def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> A
         if on_retry:
             on_retry(_error(state), state.upcoming_sleep)
 
+    attempts, longest = (HURRIED_ATTEMPTS, HURRIED_WAIT) if is_hurried else (ATTEMPTS, LONGEST_WAIT)
     return AsyncRetrying(
-        retry=retry_if_exception(_is_worth_retrying),
-        stop=stop_after_attempt(ATTEMPTS),
+        retry=retry_if_exception(lambda error: _is_worth_retrying(error, longest)),
+        stop=stop_after_attempt(attempts),
         wait=_wait,
         before_sleep=announce,
         reraise=True,
@@ -54,6 +59,8 @@ def retrying(on_retry: Callable[[ServiceError, float], None] | None = None) -> A
 async def retried(
     attempt: Callable[[], Awaitable[T]],
     on_retry: Callable[[ServiceError, float], None] | None = None,
+    *,
+    is_hurried: bool = False,
 ) -> T:
     """Tenacity starts at the first failure. Set up for every call, it adds 5% to a case's CPU."""
     try:
@@ -66,7 +73,7 @@ async def retried(
             raise failures.pop()
         return await attempt()
 
-    return await retrying(on_retry)(again)
+    return await retrying(on_retry, is_hurried=is_hurried)(again)
 
 
 def http_error(
@@ -109,10 +116,10 @@ def _wait(state: RetryCallState) -> float:
     return backoff(state) if asked is None else asked
 
 
-def _is_worth_retrying(error: BaseException) -> bool:
+def _is_worth_retrying(error: BaseException, longest_wait: float) -> bool:
     if not isinstance(error, ServiceError):
         return False
-    return error.retryable and (error.retry_after or 0) <= LONGEST_WAIT
+    return error.retryable and (error.retry_after or 0) <= longest_wait
 
 
 @contextmanager

@@ -38,9 +38,9 @@ async def ask(provider, *turns, **settings):
     return reply
 
 
-async def failure(provider, **settings):
+async def failure(provider, turns=(), **settings):
     with pytest.raises(ServiceError) as caught:
-        await ask(provider, **settings)
+        await ask(provider, *turns, **settings)
     return caught.value
 
 

@@ -16,17 +16,31 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from threads.errors import InputError, ServiceError
 from threads.providers.models import setting_of
 from threads.providers.pool import Closer, borrow
+from threads.secrets import secrets_in
 
 if TYPE_CHECKING:
     import httpx2
     from openai import AsyncOpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
+USER_AGENT = "routedesk"
 TIMEOUT = 300.0
 CONNECT_TIMEOUT = 10.0
 # Headers in which SDKs describe this machine. No server needs them, and each costs time.
 _REPORTED = "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout"
 _SDK_REPORTS = [f"X-Stainless-{name}" for name in _REPORTED.split()]
+_SDK_REPORTS += ["X-Stainless-Timeout", "X-Goog-Api-Client"]
+_AZURE = re.compile(r"https://[\w.-]+\.(azure\.(com|us|cn)|azure-api\.net)(:\d+)?(/|$)", re.I)
+_VENDORS = {
+    "api.anthropic.com": "anthropic",
+    "generativelanguage.googleapis.com": "gcp.gemini",
+    "api.mistral.ai": "mistral_ai",
+    "api.groq.com": "groq",
+    "api.deepseek.com": "deepseek",
+    "api.x.ai": "x_ai",
+    "api.perplexity.ai": "perplexity",
+    "openrouter.ai": "openrouter",
+}
 _KEY_HEADERS = ("api-key", "x-api-key", "x-goog-api-key")
 
 
@@ -40,6 +54,8 @@ class Endpoint:
     key_setting: str = "OPENAI_API_KEY"
     token: Callable[[], str] | None = field(default=None, repr=False)
     """Gets a cloud identity's short-lived token, in place of a key. It may block."""
+    identity: str = ""
+    """What signs in where there is no key, as a message names it."""
     key_header: str | None = None
     """A header that also carries the key."""
 
@@ -63,6 +79,16 @@ class Endpoint:
     def address(self) -> str:
         """The URL without its credentials or query, which is safe to show."""
         return re.sub(r"(?<=//)[^/]*@|[?#].*", "", self.url).rstrip("/")
+
+    @property
+    def is_at_azure(self) -> bool:
+        return bool(_AZURE.match(self.address))
+
+    @property
+    def vendor(self) -> str:
+        """As the GenAI conventions name it. A server that is not known goes by its protocol."""
+        host = re.split(r"[:/]", self.address.partition("//")[2])[0]
+        return "azure.ai.openai" if self.is_at_azure else _VENDORS.get(host, "openai")
 
     @functools.cached_property
     def timeout(self) -> float:
@@ -90,7 +116,7 @@ class Endpoint:
         typed = [url.username, url.password, *re.findall(r"=([^&]+)", url.query)]
         found = {self.key, self.authorization.partition(" ")[2]}
         found.update(form for text in typed if text for form in (text, unquote(text)))
-        return list(found)
+        return [*found, *secrets_in({})]
 
     def check(self) -> None:
         """Refuse settings that cannot work, without making a request."""
@@ -139,6 +165,7 @@ class Endpoint:
         """No server is told about this machine, and no redirect takes a key to another server."""
         import httpx2
 
+        request.headers["User-Agent"] = USER_AGENT
         own = httpx2.URL(self.address)
         strays = (request.url.host, request.url.port) != (own.host, own.port)
         for name in (*_SDK_REPORTS, *(_KEY_HEADERS if strays else ())):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,21 +20,25 @@ _NO_QUOTA = re.compile(
 )
 _BAD_KEY = re.compile(r"invalid_api_key|api key (is )?(not valid|expired)|pass a valid api key")
 _NO_MODEL = re.compile(
-    r"model_not_found|deploymentnotfound|(invalid|unknown) model"
+    r"model_not_found|deploymentnotfound|(invalid|unknown) model|model identifier is invalid"
+    r"|not_found_error\s+model:"
     r"|\bmodels?\b\S* (\S+ )?(does not exist|(is )?not found)"
 )
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
     r"|exceeds? .{0,30}(context (size|window|length)|maximum number of tokens)"
-    r"|context size has been exceeded"
+    r"|context size has been exceeded|input is too long"
 )
 _NO_IMAGES = re.compile(
     r"(image|vision|multimodal).{0,40}(not|only) supported|not a multimodal"
     r"|not support.{0,20}(image|vision|multimodal)|required for image input"
 )
+_NO_ROUTE = re.compile(r"operationnotsupported|operation is unsupported|with responses api")
 _NO_TOOLS = re.compile(r"--jinja|--enable-auto-tool-choice|does not support tools")
 # Errors inside a 200 have no status, so their code or type stands in for one.
 _INVALID = re.compile(r"invalid_|content_(filter|policy)|image_")
+_UNREACHABLE = (ConnectionRefusedError, socket.gaierror)
+_LIKE_A_SECRET = re.compile(r"\b(sk-|eyJ|ya29\.)[\w*.-]+|(?<=://)[^/\s]+(?=@)")
 _LABELS = ("code", "type", "param", "details")
 _DELAY = re.compile(r"retrydelay\W+(\d{1,9}(?:\.\d+)?)s")
 _FORM_IN_DISGUISE = re.compile(r"jinja|must alternate|role not supported|no endpoints found that")
@@ -107,6 +112,10 @@ class ComplaintError(Exception):
         self.complaint = complaint
 
 
+class NoSuchRouteError(ServiceError):
+    """The server does not have this API, or not for this model."""
+
+
 def complaint_in(error: BaseException) -> Complaint | None:
     """The server's own account of this failure, if it gave one."""
     import openai
@@ -139,6 +148,13 @@ def complaint_error(
     if lasting := _lasting(complaint, endpoint, model, quote):
         return ServiceError(RERUN_PHRASES.sub("[...]", lasting[1]), code=lasting[0])
     server = f"The server at {endpoint.address}"
+    if complaint.status in (404, 405, 501) or _NO_ROUTE.search(complaint.text):
+        may_chat = endpoint.url_setting == "OPENAI_BASE_URL"
+        hint = " (for Chat Completions use chat:MODEL)" if may_chat else ""
+        return NoSuchRouteError(
+            f"{server} answered {complaint.status}{RERUN_PHRASES.sub('[...]', quote)}; check the "
+            f"model's name, and that {endpoint.url_setting} leads to this API{hint}."
+        )
     failed = http_error(server, complaint.status, complaint.headers, quote, complaint.delay)
     if failed.retryable:
         return failed
@@ -161,6 +177,8 @@ def _lasting(
             f"The account at {endpoint.address} has no quota left; "
             "add credit or raise its spending limit, or choose another model with --model."
         )
+    if status == 401 and endpoint.identity:
+        return "server_error", f"{server} rejected {endpoint.identity}{quote}; sign in again."
     if status == 401 or _BAD_KEY.search(text):
         fault = "rejected the API key" if endpoint.authorization else "needs an API key"
         return "server_error", f"{server} {fault}; set {endpoint.key_setting} to a valid one."
@@ -187,14 +205,8 @@ def _lasting(
             cure = f"run `ollama pull {model}`, or {cure}"
         return "server_error", f"{server} does not offer {subject}{quote}; {cure}."
     if status == 403:
-        return "server_error", (
-            f"{server} denied access{quote}; check what {endpoint.key_setting} is allowed to use."
-        )
-    if status in (404, 405, 501):
-        return "server_error", (
-            f"{server} answered {status}{quote}; check the model's name, and that "
-            f"{endpoint.url_setting} leads to this API (for Chat Completions use chat:MODEL)."
-        )
+        who = endpoint.identity or endpoint.key_setting
+        return "server_error", f"{server} denied access{quote}; check what {who} is allowed to use."
     return None
 
 
@@ -213,7 +225,7 @@ def no_answer(error: Exception, endpoint: Endpoint) -> ServiceError:
             f"The certificate of {endpoint.address} is not trusted; "
             f"check {endpoint.url_setting}, or name its authority's file in SSL_CERT_FILE."
         )
-    if caused_by(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
+    if caused_by(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, *_UNREACHABLE):
         fault = f"cannot be reached; check that it is running, and check {endpoint.url_setting}"
     elif caused_by(TimeoutError, httpx2.TimeoutException):
         fault = f"stalled for {endpoint.timeout:g} s; if it is only slow, raise ROUTEDESK_TIMEOUT"
@@ -229,7 +241,7 @@ def _quote(message: str, endpoint: Endpoint) -> str:
     if message.lstrip().startswith("<"):
         return ""
     message = redact(message, endpoint.secrets)
-    message = re.sub(r"\bsk-[\w*.-]+|(?<=://)[^/\s]+(?=@)", "***", message[: 4 * _QUOTE_LENGTH])
+    message = _LIKE_A_SECRET.sub("***", message[: 4 * _QUOTE_LENGTH])
     message = " ".join("".join(c if c.isprintable() else " " for c in message).split())
     if len(message) > _QUOTE_LENGTH:
         return f" ({message[:_QUOTE_LENGTH]}...)"

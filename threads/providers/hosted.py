@@ -27,14 +27,19 @@ class HostedProvider(ABC):
 
     sees_images = True
     """Only the server knows, and its refusal is explained."""
+    vendor: str
+    """Who serves it, as traces name them."""
     _never: Without = frozenset()
 
     def __init__(self, name: str, model: str, endpoint: Endpoint, context_window: int) -> None:
         self.name, self.model, self.context_window = name, model, context_window
-        self.base_url = endpoint.address
         self._endpoint = endpoint
         # By reasoning effort, because what a model accepts depends on it.
         self._refused: dict[str | None, Without] = {}
+
+    @property
+    def base_url(self) -> str:
+        return self._endpoint.address
 
     @property
     def refused(self) -> list[str]:
@@ -43,6 +48,10 @@ class HostedProvider(ABC):
 
     async def prepare(self) -> None:
         self._endpoint.check()
+
+    async def served_window(self) -> int | None:
+        """The context window that the server itself reports, if it reports one."""
+        return None
 
     async def generate(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         effort = request.profile.reasoning_effort

@@ -28,9 +28,13 @@ BUILT_IN = {
     "openai": "threads.providers.openai.responses:ResponsesProvider",
     "chat": "threads.providers.openai.chat:ChatProvider",
     "ollama": "threads.providers.openai.chat:OllamaProvider",
+    "azure": "threads.providers.openai.azure:AzureProvider",
+    "anthropic": "threads.providers.adapter.vendors:AnthropicProvider",
+    "google": "threads.providers.adapter.vendors:GoogleProvider",
+    "bedrock": "threads.providers.adapter.vendors:BedrockProvider",
     "local": "threads.providers.embedded:EmbeddedProvider",
 }
-_WITH_SERVERS = ("openai", "chat", "ollama")
+_WITH_SERVERS = ("openai", "chat", "ollama", "azure", "anthropic", "google")
 ENTRY_POINTS = "routedesk.providers"
 DEFAULT_HOSTED = "openai:gpt-6.2-sol"
 SMALLEST_WINDOW = 1024

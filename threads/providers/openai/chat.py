@@ -8,7 +8,7 @@ from threads.errors import InputError
 from threads.providers.endpoint import OPENAI_URL, Endpoint
 from threads.providers.faults import Complaint
 from threads.providers.hosted import Without
-from threads.providers.models import Request, Turn, spec_of
+from threads.providers.models import Request, Turn
 from threads.providers.openai.chat_reader import ChatReader
 from threads.providers.openai.provider import (
     OPENAI_WINDOW,
@@ -41,22 +41,18 @@ class ChatProvider(OpenAIProvider):
     def __init__(
         self, model: str, *, context_window: int | None = None, server: str | None = None
     ) -> None:
-        endpoint = self._server(server)
-        self._at_openai = endpoint.address == OPENAI_URL
-        self._at_ollama = self._kind == "ollama" or f":{_OLLAMA_PORT}/" in endpoint.address
+        super().__init__(model, context_window=context_window, server=server)
+        self._at_openai = self.base_url == OPENAI_URL
+        self._at_ollama = self._kind == "ollama" or f":{_OLLAMA_PORT}/" in self.base_url
         window, never = WINDOW, {str(Feature.ANY_ORDER)}
         if self._at_openai:
             window, never = OPENAI_WINDOW, {Feature.LENGTHS}
         elif self._at_ollama:  # It ignores these, and so gives no refusal to learn from.
             window, never = OLLAMA_WINDOW, never | {Feature.IDLE_TOOLS, Feature.SCHEMA_WITH_TOOLS}
+            self.vendor = "ollama"
         elif "gemini" in model.lower():  # After a long history, its refusal names no cause.
             never.add(_UNSIGNED_CALLS)
-        self._never = frozenset(never)
-        name = spec_of(self._kind, server, model)
-        super().__init__(name, model, endpoint, context_window or window)
-
-    def _server(self, server: str | None) -> Endpoint:
-        return Endpoint.of(server) or Endpoint.openai()
+        self._never, self.context_window = frozenset(never), context_window or window
 
     async def prepare(self) -> None:
         await super().prepare()
@@ -70,9 +66,13 @@ class ChatProvider(OpenAIProvider):
         return ChatReader(self.name)
 
     def _plain(self, request: Request, without: Without) -> Request:
-        if self._at_ollama and request.profile.temperature is None:
+        if not self._at_ollama:
+            return super()._plain(request, without)
+        if request.profile.temperature is None:
             request = replace(request, profile=request.profile.but(temperature=OLLAMA_TEMPERATURE))
-        return super()._plain(request, without)
+        # It ignores `tool_choice`, so the model is also told in words.
+        told = super()._plain(request, without | {Feature.FORCED_CALL})
+        return told if Feature.FORCED_CALL in without else replace(told, options=request.options)
 
     def _blamed(self, complaint: Complaint, request: Request, without: Without) -> str | None:
         if re.search(r"missing a .?thought.?signature", complaint.text):
@@ -149,8 +149,9 @@ def _messages(turn: Turn, without: Without) -> Iterator[Wire]:
     # `Native.items` holds the message's own fields, then each call's.
     own: list[Wire] = [{}] * (1 + len(turn.calls))
     if _EXTRA_FIELDS not in without:
-        if turn.native and len(turn.native.items) == len(own):
-            own = turn.native.items
+        items = turn.native.items if turn.native else []
+        if len(items) == len(own) and "type" not in items[0]:  # Those with one are Responses'.
+            own = items
         elif _UNSIGNED_CALLS in without:
             own[1:] = [_STAND_IN] * len(turn.calls)
     calls = []

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from threads.providers.endpoint import Endpoint
 from threads.providers.faults import (
     Complaint,
     ComplaintError,
@@ -19,7 +20,8 @@ from threads.providers.faults import (
     service_errors,
 )
 from threads.providers.hosted import HostedProvider, Without
-from threads.providers.models import Reply, Request, check_limit
+from threads.providers.models import Reply, Request, check_limit, spec_of
+from threads.providers.openai.windows import served_window
 from threads.records import Profile
 
 if TYPE_CHECKING:
@@ -61,6 +63,21 @@ class OpenAIProvider(HostedProvider):
     """A subclass says how to write a request and how to read the answer."""
 
     _path: str
+    _kind: str
+
+    def __init__(
+        self, model: str, *, context_window: int | None = None, server: str | None = None
+    ) -> None:
+        self.model = model
+        name, endpoint = spec_of(self._kind, server, model), self._server(server)
+        super().__init__(name, model, endpoint, context_window or OPENAI_WINDOW)
+        self.vendor = endpoint.vendor
+
+    def _server(self, server: str | None) -> Endpoint:
+        return Endpoint.of(server) or Endpoint.openai()
+
+    async def served_window(self) -> int | None:
+        return await served_window(self._endpoint, self.model, self.vendor == "ollama")
 
     @abstractmethod
     def _body(self, request: Request, without: Without) -> Wire:

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from threads.errors import InputError
-from threads.providers.endpoint import Endpoint
 from threads.providers.faults import Complaint, ComplaintError
 from threads.providers.hosted import Without
-from threads.providers.models import Reply, Request, Turn, spec_of
+from threads.providers.models import Reply, Request, Turn
 from threads.providers.openai.provider import (
-    OPENAI_WINDOW,
     OpenAIProvider,
     Wire,
     cache_key,
@@ -27,13 +25,8 @@ class ResponsesProvider(OpenAIProvider):
     """A model at OPENAI_BASE_URL, or else at OpenAI, signed in with OPENAI_API_KEY."""
 
     _path = "/responses"
+    _kind = "openai"
     _never = frozenset({Feature.LENGTHS})
-
-    def __init__(
-        self, model: str, *, context_window: int | None = None, server: str | None = None
-    ) -> None:
-        name, endpoint = spec_of("openai", server, model), Endpoint.of(server) or Endpoint.openai()
-        super().__init__(name, model, endpoint, context_window or OPENAI_WINDOW)
 
     async def prepare(self) -> None:
         await super().prepare()

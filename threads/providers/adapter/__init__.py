@@ -1,0 +1,1 @@
+"""Vendors with APIs of their own, all through pydantic-ai's direct calls."""
