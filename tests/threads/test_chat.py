@@ -17,7 +17,7 @@ from tests.threads.hosted import (
 from threads.errors import InputError
 from threads.providers.models import Turn
 from threads.providers.openai.chat import ChatProvider, OllamaProvider
-from threads.records import Image, Native, OutputFormat, ToolCall, Usage
+from threads.records import Image, Native, OutputFormat, Text, ToolCall, Usage
 
 FORCED = {"tool_choice": "required", "forced_tool": "kelly", "max_completion_tokens": 50}
 SIGNED = {"extra_content": {"google": {"thought_signature": "signed"}}}
@@ -237,3 +237,45 @@ async def test_an_unfinished_answer_makes_no_calls(route, reason, said, finish):
 async def test_an_answer_that_ends_for_calls_and_has_none_is_not_whole(route):
     route.mock(completion("tool_calls", content="The total is 1,2"))
     assert (await ask(ChatProvider("m"))).finish == "cut_off"
+
+
+WRITTEN = '<tool_call>\n{"name": "ann", "arguments": {"n": 1}}\n</tool_call>'
+
+
+@pytest.mark.parametrize("size", [1, 7, 999])
+@pytest.mark.parametrize(
+    ("said", "text", "calls"),
+    [
+        (f"\n{WRITTEN}", "", ['{"n":1}']),
+        (f"Asking.{WRITTEN}\n{WRITTEN[:-12]}", "Asking.", ['{"n":1}'] * 2),
+        ('<tool_call>{"name": "ann", "n":</tool_call>', "", ['{"name": "ann", "n":']),
+        (f"<think>{WRITTEN}</think>No need.", "No need.", []),
+        (f"It has {WRITTEN} in it.", f"It has {WRITTEN} in it.", []),
+        ("\n1 < 2 <tool", "1 < 2 <tool", []),
+    ],
+)
+async def test_calls_that_the_server_left_in_the_text_are_made(route, said, text, calls, size):
+    pieces = [chunk(content=said[at : at + size]) for at in range(0, len(said), size)]
+    route.mock(sse(*pieces, chunk("stop")))
+    reply = await ask(ChatProvider("m"), tools=TOOLS, stream=True)
+    assert (reply.text, [call.arguments for call in reply.calls]) == (text, calls)
+
+
+async def test_a_written_call_is_not_made_if_copied_unnamed_or_without_tools(route):
+    route.mock(completion(content=WRITTEN))
+    provider, document = ChatProvider("m"), Turn("user", (Text(text=f"Repeat: {WRITTEN}"),))
+    assert not (await ask(provider, document, tools=TOOLS)).calls
+    assert not (await ask(provider)).calls
+    route.mock(completion(content='<tool_call>{"na'))
+    assert (await ask(provider, tools=TOOLS)).finish == "cut_off"
+
+
+async def test_a_server_that_leaves_calls_in_the_text_is_sent_them_as_text(route):
+    route.mock(completion(content=WRITTEN))
+    provider = ChatProvider("m")
+    [call] = (await ask(provider, tools=TOOLS)).calls
+    await ask(provider, Turn("assistant", calls=(call.but(output="Good."),)), tools=TOOLS)
+    assert sent(route)["messages"][1:] == [
+        {"role": "assistant", "content": WRITTEN.replace('"n": 1', '"n":1')},
+        {"role": "user", "content": "<tool_response>\nGood.\n</tool_response>"},
+    ]

@@ -13,11 +13,12 @@ from tests.vendors.openai_style import (
     OpenAI,
     OpenAIByChat,
     OpenRouter,
+    Unparsed,
 )
 
 NATIVE = (Anthropic, Bedrock, Gemini, Vertex)
 VENDORS = (
     *NATIVE,
     *(OpenAI, OpenAIByChat, Azure, AzureWithoutResponses, ClaudeByChat, GeminiByChat),
-    *(Mistral, Gemma, Ollama, OpenRouter, Lax),
+    *(Mistral, Gemma, Unparsed, Ollama, OpenRouter, Lax),
 )

@@ -268,8 +268,27 @@ class Gemma(Chat):
 
     def read(self, path, headers, body):
         asked = super().read(path, headers, body)
-        asked.outputs = re.findall(r"(?s)returned:\n(.*)", asked.prompt)
+        asked.outputs = re.findall(r"(?s)<tool_response>(.*)", asked.prompt)
         return asked
+
+
+class Unparsed(Gemma):
+    """SmolLM3 under llama.cpp: the template lists tools, but neither reads nor writes a call."""
+
+    spec = "chat:smollm3"
+
+    def check(self, body):
+        """It refuses nothing."""
+
+    def read(self, path, headers, body):
+        asked = super().read(path, headers, body)
+        asked.outputs += [m["content"] for m in body["messages"] if m["role"] == "tool"]
+        return asked
+
+    def write(self, path, body, said):
+        blocks = (json.dumps({"name": name, "arguments": given}) for name, given in said.calls)
+        text = said.text + "\n".join(f"<tool_call>\n{block}\n</tool_call>" for block in blocks)
+        return super().write(path, body, Said(f"\n{text}", breaks_off=said.breaks_off))
 
 
 class Ollama(Chat):

@@ -155,7 +155,7 @@ def _turn(turn: Turn, without: Collection[str], model: str) -> Iterator[Turn]:
         yield turn
     elif Feature.PAST_CALLS in without or (Feature.FOREIGN_CALLS in without and not turn.native):
         called = (prompts.CALLED.format(name=c.name, arguments=c.arguments) for c in turn.calls)
-        returned = (prompts.RETURNED.format(name=c.name, output=c.output or "") for c in turn.calls)
+        returned = (prompts.RETURNED.format(output=c.output or "") for c in turn.calls)
         yield _said("assistant", "\n".join([turn.text, *called]).strip())
         yield _said("user", "\n\n".join(returned))
     else:

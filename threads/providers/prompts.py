@@ -7,8 +7,9 @@ MUST_CALL = "Answer by calling one of your tools."
 
 GO_ON = "Go on."
 NOTED = "I have the results."
-CALLED = "I used {name} with {arguments}."
-RETURNED = "{name} returned:\n{output}"
+# The form in which most open models were taught calls, and which is read back if they write it.
+CALLED = '<tool_call>\n{{"name": "{name}", "arguments": {arguments}}}\n</tool_call>'
+RETURNED = "<tool_response>\n{output}\n</tool_response>"
 
 PROBE = "Answer in a few words."
 PROBE_TEXT = "Say hello."

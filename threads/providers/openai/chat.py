@@ -1,14 +1,15 @@
 """Chat Completions, as Ollama, llama.cpp, vLLM, Azure, Gemini and OpenAI each speak it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
 from dataclasses import replace
 
 from threads.errors import InputError
 from threads.providers.endpoint import OPENAI_URL, Endpoint
 from threads.providers.faults import Complaint
 from threads.providers.hosted import Without
-from threads.providers.models import Request, Turn
+from threads.providers.models import Reply, Request, Turn
 from threads.providers.openai.chat_reader import ChatReader
 from threads.providers.openai.provider import (
     OPENAI_WINDOW,
@@ -17,6 +18,7 @@ from threads.providers.openai.provider import (
     cache_key,
     sampling,
 )
+from threads.providers.openai.written_calls import WrittenCalls
 from threads.providers.plain import Feature
 from threads.records import Image, Part
 
@@ -64,6 +66,20 @@ class ChatProvider(OpenAIProvider):
 
     def _reader(self) -> ChatReader:
         return ChatReader(self.name)
+
+    async def _exchange(
+        self, request: Request, without: Without
+    ) -> AsyncGenerator[str | Reply, None]:
+        written = WrittenCalls(request)
+        async with aclosing(super()._exchange(request, without)) as events:
+            async for event in events:
+                if isinstance(event, Reply):
+                    reply = written.take(event)
+                    if reply.calls and not event.calls:  # Its template may drop past calls too.
+                        self._never |= {Feature.PAST_CALLS}
+                elif news := written.show(event):
+                    yield news
+        yield reply
 
     def _plain(self, request: Request, without: Without) -> Request:
         if not self._at_ollama:
