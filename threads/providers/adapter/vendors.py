@@ -145,9 +145,9 @@ class BedrockProvider(AdaptedProvider):
         return endpoint if endpoint.key else replace(endpoint, identity="your AWS identity")
 
     def _sign_in(self) -> None:
-        import boto3
-        from botocore.config import Config
-        from botocore.exceptions import BotoCoreError, NoRegionError
+        import boto3  # type: ignore[import-untyped]
+        from botocore.config import Config  # type: ignore[import-untyped]
+        from botocore.exceptions import BotoCoreError, NoRegionError  # type: ignore[import-untyped]
 
         limit = self._endpoint.timeout
         config = Config(
@@ -174,7 +174,7 @@ class BedrockProvider(AdaptedProvider):
         self._endpoint = replace(self._endpoint, url=self._client.meta.endpoint_url)
 
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:
-        from botocore import exceptions as aws
+        from botocore import exceptions as aws  # type: ignore[import-untyped]
 
         renewal = (aws.CredentialRetrievalError, aws.TokenRetrievalError, aws.SSOError)
         return (aws.NoCredentialsError, *renewal)
