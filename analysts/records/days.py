@@ -11,7 +11,7 @@ from analysts.records.passage import Row
 
 _YEARLESS = re.compile(
     r"""(?<![\w/.,$:-])(?: (?P<a>\d\d?)[/-](?P<b>\d\d?)
-    | (?P<month>[A-Za-z]{3,9})\.?[ -]?(?P<day>\d\d?)(?:st|nd|rd|th)?
+    | (?P<month>[A-Za-z]{3,9})\.?(?:[ -]?|[ ]{2,3}(?=\d\b))(?P<day>\d\d?)(?:st|nd|rd|th)?
     | (?P<day2>\d\d?)(?:st|nd|rd|th)?[ -]?(?P<month2>[A-Za-z]{3,9}) )(?![\w/:]|[.,]\d)""",
     re.VERBOSE,
 )

@@ -58,7 +58,9 @@ class Seeker:
         for hit in row.hits:
             for source, section in self._labels.get(hit.key, ()):
                 if not section or is_in_section(row, hit, section):
-                    yield from self._led_to(row, hit, source)
+                    found = self._led_to(row, hit, source)
+                    # The section may have ended, so a row that names itself is surer.
+                    yield from map(_weakened, found) if section and source == "rows" else found
         for source, section in self._labels.get("total", ()):
             if section and (sums := row.unsaid_total) and is_in_section(row, sums, section):
                 yield from self._led_to(row, sums, source)
@@ -206,6 +208,10 @@ class Seeker:
             elif any(re.search(r"\d\d\d|\$", other.said(cell)) for cell in cells):
                 break
         return run
+
+
+def _weakened(candidate: Candidate) -> Candidate:
+    return replace(candidate, evidence=max(candidate.evidence, Evidence.NEAR_LABEL))
 
 
 def _is_plausible(row: Row, found: Mention, spec: FieldSpec) -> bool:

@@ -78,12 +78,17 @@ def _names(block: Sequence[tuple[Row, Cell]]) -> list[Candidate]:
     names: list[Candidate] = []
     for row, cell in block:
         name = name_in(row.said(cell))
-        if not name or (names and is_organisation(name) != is_organisation(str(names[0].value))):
+        if not name or (names and _looks(name) != _looks(str(names[0].value))):
             break
         names.insert(0, Candidate(name, row, cell.start, cell.start + len(name), Evidence.WEAK))
         if is_organisation(name) or " " not in name:
             break
     return names
+
+
+def _looks(name: str) -> tuple[bool, bool]:
+    """What the names of joint holders have in common, and a title over them does not."""
+    return is_organisation(name), name.isupper()
 
 
 def _block_above(row: Row, cell: Cell) -> Iterator[tuple[Row, Cell]]:

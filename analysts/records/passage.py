@@ -10,7 +10,7 @@ from typing import NamedTuple
 from analysts.documents.model import Page
 from analysts.documents.page.geometry import Cell, Extent, Line, lines_of
 from analysts.findings.model import Place
-from analysts.findings.notation import Mention, Style, mentions, plain
+from analysts.findings.notation import CURRENCY, Mention, Style, mentions, plain
 from analysts.records import lexicon
 from analysts.records.wording import Vocabulary, Word, words_in
 from personas.fields import ValueType
@@ -22,6 +22,8 @@ _LONGEST_SUM = 40
 _RULE = 1.8
 """The widest gap between dollars and cents, in hundredths of the page."""
 _SPLIT_CENTS = re.compile(r"[\d,]+  +(\d\d)")
+_CENTS = re.compile(r"[.,]\d\d| \d\d$")
+_CURRENCY = re.compile(rf"{CURRENCY}\W{{0,3}}$")
 _ASIDE = re.compile(r"\([^()]*(?:\)|$)")
 _TICK = re.compile(r"\[[ X?]\]")
 _LABEL_STARTS = re.compile(r".*(?:[:\d•·]|[a-z)]\. |\d[a-z]\b| - )", re.DOTALL)
@@ -130,9 +132,8 @@ class Row:
         return len(re.findall(r"\b[a-z]{2,}", _ASIDE.sub("", around))) > 4
 
     def is_amount(self, value: Mention) -> bool:
-        around = self.text[max(0, value.start - 4) : value.start]
-        written = self.text[value.start : value.end]
-        return bool(re.search(r"[.,]\d\d| \d\d$", written) or re.search(r"[$€£₹]\W{0,3}$", around))
+        has_currency = _CURRENCY.search(self.text, max(0, value.start - 7), value.start)
+        return bool(has_currency or _CENTS.search(self.text, value.start, value.end))
 
     def addends(self, total: Mention) -> list[tuple["Row", Mention]]:
         """The amounts right above this one that come to it, from the top, if any do."""

@@ -68,4 +68,4 @@ def has_own_label(row: Row, found: Mention, heading: Row) -> bool:
 
 
 def is_marked(row: Row, hit: Hit) -> bool:
-    return row.text[hit.end :].lstrip().startswith((":", "#"))
+    return row.text[hit.end - 1] == "#" or row.text[hit.end :].lstrip().startswith((":", "#"))

@@ -77,6 +77,9 @@ def _entries(items: Sequence[Item], layout: Layout) -> Iterator[Entry]:
             and not item.dated
         ):
             continue
+        is_undated = item.dated and item.dated[0] is not item.row and not item.balance
+        if index and is_undated and amount and abs(amount) == abs(total):
+            doubt = MAY_BE_NO_ROW
         total += amount or 0
         if layout.signed and amount:
             block = item.block

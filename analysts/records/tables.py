@@ -88,6 +88,9 @@ class Follower:
         days = row_dates(row, self._layout, self._block.heading)
         if self._is_summary(row, bool(days)):
             self._give_up_waiting()
+            is_unsure = not any(item.is_likely for item in self._table.items)
+            if is_unsure and not self._layout.signed:
+                self._table.items = self._summed_by(row) or self._table.items
             return
         if not (self._layout.signed or self._block.heading or self._table.items):
             self._table.items += self._summed_by(row)
@@ -130,7 +133,7 @@ class Follower:
             is_total = (
                 any(h.key in totals and len(h.before) < 3 for h in row.labels) and not is_dated
             )
-            if is_total and re.search(r"\d{3}[^.,\d]", row.said(row.cells[0]) + " "):
+            if is_total and re.search(r"(?i)\btotal\b.*\d{3}(?![.,\d])", row.said(row.cells[0])):
                 return False  # A shop's name and number.
             self._is_closed |= is_total and bool(row.amounts)
             items = self._table.items
@@ -232,6 +235,7 @@ class Follower:
             item.is_likely = bool(day or self._waiting) or self._is_likely(item, heading)
             item.is_likely &= len(keys) == 1 or is_grouped
             item.is_likely &= layout.signed or not self._is_closed
+            item.is_likely &= not (column.is_weak and any(a.start > found.end for a in row.amounts))
             if day or self._may_be_row(item, heading):
                 describe(item, layout, self._waiting)
                 yield item
@@ -261,7 +265,7 @@ class Follower:
         return not (is_labelled or is_far or self._is_aside(row))
 
     def _summed_by(self, total: Row) -> list[Item]:
-        """With no headings, a list is the lines over a total that come to just that much."""
+        """With no sure heading, a list is the lines over a total that come to just that much."""
         layout = self._layout
         if layout.specs[layout.key].type != "money" or not self._is_total(total):
             return []

@@ -31,6 +31,11 @@ def test_a_holder_is_found_under_a_sorting_code():
     assert verified(statement(""))["account_holder"] == "ADA R SAMPLE"
 
 
+def test_a_title_over_the_holder_is_not_a_second_holder():
+    text = HEAD.replace("00012345 XYZ 001 212 NNNN", "Premier Plus Banking")
+    assert verified(one(text, "loans"))["account_holder"] == "ADA R SAMPLE"
+
+
 @pytest.mark.parametrize("period", ["March 1-31, 2026", "Mar 1 - 31 2026", "1-31 MAR 26"])
 def test_a_period_within_one_month_may_name_it_once(period):
     read = verified(statement("", period))
@@ -55,9 +60,20 @@ Date    Amount    Description                  that came to $500.00.
         """\
 Amount    Date     Reference      Amount    Date     Reference
 -45.10    03/02    1041           500.00    03/05    1042""",
+        """\
+Date     Description                     Amount
+Mar  2   Grocer                           45.10-
+              Card 1234 subtotal          45.10-
+Mar  5   Pay                             500.00""",
         "Date | Description | Amount\n46083 | Grocer | -45.10\n46086 | Pay | 500.00",
     ],
-    ids=["net amount", "notes in the margin", "side by side", "dates as a sheet's numbers"],
+    ids=[
+        "net amount",
+        "notes in the margin",
+        "side by side",
+        "subtotal",
+        "dates as a sheet's numbers",
+    ],
 )
 def test_each_row_counts_once_with_its_own_date(table):
     record = statement(table)
@@ -134,6 +150,15 @@ Date         Description           Charges
 def test_lines_with_no_headings_count_only_if_they_make_the_total(total, lines):
     table = f"Hook-up        125.00\nMileage         63.00\nTotal          {total}"
     assert column(one(INVOICE + table, "claims"), "lines") == lines
+
+
+def test_a_price_is_not_the_amount_of_a_line_whose_own_column_has_an_unknown_heading():
+    table = """\
+Description     Price     Net value
+Mailbox          3.89          3.89
+Archive          5.09         25.45
+Total                         29.34"""
+    assert column(one(INVOICE + table, "claims"), "lines") == ["3.89", "25.45"]
 
 
 def test_a_stamped_copy_counts_once():
