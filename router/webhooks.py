@@ -82,6 +82,7 @@ class Webhook:
         from standardwebhooks import Webhook as Signer
 
         self._url = _address(url)
+        self.host = self._url.host
         self._signers = [Signer(_key(each)) for each in secret.split() or [""]]
         self._database = database if isinstance(database, Database) else Database(database)
         self._is_gone = False

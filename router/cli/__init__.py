@@ -32,7 +32,8 @@ COMMANDS = {
     "worker": ("batch", "Work on batches that are queued in PostgreSQL."),
     "users": ("users", "Keep the desk's accounts and tokens, and read the audit log."),
     "purge": ("users", "Delete the cases that are older than a retention period."),
-    "serve": ("serve", "Serve the Assistants API and the review desk."),
+    "serve": ("serve", "Serve the Assistants API, the cases API and the review desk."),
+    "webhooks": ("serve", "List what the webhook has yet to deliver."),
 }
 
 

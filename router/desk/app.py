@@ -9,6 +9,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
+from analysts.budget import Budget
 from router import export
 from router.accounts import Role
 from router.accounts.oidc import OpenIdProvider
@@ -20,6 +21,7 @@ from router.desk.background import Work
 from router.desk.teams import Teams
 from router.desk.visit import Visit
 from router.server.refusals import RequestError
+from router.work.price_table import PriceTable
 from threads.errors import InputError, NotFoundError, ServiceError, describe, log
 from threads.providers.models import Models
 from threads.store.database import Database
@@ -100,13 +102,15 @@ class Desk:
         *,
         settings: Mapping[str, str] | None = None,
         mask: bool = False,
+        budget: Budget | None = None,
+        prices: PriceTable | None = None,
     ) -> None:
         self._cases = Cases(database)
-        self._teams = Teams(teams, database, models, settings or {}, mask)
+        self.teams = Teams(teams, database, models, settings or {}, mask, budget, prices)
         self._sessions = Sessions(database, key)
         self._database = database
         self._provider = OpenIdProvider.from_environment()
-        self._work = Work()
+        self.work = Work()
         self._router = Router(
             [
                 *(Route(f"/static/{name}", _asset) for name in _ASSETS),
@@ -129,8 +133,8 @@ class Desk:
                 self._sessions,
                 self._provider,
                 self._cases,
-                self._teams,
-                self._work,
+                self.teams,
+                self.work,
             )
             try:
                 response = await admit(visit, handler, role)

@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from analysts.analyst import is_no_model
+from analysts.budget import Budget
 from personas.team import Team, bundled_teams
 from router.export import CaseFile
 from router.router import Router
+from router.work.price_table import PriceTable, read_price_table
 from router.work.staff import check_team
 from threads.errors import InputError
 from threads.providers.models import Models
@@ -25,12 +27,15 @@ class Teams:
         models: Models,
         settings: Mapping[str, str],
         mask: bool,
+        budget: Budget | None = None,
+        prices: PriceTable | None = None,
     ) -> None:
         self._mask = mask
         self._routers: dict[str, Router] = {}
         self.has_model = not is_no_model(models.default)
         self.refused: dict[str, str] = {}
         """Why each team that needs a model is not offered, on a server that has none."""
+        own_prices = read_price_table(prices or {})
         for source in sources or bundled_teams():
             try:
                 # The server keeps its own threads, even where the environment points clients at it.
@@ -40,6 +45,8 @@ class Teams:
                     database=database,
                     settings=settings,
                     mask=mask,
+                    budget=budget,
+                    prices=own_prices,
                     assistants_url="",
                 )
             except InputError as error:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from typing import Protocol
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -26,15 +27,31 @@ KEEP_ALIVE_SECONDS = 10.0
 MAX_BODY_BYTES = 32_000_000
 
 
+class CasesApp(Protocol):
+    """What is served under `/api`."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None: ...
+
+    async def prepare(self) -> None: ...
+
+    async def patrol(self) -> None: ...
+
+
 class App:
     """Runs go on in the background from the start of its lifespan until `stop`."""
 
     def __init__(
-        self, api: Api, names: ModelNames, desk: ASGIApp | None, guard: Callable[[ASGIApp], ASGIApp]
+        self,
+        api: Api,
+        names: ModelNames,
+        desk: ASGIApp | None,
+        cases: CasesApp | None,
+        guard: Callable[[ASGIApp], ASGIApp],
     ) -> None:
         self.names = names
         self._api = api
         self._desk = desk
+        self._cases = cases
         self._patrols: list[asyncio.Task[None]] = []
         # `/threads/runs` must be tried before `/threads/{id}`.
         groups = (runs, threads, assistants, files, stores)
@@ -59,15 +76,19 @@ class App:
     @asynccontextmanager
     async def _lifespan(self, app: object) -> AsyncIterator[None]:
         await self.names.prepare()
-        workers = (self._api.runner, self._api.library)
-        self._patrols = [asyncio.create_task(worker.patrol()) for worker in workers]
+        if self._cases:
+            await self._cases.prepare()
+        workers = (self._api.runner, self._api.library, self._cases)
+        self._patrols = [asyncio.create_task(worker.patrol()) for worker in workers if worker]
         try:
             yield
         finally:
             await self.stop()
 
     async def _elsewhere(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._desk and not is_api(scope):
+        if self._cases and f"{scope['path']}/".startswith("/api/"):
+            await self._cases(scope, receive, send)
+        elif self._desk and not is_api(scope):
             await self._desk(scope, receive, send)
         elif scope["type"] == "http":
             raise unknown_url(Request(scope))
@@ -86,11 +107,12 @@ def create_app(
     max_body: int = MAX_BODY_BYTES,
     max_upload: int = MAX_FILE_BYTES,
     desk: ASGIApp | None = None,
+    cases: CasesApp | None = None,
 ) -> App:
     """The Assistants API under `/v1`, which demands `key`, and `/healthz`, which does not.
 
-    `aliases` maps the model names that clients send to model specs. `desk` gets every other
-    path, and does its own sign-in. It is sent no lifespan events.
+    `aliases` maps the model names that clients send to model specs. `cases` gets `/api`, and
+    `desk` every other path. Each does its own sign-in, and is sent no lifespan events.
     """
     if not (key and key.isascii() and key.isprintable() and key == key.strip()):
         raise InputError("The server's key must be printable ASCII. Set ROUTEDESK_API_KEY again.")
@@ -101,6 +123,7 @@ def create_app(
         api,
         names,
         desk,
+        cases,
         lambda app: ErrorReplies(KeyCheck(SizeCheck(app, max_body, max_upload), key)),
     )
 

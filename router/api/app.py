@@ -1,0 +1,131 @@
+"""The API as an ASGI application: what every request must pass, and the reply to an error."""
+
+import asyncio
+
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import Receive, Scope, Send
+
+from router.accounts import Accounts, AuditLog, User
+from router.api.access import admit
+from router.api.background import Background
+from router.api.bodies import Named, Nothing, read_body
+from router.api.openapi import document
+from router.api.operations import Call, Operation
+from router.api.routes import api
+from router.archive import Cases
+from router.cases.store import CaseBusyError
+from router.desk import Desk
+from router.results import Result
+from router.server.parsing import parse
+from router.server.refusals import RequestError, refusal
+from router.webhooks import Webhook
+from threads.errors import ConflictError, NotFoundError
+from threads.store.database import Database
+
+_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+
+
+class CasesApi:
+    """Pass it to `create_app`. It offers the desk's teams, and the desk shows its cases at work."""
+
+    def __init__(
+        self, database: Database, key: str, desk: Desk, webhook: Webhook | None = None
+    ) -> None:
+        self._key, self._teams, self._webhook = key, desk.teams, webhook
+        self._cases = Cases(database)
+        self._accounts, self._audit = Accounts(database), AuditLog(database)
+        self._background = Background(database, desk.teams, desk.work)
+        routes = [self._route(operation) for operation in api.declared]
+        routes.append(Route("/api/openapi.json", self._document))
+        routes.append(Route("/{anything:path}", self._nowhere, methods=_METHODS))
+        self._router = Router(routes, redirect_slashes=False)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._router(scope, receive, send)
+
+    async def prepare(self) -> None:
+        if self._webhook:
+            await self._webhook.start_async()
+
+    async def patrol(self) -> None:
+        workers = (self._background, self._webhook)
+        await asyncio.gather(*(worker.patrol() for worker in workers if worker))
+
+    def _route(self, operation: Operation) -> Route:
+        async def endpoint(request: Request) -> Response:
+            try:
+                response = await self._perform(operation, request)
+            except ClientDisconnect:
+                raise
+            except Exception as error:
+                response = _refusal(error)
+            response.headers.update(_HEADERS)
+            return response
+
+        return Route(operation.path, endpoint, methods=[operation.method])
+
+    async def _perform(self, operation: Operation, request: Request) -> Response:
+        user = await admit(request, self._accounts, self._key, operation.role)
+        case_id = await self._case_id(request, user)
+        given = {"query": parse(operation.query, dict(request.query_params))}
+        if operation.query is Nothing:
+            given.clear()
+        if operation.body:
+            given["body"] = await read_body(request, operation.body)
+        call = Call(request, user, case_id, self._cases, self._teams, self._background)
+        reply = await operation.handler(call, **given)
+        if operation.act:
+            named = (call.name_if_any(each) for each in given.values() if isinstance(each, Named))
+            await self._audit.add_async(
+                next(named, None) or user.name,
+                operation.act,
+                via="api",
+                case=getattr(reply, "case_id", ""),
+                address=request.client.host if request.client else "",
+            )
+        return _rendered(reply, operation)
+
+    async def _case_id(self, request: Request, user: User) -> str:
+        """A case of a team that the user may not see is as one that is not there."""
+        if (name := request.path_params.get("case")) is None:
+            return ""
+        case = await self._cases.summary_async(name)
+        # The start of an id is for typing. From a program, it is a key that was never submitted.
+        if name not in (case.id, case.key) or not user.sees(case.team):
+            raise NotFoundError("case", name)
+        return case.id
+
+    async def _document(self, request: Request) -> Response:
+        await admit(request, self._accounts, self._key, "viewer")
+        return JSONResponse(document(), headers=_HEADERS)
+
+    async def _nowhere(self, request: Request) -> Response:
+        await admit(request, self._accounts, self._key, "viewer")
+        raise RequestError(
+            f"There is no {request.method} {request.scope['path'][:200]}. "
+            "/api/openapi.json lists what there is.",
+            code="unknown_url",
+            status=404,
+        )
+
+
+def _rendered(reply: BaseModel, operation: Operation) -> Response:
+    response = Response(reply.model_dump_json(), media_type="application/json")
+    if isinstance(reply, Result) and operation.method == "POST":
+        response.headers["location"] = f"/api/cases/{reply.case_id}"
+        response.status_code = 202 if reply.status == "running" else 200
+    return response
+
+
+def _refusal(error: Exception) -> Response:
+    if isinstance(error, ConflictError):
+        code = "case_busy" if isinstance(error, CaseBusyError) else "conflict"
+        error = RequestError(str(error), code=code, status=409)
+    response = refusal(error)
+    if isinstance(error, RequestError) and error.code in ("case_busy", "too_many_cases"):
+        response.headers["retry-after"] = "5"
+    return response
