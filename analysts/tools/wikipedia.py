@@ -1,5 +1,6 @@
 """Searches Wikipedia through the MediaWiki Action API."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Annotated
@@ -13,7 +14,7 @@ from analysts.tools.declaration import tool
 from analysts.tools.links import record_links
 from analysts.tools.output import clip
 from threads.attempts import http_error
-from threads.errors import InputError, ServiceError
+from threads.errors import InputError, ServiceError, log
 from threads.records import Value
 
 # One request searches and reads. Several extracts come back only with `exintro`.
@@ -29,6 +30,10 @@ _PARAMETERS: dict[str, str | int] = {
     "explaintext": 1,
     "exlimit": "max",
 }
+_NO_CONTACT = (
+    "Wikipedia slows or blocks programs that name no contact. "
+    "Set ROUTEDESK_CONTACT, or --set contact=, to your e-mail address or site."
+)
 _BUSY = ("ratelimited", "maxlag", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
 
 
@@ -57,6 +62,13 @@ class _Reply(Value):
 
 def _check(settings: Mapping[str, str]) -> None:
     _address(settings)
+    if not _contact(settings):
+        log.warning(_NO_CONTACT)
+
+
+def _contact(settings: Mapping[str, str]) -> str:
+    """Only the user can be reached about their requests, so there is no default."""
+    return (settings.get("contact") or os.environ.get("ROUTEDESK_CONTACT", "")).strip()
 
 
 def _address(settings: Mapping[str, str]) -> str:
@@ -75,12 +87,14 @@ async def wikipedia(
     Args:
         query: A few key words. An article must hold all of them.
     """
-    parameters = _PARAMETERS | {"gsrsearch": query}
+    parameters, contact = _PARAMETERS | {"gsrsearch": query}, _contact(context.settings)
     try:
-        async with fetching.client({}, context.settings.get("contact", "")) as http:
+        async with fetching.client({}, contact) as http:
             reply = await fetching.fetch(http, _address(context.settings), parameters, _read)
     except ServiceError as error:
-        raise ToolError(f"The search failed: {error}") from None
+        is_turned_away = not contact and re.search(r"HTTP (403|429)", str(error))
+        cure = f" {_NO_CONTACT}" if is_turned_away else ""
+        raise ToolError(f"The search failed: {error}{cure}") from None
     articles = sorted(reply.query.pages, key=lambda article: article.index)
     await record_links(context.state, [article.fullurl for article in articles])
     found = (f"{a.title}\n{a.fullurl}\n{clip(a.extract.strip(), 2_000)}" for a in articles)

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 from analysts.analyst import is_no_model
 from threads.errors import InputError
-from threads.providers.models import Models, Provider
+from threads.providers.endpoint import Endpoint
+from threads.providers.models import BUILT_IN, Models, Provider
 
 _RETIRED = re.compile(r"(ft:)?(gpt-3\.5|gpt-35|gpt-4|chatgpt-4|gpt-5(-|:|$)|o[134](-|:|$))")
 _SMALL = re.compile(r"mini|nano|gpt-3")
 _SMALL_SUCCESSOR = "openai:gpt-6-luna"
-_OTHER_PROVIDER = re.compile(r"(local|chat|ollama|openai|default)\s*(:|$)", re.IGNORECASE)
+_OTHER_PROVIDER = re.compile(rf"({'|'.join(BUILT_IN)}|default)\s*([:@]|$)", re.IGNORECASE)
 
 
 class ModelNames:
@@ -21,6 +22,9 @@ class ModelNames:
         self._models = models
         self._aliases = dict(aliases)
         self._passes_names = not models.chosen and bool(os.environ.get("OPENAI_API_KEY"))
+        # On Azure a name is a deployment's, which may serve any model under it.
+        endpoint = Endpoint.openai()
+        self._has_deployments = endpoint.is_at_azure or endpoint.address.endswith("/openai/v1")
 
     def spec(self, name: str) -> str:
         if name in self._aliases:
@@ -28,7 +32,7 @@ class ModelNames:
         name = name.strip().removeprefix("openai:")
         if not (self._passes_names and name) or _OTHER_PROVIDER.match(name):
             return self._models.default
-        if _RETIRED.match(name):
+        if _RETIRED.match(name) and not self._has_deployments:
             return _SMALL_SUCCESSOR if _SMALL.search(name) else self._models.default
         return f"openai:{name}"
 

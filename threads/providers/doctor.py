@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic_core import from_json
 
 from threads.attempts import retried
-from threads.errors import ServiceError
+from threads.errors import InputError, ServiceError
 from threads.providers import prompts
 from threads.providers.hosted import HostedProvider
 from threads.providers.models import Models, Provider, Reply, Request, Turn, attempt, setting_of
@@ -80,15 +80,18 @@ async def diagnose(
     model: str | Provider | None = None,
     *,
     context_window: int | None = None,
-    on_probe: Callable[[Probe], None] | None = None,
+    on_progress: Callable[[str], None] | None = None,
 ) -> Diagnosis:
     """Try a model, by default the configured one. A missing setting is an `InputError`."""
-    provider = await Models(model, context_window).ready()
+    models = Models(model, context_window)
+    if models.default.strip().lower() == "none":
+        raise InputError("With `none` there is no model to try. Name one with --model.")
+    provider = await models.ready()
+    if on_progress:
+        on_progress(f"Trying {provider.name}...")
     visit, probes = _Visit(provider), []
     for probe in (visit.text, visit.tool, visit.schema, visit.stream, visit.image):
         probes.append(await _timed(probe))
-        if on_probe:
-            on_probe(probes[-1])
         if not visit.usage.model_calls:
             break
     found = Diagnosis(

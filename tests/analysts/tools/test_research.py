@@ -145,6 +145,19 @@ async def test_wikipedia_gives_ranked_extracts_and_names_itself(call, httpx2_moc
     assert unknown_links(context.state, "https://w.example/Second") == []
 
 
+async def test_wikipedia_warns_until_it_has_a_contact(call, httpx2_mock, monkeypatch, caplog):
+    tool = built_in("wikipedia")
+    tool.check({})
+    assert "ROUTEDESK_CONTACT" in caplog.text
+    caplog.clear()
+    monkeypatch.setenv("ROUTEDESK_CONTACT", "https://example.org/me")
+    tool.check({})
+    route = httpx2_mock.get(WIKIPEDIA).respond(json={})
+    await call("wikipedia", query="tides")
+    assert "(https://example.org/me; " in route.calls.last.request.headers["User-Agent"]
+    assert "ROUTEDESK_CONTACT" not in caplog.text
+
+
 async def test_wikipedia_retries_what_may_pass(call, httpx2_mock, waits):
     httpx2_mock.get(WIKIPEDIA).mock(
         side_effect=[
@@ -161,7 +174,7 @@ async def test_wikipedia_retries_what_may_pass(call, httpx2_mock, waits):
     [
         ({"json": {"error": {"code": "badvalue", "info": "Bad syntax."}}}, "Bad syntax"),
         ({"text": "<html>Sign in</html>"}, "cannot be read"),
-        ({"status_code": 403}, "HTTP 403"),
+        ({"status_code": 403}, "HTTP 403.*ROUTEDESK_CONTACT"),
     ],
 )
 async def test_a_wikipedia_fault_reaches_the_model(call, httpx2_mock, reply, message):

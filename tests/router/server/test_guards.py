@@ -153,3 +153,12 @@ def test_the_server_decides_which_model_a_name_means(monkeypatch, chosen, key, n
     monkeypatch.delenv("ROUTEDESK_MODEL", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", key)
     assert ModelNames(Models(chosen), {"old": "chat:new"}).spec(name) == spec
+
+
+@pytest.mark.parametrize("url", ["https://acme.openai.azure.com/openai/v1/", "http://gw/openai/v1"])
+def test_an_azure_deployment_keeps_the_name_of_a_retired_model(monkeypatch, url):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    names = ModelNames(Models(), {})
+    assert names.spec("gpt-4o-mini") == "openai:gpt-4o-mini"
+    assert names.spec("chat@lab:m") == names.spec("bedrock:m") == Models().default

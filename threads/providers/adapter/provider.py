@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
 from typing import TYPE_CHECKING, Any
 
-from threads.errors import InputError, RoutedeskError, ServiceError, require_extra
+from threads.errors import InputError, RoutedeskError, ServiceError, log, require_extra, whereabouts
 from threads.providers.endpoint import Endpoint
 from threads.providers.faults import Complaint, ComplaintError, no_answer
 from threads.providers.hosted import HostedProvider, Without
@@ -162,6 +162,7 @@ class AdaptedProvider(HostedProvider):
             return no_answer(error, self._endpoint)
         if isinstance(error, ai.ModelAPIError) and isinstance(error.body, dict):
             return ComplaintError(Complaint.read(error.body))
+        log.debug("%s raised %s", self._kind, whereabouts(error))
         unreadable = ValueError()
         unreadable.__cause__ = error
         return no_answer(unreadable, self._endpoint)
