@@ -4,12 +4,19 @@ import base64
 import io
 import json
 import re
+import ssl
 import threading
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
 from urllib.parse import parse_qsl
 
 import PIL.Image
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from scripts.bench.loopback import example
 
@@ -54,6 +61,7 @@ class Vendor(ThreadingHTTPServer):
     """A subclass has `spec`, `settings`, `error`, `read` (which also checks) and `write`."""
 
     daemon_threads = True
+    _tls = None
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -71,6 +79,28 @@ class Vendor(ThreadingHTTPServer):
     def __exit__(self, *error):
         self.shutdown()
         self.server_close()
+
+    def secure(self, folder):
+        """Serve HTTPS from now on. Returns the file of the certificate to trust."""
+        key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=m")
+        start = datetime.now(UTC) - timedelta(days=1)
+        address = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+        unsigned = x509.CertificateBuilder(
+            name, name, key.public_key(), 1, start, start + timedelta(days=2)
+        )
+        certificate = unsigned.add_extension(address, False).sign(key, SHA256())
+        secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        (file := folder / "mock.pem").write_bytes(certificate.public_bytes(Encoding.PEM) + secret)
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._tls.load_cert_chain(file)
+        self.url = self.url.replace("http:", "https:")
+        return file
+
+    def get_request(self):
+        connection, address = super().get_request()
+        if self._tls:
+            connection = self._tls.wrap_socket(connection, server_side=True)
+        return connection, address
 
     def handle_error(self, request, client_address):
         """A client that gives up leaves a broken pipe."""

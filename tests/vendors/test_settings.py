@@ -62,11 +62,11 @@ async def test_a_missing_setting_is_named_before_any_request(
 async def test_a_bad_address_a_dead_server_and_a_wrong_key_are_named(serve, monkeypatch, kind):
     vendor = serve(kind)
     address, *_, key = vendor.settings
-    key = key.replace("AWS_SECRET_ACCESS_KEY", "AWS_BEARER_TOKEN_BEDROCK")
     monkeypatch.setenv(key, OTHER)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIDOTHER")
     model = await ready(vendor.spec)
     error = await failure(model)
-    assert key in str(error) and not error.retryable
+    assert ("your AWS identity" if kind is Bedrock else key) in str(error) and not error.retryable
     vendor.__exit__()
     error = await failure(model)
     assert "cannot be reached" in str(error) and address in str(error) and error.retryable
@@ -90,7 +90,6 @@ async def test_a_missing_extra_is_named(serve, monkeypatch, kind, module, extra)
     [
         (Anthropic, "ANTHROPIC_API_KEY", {"ANTHROPIC_AUTH_TOKEN": KEY}),
         (Gemini, "GEMINI_API_KEY", {"GOOGLE_API_KEY": f" {KEY}\n"}),
-        (Bedrock, "AWS_ACCESS_KEY_ID", {"AWS_BEARER_TOKEN_BEDROCK": KEY}),
         (Bedrock, "AWS_REGION", {"AWS_DEFAULT_REGION": "eu-west-1"}),
         (Azure, "AZURE_OPENAI_API_KEY", {"AZURE_OPENAI_AD_TOKEN": Azure.token}),
     ],
@@ -101,6 +100,18 @@ async def test_a_vendors_other_variables_work(serve, monkeypatch, kind, old, new
     for name, value in new.items():
         monkeypatch.setenv(name, value)
     assert (await ask(await ready(vendor.spec))).text == ANSWER
+
+
+async def test_a_bedrock_api_key_goes_only_over_https(serve, monkeypatch, tmp_path):
+    vendor = serve(Bedrock)
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", KEY)
+    with pytest.raises(InputError, match="https://"):
+        await ready(vendor.spec)
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(vendor.secure(tmp_path)))
+    monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", vendor.url)
+    assert (await ask(await ready(vendor.spec))).text == ANSWER
+    assert vendor.headers[-1]["authorization"] == f"Bearer {KEY}"
 
 
 async def test_an_aws_profile_gives_region_and_credentials(serve, monkeypatch, tmp_path):

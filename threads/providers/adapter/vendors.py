@@ -118,9 +118,9 @@ class GoogleProvider(AdaptedProvider):
         self._account = {"credentials": credentials, "project": project, "location": location}
 
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:
-        from google.auth.exceptions import DefaultCredentialsError, RefreshError
+        from google.auth.exceptions import DefaultCredentialsError, OAuthError, RefreshError
 
-        return (DefaultCredentialsError, RefreshError)
+        return (DefaultCredentialsError, OAuthError, RefreshError)
 
     def _connect(self) -> tuple["Model", Closer]:
         from pydantic_ai.models.google import GoogleModel
@@ -172,6 +172,11 @@ class BedrockProvider(AdaptedProvider):
                 "Check AWS_PROFILE, AWS_REGION and the files in ~/.aws."
             ) from None
         self._endpoint = replace(self._endpoint, url=self._client.meta.endpoint_url)
+        if self._endpoint.key and not self.base_url.startswith("https:"):
+            raise InputError(
+                f"AWS sends {self._endpoint.key_setting} only over HTTPS. "
+                f"Set {self._endpoint.url_setting} to an https:// address."
+            )
 
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:
         from botocore import exceptions as aws  # type: ignore[import-untyped]
