@@ -16,7 +16,7 @@ from router.cases.records import Case
 from router.cases.search import BATCH_KEY, search_text
 from router.results import Result
 from threads.errors import InputError
-from threads.records import encodable, now
+from threads.records import now
 from threads.store.rows import Row, Transaction
 from threads.store.schema import cases, listings
 
@@ -32,17 +32,12 @@ _PRIVATE = re.compile(r"account|card|routing|social|ssn|tax|phone|passport|licen
 def put(tx: Transaction, case: Case, result: Result | None = None) -> None:
     """In the transaction that stores the case. Until it has a new result, it keeps its name."""
     where = {"id": case.id}
-    if result is None and tx.update(
-        listings, where, status=case.status, stage=_stage(case.status), changed_at=now()
-    ):
-        return
-    if stored := tx.find(listings, lock=True, **where):
-        values = _columns(case, result, stored[0]["renamed"])
-        tx.update(listings, where, **values, changed_at=now())
+    if not (stored := tx.find(listings, lock=True, **where)):
+        tx.insert(listings, _listing(tx.find(cases, id=case.id)[0], _columns(case, result), now()))
+    elif result:
+        tx.update(listings, where, **_columns(case, result, stored[0]["renamed"]), changed_at=now())
     else:
-        (row,) = tx.query(select(cases.c.seq).where(cases.c.id == case.id))
-        fixed = case.model_dump(include={"id", "key", "team", "created_at"})
-        tx.insert(listings, {**row, **fixed, **_columns(case, result), "changed_at": now()})
+        tx.update(listings, where, status=case.status, stage=_stage(case.status), changed_at=now())
 
 
 def remove(tx: Transaction, case_id: str) -> None:
@@ -83,9 +78,12 @@ def catch_up(tx: Transaction, case_ids: list[str]) -> None:
             values["search"] = search_text(row["title"], [row["key"] or ""])
         corrections = (f.correction.at for f in _findings(result) if f.correction)
         signed_at = result.sign_off.at if result and result.sign_off else 0
-        changed_at = max(row["created_at"], signed_at, *corrections)
-        fixed = {name: row[name] for name in ("seq", "id", "key", "team", "created_at")}
-        tx.insert(listings, {**fixed, **values, "changed_at": changed_at})
+        tx.insert(listings, _listing(row, values, max(row["created_at"], signed_at, *corrections)))
+
+
+def _listing(case: Row, values: Row, changed_at: int) -> Row:
+    fixed = {name: case[name] for name in ("seq", "id", "key", "team", "created_at")}
+    return {**fixed, **values, "changed_at": changed_at}
 
 
 def _stored_result(row: Row) -> Result | None:
@@ -142,7 +140,7 @@ def _names(case: Case, result: Result | None, renamed: str | None) -> dict[str, 
     terms += (PurePosixPath(file).stem for file in files)
     if not files or not case.title.startswith(files[0][:50]):  # It is a text's first words.
         terms.append(case.title)
-    return {"name": name, "search": search_text(name, dict.fromkeys(terms))}
+    return {"name": name, "search": search_text(name, terms)}
 
 
 def _people(fields: list[Finding]) -> list[str]:
@@ -183,5 +181,6 @@ def _corrected(result: Result | None) -> Iterator[str]:
 
 
 def _one_line(text: str) -> str:
-    shown = "".join(c if c.isprintable() else " " for c in encodable(text))
-    return " ".join(shown.split())
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    return " ".join(text.split())

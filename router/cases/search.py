@@ -30,19 +30,22 @@ _PART_OF_AN_ID = re.compile(r"(?=.*[a-f])[0-9a-f]{8,24}")
 
 
 def fold(text: str) -> str:
-    # Twice, since an apostrophe may decompose, and a letter may hide under an accent.
-    decomposed = unicodedata.normalize("NFKD", encodable(text).translate(_PLAIN)).casefold()
-    kept = (
-        c for c in decomposed if not unicodedata.combining(c) and unicodedata.category(c) != "Cf"
-    )
-    return " ".join(_WORD_OR_SIGN.findall("".join(kept).translate(_PLAIN)))
+    if not text.isascii():
+        # Before the table as well as after, since an apostrophe may decompose into an accent.
+        apart = unicodedata.normalize("NFKD", encodable(text).translate(_PLAIN))
+        text = "".join(c for c in apart if not _is_accent_or_unseen(c))
+    return " ".join(_WORD_OR_SIGN.findall(text.casefold().translate(_PLAIN)))
+
+
+def _is_accent_or_unseen(character: str) -> bool:
+    return bool(unicodedata.combining(character)) or unicodedata.category(character) == "Cf"
 
 
 def search_text(name: str, terms: Iterable[str]) -> str:
-    given = [name, *terms]
-    spelled_out = (unicodedata.normalize("NFC", each).lower().translate(_UMLAUTS) for each in given)
-    folded = dict.fromkeys(map(fold, [*given, *(each for each in spelled_out if each)]))
-    return f"| {' | '.join(filter(None, folded))} |"
+    given = list(dict.fromkeys([name, *terms]))
+    accented = [unicodedata.normalize("NFC", each).lower() for each in given if not each.isascii()]
+    given += (each.translate(_UMLAUTS) for each in accented)
+    return f"| {' | '.join(dict.fromkeys(filter(None, map(fold, given))))} |"
 
 
 def matches(search: str) -> list[ColumnElement[bool]]:
