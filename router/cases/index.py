@@ -68,7 +68,9 @@ def unlisted(tx: Transaction) -> list[str]:
 
 
 def catch_up(tx: Transaction, case_ids: list[str]) -> None:
-    for row in (row for id in case_ids for row in tx.find(cases, id=id, lock=True)):
+    """Another request or process may be doing the same."""
+    missing = (id for id in case_ids if not tx.find(listings, id=id))
+    for row in (row for id in missing for row in tx.find(cases, id=id, lock=True)):
         result = _stored_result(row)
         try:
             values = _columns(Case.model_validate_json(row["body"]), result)

@@ -83,10 +83,9 @@ class CaseFilter(Period):
         row = listings.c
         equal = {row.status: self.status, row.team: self.team, row.decision: self.decision}
         found = [column == _storable(value) for column, value in equal.items() if value]
-        if self.stage:
-            found.append(stage == self.stage)
-        if self.awaiting:
-            found.append(stage.in_(AWAITING))
+        for stages in filter(None, [self.stage and [self.stage], self.awaiting and AWAITING]):
+            # The stored stage comes first, since an index can answer that.
+            found += [row.stage.in_([*stages, "working"]), stage.in_(stages)]
         if self.assignee is not None:
             found.append(func.coalesce(row.assignee, "") == _storable(self.assignee))
         if self.free_for is not None:
@@ -251,11 +250,13 @@ class _Snapshot:
         total = counts[wanted.status] if wanted.status else counts.total()
         pages = max(1, ceil(total / PAGE_SIZE))
         page = min(max(page, 1), pages)
-        first = self.stage.in_(AWAITING).desc()
+        first = [] if wanted.stage or wanted.awaiting else [self.stage.in_(AWAITING).desc()]
         seen = CaseFilter(teams=wanted.teams).conditions(self.stage)
         teams = self.tx.query(select(listings.c.team).where(*seen).distinct())
         return Queue(
-            cases=self.summaries(wanted, PAGE_SIZE, (page - 1) * PAGE_SIZE, first) if total else [],
+            cases=self.summaries(wanted, PAGE_SIZE, (page - 1) * PAGE_SIZE, *first)
+            if total
+            else [],
             page=page,
             pages=pages,
             total=total,
@@ -267,11 +268,13 @@ class _Snapshot:
         )
 
     def _tally(self, wanted: CaseFilter) -> list[tuple[str, str, str, int]]:
-        """Every count of a queue comes from this one pass over the listings."""
+        """All the counts of a queue. Only the few running cases need their stage worked out."""
         rest = wanted.but(status=None, stage=None, awaiting=False, assignee=None)
-        groups = (listings.c.status, self.stage.label("now"), listings.c.assignee)
-        query = select(*groups, func.count().label("n")).where(*rest.conditions(self.stage))
-        rows = self.tx.query(query.group_by(*groups))
+        stored, rows = listings.c.stage, []
+        for part, stage in ((stored != "working", stored), (stored == "working", self.stage)):
+            groups = (stage.label("now"), listings.c.status, listings.c.assignee)
+            query = select(*groups, func.count().label("n")).group_by(*groups)
+            rows += self.tx.query(query.where(part, *rest.conditions(self.stage)))
         return [(row["status"], row["now"], row["assignee"] or "", row["n"]) for row in rows]
 
     def _shown(self, chosen: ColumnElement[bool], *order: ColumnElement[Any]) -> list[CaseSummary]:

@@ -50,7 +50,7 @@ def test_a_person_signs_in_at_the_provider_and_finds_their_place_and_text(server
     ada.http.cookies.clear()
     door = ada.send(page, "sign-off", decision="reject", reason="Typed with care.")
     page = ada.get(provider.grant(leave(ada, door), **ADA))
-    assert page.form("sign-off").textarea.text.strip() == "Typed with care."
+    assert page.form("sign-off").select_one("[name=reason]")["value"] == "Typed with care."
     ada.send(page, "sign-off", decision="approve")
     assert server.cases.get(server.case).sign_off.by == "ada@example.com"
 

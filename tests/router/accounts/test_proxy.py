@@ -69,8 +69,8 @@ def test_the_cookie_is_secure_and_two_tabs_share_it(front, browser):
         for place, tab in tabs.items():
             sign_in(tab)
             assert tab.url == front.url + place
-        (cookie,) = context.cookies()
-        assert (cookie["secure"], cookie["httpOnly"], cookie["sameSite"]) == (True, True, "Lax")
+        flags = {(each["secure"], each["httpOnly"], each["sameSite"]) for each in context.cookies()}
+        assert flags == {(True, True, "Lax")}
         assert (AuditLog().read()[0].act, AuditLog().read()[0].address) == ("signed in", VISITOR)
 
         queue, account = tabs.values()

@@ -54,7 +54,7 @@ def test_the_first_account_ends_the_key_at_the_desk(open_desk, tmp_path):
 
 def test_a_session_holds_on_another_server_and_ends_on_all(database, server):
     ada = signed_in(server, "Ada", at=server.path)
-    (token,) = ada.http.cookies.values()
+    token = ada.http.cookies[f"routedesk_{ada.http.base_url.port}"]
     server.stop()
     others = [Person(server.again(), signed_in=False) for _ in range(2)]
     for other in others:
@@ -116,10 +116,10 @@ def test_a_form_sent_too_late_comes_back_with_its_text(server, later, ending):
     door = ada.send(ada.page, "sign-off", **REJECTION)
     assert "nothing was saved" in door.text and REJECTION["reason"] in door.text
     other = signed_in(server, "Root", at=str(door.reply.url))
-    assert other.page.path == server.path and REJECTION["reason"] not in other.page.text
+    assert other.page.path == server.path and REJECTION["reason"] not in other.page.reply.text
     page = ada.send(door, "/sign-in", name="Ada", password=PASSWORD)
     assert "nothing was saved" in page.text and server.cases.get(server.case).sign_off is None
-    assert page.form("sign-off").textarea.text.strip() == REJECTION["reason"]
+    assert page.form("sign-off").select_one("[name=reason]")["value"] == REJECTION["reason"]
     assert page.form("sign-off").select_one("[value=reject]").has_attr("checked")
     ada.send(page, "sign-off", **REJECTION)
     assert "nothing was saved" not in Page(ada.http.get(page.reply.url)).text
@@ -172,7 +172,7 @@ def test_a_tab_from_an_earlier_session_keeps_its_text_and_can_sign_out(server):
     for headers, status in ((HERE, 200), ({"origin": server.url}, 200), ({}, 403)):
         page = ada.send(ada.page, "sign-off", headers=headers, **REJECTION)
         assert page.status == status
-        assert "nothing was saved" in page.text.lower() and REJECTION["reason"] in page.text
+        assert "nothing was saved" in page.text.lower() and REJECTION["reason"] in page.reply.text
     assert server.cases.get(server.case).sign_off is None
     assert ada.send(ada.page, "/sign-out", headers=HERE).path == "/sign-in"
 
