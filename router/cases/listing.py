@@ -83,7 +83,8 @@ class CaseFilter(Period):
         row = listings.c
         equal = {row.status: self.status, row.team: self.team, row.decision: self.decision}
         found = [column == _storable(value) for column, value in equal.items() if value]
-        for stages in filter(None, [self.stage and [self.stage], self.awaiting and AWAITING]):
+        chosen = (self.stage,) if self.stage else None
+        for stages in filter(None, (chosen, AWAITING if self.awaiting else None)):
             # The stored stage comes first, since an index can answer that.
             found += [row.stage.in_([*stages, "working"]), stage.in_(stages)]
         if self.assignee is not None:
