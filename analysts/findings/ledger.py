@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from analysts.findings.arrivals import Arrival, admitted, overruled
-from analysts.findings.model import Correction, Edit, Finding, Record, Row, as_read
+from analysts.findings.model import Correction, Edit, Finding, Record, Row, as_read, from_text
 from personas.fields import FieldSpec
 from personas.findings import Declarations
 from threads.records import digest
@@ -145,10 +145,8 @@ class Ledger:
     def _set_field(self, edit: Edit, by: Correction) -> None:
         findings, spec = list(self.found[edit.name]), self.team.fields[edit.name]
         replaced = slice(edit.item - 1, edit.item) if edit.item else slice(None)
-        findings[replaced] = [
-            _corrected(edit.name, spec, value, by, () if index else findings[replaced])
-            for index, value in enumerate(edit.values)
-        ]
+        heirs = zip(edit.values, _shared_out(findings[replaced], edit.values, spec), strict=True)
+        findings[replaced] = [_corrected(edit.name, spec, value, by, was) for value, was in heirs]
         self.found[edit.name] = findings
 
     def _edited(self, record: Record, edit: Edit, by: Correction) -> Record:
@@ -183,6 +181,24 @@ class Ledger:
         if edit.only and not {(record.key, edit.name, d) for d in ("in", "out")} <= self.confirmed:
             return record
         return record.but(doubts={n: why for n, why in record.doubts.items() if n != edit.name})
+
+
+def _shared_out(
+    old: Sequence[Finding], values: Sequence[str | None], spec: FieldSpec
+) -> list[list[Finding]]:
+    """What each new value replaces. One that was there already has its own citation first."""
+    shares: list[list[Finding]] = [[] for _ in values]
+    waiting: dict[object, list[list[Finding]]] = {}
+    for value, share in zip(values, shares, strict=True):
+        waiting.setdefault(value and from_text(value, spec.type), []).append(share)
+    spare: list[Finding] = []
+    for each in old:
+        same = each.is_trusted and waiting.get(from_text(each.value or "", spec.type))
+        (same.pop(0) if same else spare).append(each)
+    changed = [share for share in shares if not share] or shares[:1]
+    for index, each in enumerate(spare):
+        changed[min(index, len(changed) - 1)].append(each)
+    return shares
 
 
 def _filled(

@@ -156,7 +156,7 @@ def _close(upload: Upload, state: Literal["delivered", "discarded"]) -> None:
 
 
 def _read_all(upload: Upload) -> list[Document]:
-    def read(file: File) -> Sequence[Document]:
+    def read(file: File) -> None:
         def tell(line: str) -> None:
             if upload.state != "reading":
                 raise InputError("The reading was stopped.")
@@ -169,9 +169,10 @@ def _read_all(upload: Upload) -> list[Document]:
                     file.documents = read_bytes(file.name, file.data)
         except InputError as error:
             file.fault = str(error)
-        return file.documents
 
     def is_picture(file: File) -> bool:
         return (mimetypes.guess_type(file.name)[0] or "").startswith("image/")
 
-    return [each for found in side_by_side(read, upload.files, slow=is_picture) for each in found]
+    # Small files first, so that a bad one is named without waiting for the scans.
+    side_by_side(read, sorted(upload.files, key=lambda file: len(file.data)), slow=is_picture)
+    return [document for file in upload.files for document in file.documents]

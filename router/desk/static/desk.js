@@ -134,19 +134,21 @@ const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 
 // ---- A case
 
-// Brings the first mark to the middle of the page's frame, and marks the chosen link.
+// Marks the chosen link, and brings the page's topmost mark into view.
 async function settle() {
   const here = location.pathname + new URLSearchParams(location.search).get("of");
   for (const link of all("#file a[data-pane]")) {
     link.ariaCurrent = link.pathname + new URLSearchParams(link.search).get("of") === here ? "true" : null;
   }
   await one(".picture img")?.decode().catch(() => {});
-  const [frame, mark] = [one(".paper"), one(".paper :is(.marked, .replaced)")];
-  if (!mark) return;
-  const [outer, inner] = [frame, mark].map((each) => each.getBoundingClientRect());
+  const marks = all(".paper :is(.marked, .replaced)").filter((mark) => !mark.closest("details:not([open])"));
+  const [inner] = marks.map((mark) => mark.getBoundingClientRect()).sort((a, b) => a.top - b.top);
+  if (!inner) return;
+  const frame = one(".paper");
+  const outer = frame.getBoundingClientRect();
   frame.scrollBy(
     inner.left + Math.min(inner.width, outer.width) / 2 - outer.left - outer.width / 2,
-    inner.top - outer.top - Math.min(outer.height / 2, 200),
+    inner.top - outer.top - Math.min(outer.height / 2, sideBySide.matches ? 200 : 70),
   );
 }
 
@@ -155,6 +157,8 @@ function workInPlace() {
   const drafts = new Map();
   const fields = () => all("#panel :is(input:not([type=hidden]), textarea, select)");
   const draftOf = (field) => [field.form.getAttribute("action"), field.form.dataset.form, field.name].join(" ");
+  const address = () => location.pathname + location.search;
+  let shown = address();
   let latest = 0;
   let opener = null;
   let place = 0;
@@ -185,6 +189,7 @@ function workInPlace() {
     if (isFromFile) [opener, place] = [from, scrollY];
     if (!(await load(url, from.dataset.pane || "pane"))) return;
     history[turner || quietly ? "replaceState" : "pushState"](null, "", url);
+    shown = address();
     if (turner) (one(turner) ?? one(".paper")).focus();
     else if (!quietly) arrive();
     settle();
@@ -212,7 +217,12 @@ function workInPlace() {
   });
   addEventListener("input", ({ target }) => fields().includes(target) && drafts.set(draftOf(target), target.value));
   addEventListener("keydown", (event) => event.key === "Escape" && one(".close")?.click());
-  addEventListener("popstate", async () => (await load(location.href)) && (arrive(), settle()));
+  addEventListener("popstate", async () => {
+    if (address() === shown || !(await load(location.href))) return;
+    shown = address();
+    arrive();
+    settle();
+  });
   settle();
 }
 

@@ -33,7 +33,8 @@ class Person:
 
     def send(self, page, act, files=None, headers=None, **typed):
         form = page.form(act)
-        data = {each["name"]: each["value"] for each in form.select("[type=hidden]")} | typed
+        given = form.select("[type=hidden], [checked]")
+        data = {each["name"]: each["value"] for each in given} | typed
         return Page(self.http.post(form["action"], data=data, files=files, headers=headers))
 
     def start(self, team, **typed):

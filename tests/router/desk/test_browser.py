@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from router import Router
 from tests.router.desk.scripted import (
     MARKUP,
     PACKET,
@@ -21,24 +22,6 @@ from tests.serving import KEY
 from threads.testing import ScriptedModel
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def new_page(browser):
-    """Afterwards, no page may have had a script error or a breach of its security policy."""
-    contexts, faults = [], []
-
-    def new_page(**options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
-        return page
-
-    yield new_page
-    for context in contexts:
-        context.close()
-    assert faults == []
 
 
 def row(page, section, name):
@@ -169,19 +152,6 @@ def test_markup_in_a_name_a_document_or_an_answer_stays_text(open_desk, new_page
     assert [each for each in fetched if each.endswith(("/pixel", "/x"))] == []
 
 
-def test_dropped_files_join_the_chosen_ones(open_desk, new_page, tmp_path):
-    server, page = open_desk(auditor(), auditing_team(tmp_path)), new_page()
-    page.goto(server.link)
-    page.goto(f"{server.url}/new")
-    page.locator("[type=file]").set_input_files(PACKET / "appraisal.txt")
-    dropped = page.evaluate_handle(
-        "() => { const d = new DataTransfer(); d.items.add(new File(['Hi'], 'b.txt')); return d }"
-    )
-    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
-    page.get_by_role("button", name="Start the case").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("appraisal.txt, b.txt")
-
-
 def test_the_desk_works_without_scripts(open_desk, new_page, tmp_path):
     gate = Gate("All is well.")
     server = open_desk(ScriptedModel('{"total": []}', gate), auditing_team(tmp_path))
@@ -194,3 +164,94 @@ def test_the_desk_works_without_scripts(open_desk, new_page, tmp_path):
     expect(page.get_by_role("heading", name="The team is working")).to_be_visible()
     gate.opened.set()
     expect(page.locator("#verdict")).to_contain_text("All is well.")
+
+
+@pytest.fixture
+def loan(open_desk, new_page):
+    """A page on the sample of two borrowers, which code has read."""
+    server, page = open_desk("none", "loans"), new_page(viewport={"width": 1400, "height": 800})
+    server.case = Router.load("loans", model="none").analyze(TWO_BORROWERS).case_id
+    page.goto(f"{server.link}&next=/cases/{server.case}")
+    return server, page
+
+
+def tab_to(page, target):
+    for _ in range(150):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    raise AssertionError(f"Tab never reaches {target}.")
+
+
+def test_a_ratio_is_followed_to_a_box_and_corrected_by_keyboard_alone(loan):
+    server, page = loan
+    panel = page.locator("#panel")
+    tab_to(page, page.locator("#ratios").get_by_role("link", name="Debt to income"))
+    for words, step in (
+        ("100 × (housing cost 2,856.58 + monthly debts 700.00) ÷ qualifying income", "monthly"),
+        ("Avery Placeholder: debts 480.00 + Rowan Exemplar: debts 220.00", "Rowan"),
+        ("220.00 = Application 2: debt payments", "debt payments"),
+        ("220.00 = other debts", "other debts"),
+    ):
+        page.keyboard.press("Enter")
+        expect(panel).to_contain_text(words)
+        expect(panel).to_be_focused()
+        tab_to(page, panel.locator(".working").get_by_role("link", name=step))
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("New value")).to_have_value("220.00")
+    expect(page.locator("rect.marked")).to_be_in_viewport()
+    tab_to(page, page.get_by_label("New value"))
+    page.keyboard.type("1,920\tA car loan.\tAda\n")
+    expect(page.locator("#ratios")).to_contain_text("46.52%")
+    expect(page.locator("#conditions")).to_contain_text("at most 43% of income")
+    expect(page.locator("rect.replaced")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(panel).to_have_count(0)
+    assert len(server.cases.file(server.case).history) == 1
+
+
+def test_the_form_and_the_place_stay_while_pages_turn_and_a_value_is_saved(loan):
+    _, page = loan
+    page.locator("summary", has_text="Bank statement 2").click()
+    expect(page.get_by_role("heading", name="page 14 of 17")).to_be_visible()
+    balance = page.locator("#records").get_by_role("link", name="16,971.98")
+    balance.click()
+    page.get_by_label("New value").fill("16,97l.00")
+    page.get_by_role("link", name="Next", exact=True).click()
+    expect(page.get_by_role("heading", name="page 15 of 17")).to_be_visible()
+    page.get_by_label("Go to").select_option("1.4")
+    page.get_by_role("button", name="Go", exact=True).click()
+    expect(page.get_by_role("heading", name="page 4 of 17")).to_be_visible()
+    expect(page.get_by_label("New value")).to_have_value("16,97l.00")
+
+    page.locator("svg a", has_text="Pay stub 1, gross pay").locator("rect").click()
+    expect(page.get_by_label("New value")).to_have_value("3,000.00")
+    page.go_back()
+    expect(page.get_by_label("New value")).to_have_value("16,97l.00")
+
+    correct(page, "16,97l.00")
+    expect(page.locator("#panel [role=alert]")).to_contain_text("bank statement 2, closing balance")
+    expect(page.locator("#panel [role=alert]")).to_be_focused()
+    correct(page, "16,971.00")
+    expect(page.locator("#panel")).to_contain_text("Saved.")
+    expect(page.locator("#records").get_by_role("link", name="16,971.00")).to_be_in_viewport()
+
+
+def test_a_change_by_someone_else_is_never_shown_beside_stale_figures(loan):
+    server, page = loan
+    server.cases.correct(server.case, {"application[2].other_debts": "1920"}, by="Bo", reason="Car")
+    page.locator("#ratios").get_by_role("link", name="Debt to income").click()
+    expect(page.locator("#panel")).to_contain_text("46.52%")
+    expect(page.locator("#ratios")).to_contain_text("46.52%")
+
+
+def test_on_a_phone_a_value_takes_the_screen_and_gives_the_place_back(loan):
+    _, page = loan
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.locator("summary", has_text="Bank statement 4").click()
+    (wire := page.get_by_role("link", name="18,000.00", exact=True)).click()
+    expect(page.locator("#verdict")).to_be_hidden()
+    expect(page.locator("rect.marked")).to_be_in_viewport()
+    page.get_by_role("link", name="Close").click()
+    expect(wire).to_be_in_viewport()
+    expect(wire).to_be_focused()

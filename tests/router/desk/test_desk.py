@@ -14,7 +14,7 @@ from router.desk import Desk
 from scripts.bench.loopback import loopback
 from tests.router.desk.people import TLS, Page, Person
 from tests.router.desk.scripted import asking_team, auditing_team, auditor
-from tests.router.packets import figures, lenders, packet
+from tests.router.packets import figures
 from tests.router.server.serving import Gate, never, process, until
 from tests.serving import KEY
 from tests.teams import cast, delegate, desk, seen, write_team
@@ -299,21 +299,6 @@ def test_serve_prints_a_link_that_opens_the_desk_with_the_bundled_teams(tmp_path
         page = Page(http.get(f"{link}&next=/new"))
     offered = {radio["value"] for radio in page.soup.select("[name=team]")}
     assert offered >= {"claims", "intake", "loans", "poetry"}
-
-
-@pytest.fixture
-def lending(open_desk, tmp_path):
-    """A server with no model, and a case of two stubs, a statement and a letter."""
-    server = open_desk("none", team := lenders(tmp_path), "poetry")
-    server.case = Router.load(team, model="none").analyze(packet()).case_id
-    server.ada, server.path = Person(server), f"/cases/{server.case}"
-
-    def act(end, act, **typed):
-        page = server.ada.get(server.path + end)
-        return server.ada.send(page, act, by="Ada", reason="Seen on paper.", **typed)
-
-    server.act, server.result = act, lambda: server.cases.get(server.case)
-    return server
 
 
 def test_with_no_model_the_desk_offers_what_code_can_do_and_says_why_not_the_rest(lending):
