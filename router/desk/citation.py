@@ -109,7 +109,8 @@ def mark(
         if span and not boxes:
             boxes = locate(document, page.number, page.text[span[0] : span[1]], after=span[0])
         marks += [Mark(value, boxes, span)] * bool(boxes or span)
-    rest = [Mark(value, _box_of(finding)) for value, finding in here(others) if finding.box]
+    # A value that is worked out has no spot of its own, and must not cover the one that it is from.
+    rest = [Mark(value, _box_of(each)) for value, each in here(others) if each.box and each.spot]
     return MarkedPage(at[0], document, page, marks, rest)
 
 
