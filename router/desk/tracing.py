@@ -11,17 +11,19 @@ from analysts.findings.people import people_of
 from analysts.findings.values import AbsentError, Outcome, Subject, UnknownError
 from analysts.findings.worksheet import Worksheet
 from personas.fields import FieldSpec
-from personas.findings import Declarations
+from personas.findings import CheckSpec, Declarations, FigureSpec, KindSpec
 from router.desk.formulas import Term, Words, in_words, terms_in
 from router.export import CaseFile
 from router.export.addresses import values_of
 
 Addressed = tuple[str, Finding]
+_Subjects = dict[str, Subject]
+"""Each person, record and row as formulas see it, by name. The case's own name is empty."""
 
 
 class Trace:
     def __init__(self, file: CaseFile) -> None:
-        self._file, self._result = file, file.result
+        self._teams, self._result = [rules.declarations for rules in file.rules], file.result
         self._figures = {(each.name, each.whose or ""): each for each in file.result.figures}
 
     @cached_property
@@ -35,25 +37,26 @@ class Trace:
     def figure(self, name: str, whose: str) -> Figure | None:
         return self._figures.get((name, whose))
 
-    def words(self, item: Figure | Check) -> Words:
-        """The figure's formula, or the check's rule. Empty where it is for rows, and names none."""
-        formula, whose = item.formula if isinstance(item, Figure) else item.rule, item.whose or ""
-        for case, subjects in self._sheets(item):
-            if whose in subjects:
-                record = subjects.get(whose.partition(".")[0]) if subjects[whose].is_row else None
-                return in_words(formula, case, subjects[whose], record)
+    def words(self, item: Figure | Check, *, when: bool = False) -> Words:
+        """Its formula or rule or, with `when`, what makes it apply. Empty for many rows as one."""
+        whose = item.whose or ""
+        for spec, subjects in self._declared(item):
+            own = item.formula if isinstance(item, Figure) else item.rule
+            if whose in subjects and (formula := spec.when if when else own):
+                record = subjects[whose.partition(".")[0]] if subjects[whose].is_row else None
+                return in_words(formula, subjects[""], subjects[whose], record)
         return []
 
     def inputs(self, item: Figure | Check) -> list[Term]:
         """The terms that it names outright, and that lead somewhere."""
-        named = (part for part in dict.fromkeys(self.words(item)) if isinstance(part, Term))
+        named = (part for part in dict.fromkeys(self._said(item)) if isinstance(part, Term))
         return [term for term in named if self.path(term)]
 
     def behind(self, item: Figure | Check) -> list[Addressed]:
         """The values that it rests on, itself or through other figures."""
         found: dict[int, Addressed] = {}
         seen: set[Term] = set()
-        waiting = list(terms_in(self.words(item)))
+        waiting = list(terms_in(self._said(item)))
         for term in waiting:
             if term in seen:
                 continue
@@ -77,10 +80,15 @@ class Trace:
         nth = next(n for n, each in enumerate(self.values[address], 1) if each is finding)
         return f"/findings/{quote(address)}/{nth}"
 
+    def _said(self, item: Figure | Check) -> Words:
+        """A check of one row begins with that row, whichever of its cells the rule uses."""
+        whose = item.whose or ""
+        cells = (name for name in item.inputs if "]." in whose and f"{whose}.{name}" in self.values)
+        return [*(Term(name, whose, item.inputs[name]) for name in cells), *self.words(item)]
+
     def _values_at(self, term: Term) -> Iterator[Addressed]:
         """A field that only shows what records hold leads to those records."""
-        fields = (each.declarations.fields for each in self._file.rules)
-        spec = next((each[term.name] for each in fields if term.name in each), None)
+        spec = next((t.fields[term.name] for t in self._teams if term.name in t.fields), None)
         if term.owner or not spec:
             addresses = [f"{term.owner}.{term.name}"]
         else:
@@ -89,30 +97,35 @@ class Trace:
         for address in dict.fromkeys(addresses):
             yield from ((address, each) for each in self.values.get(address, ()))
 
-    def _sheets(self, item: Figure | Check) -> Iterator[tuple[Subject, dict[str, Subject]]]:
-        """The worksheet of each team that declares it."""
-        part = "figures" if isinstance(item, Figure) else "checks"
-        record = next((r for r in self._result.records if r.name == item.whose), None)
-        for rules, sheet in zip(self._file.rules, self._whole_sheets, strict=True):
-            team = rules.declarations
-            kind = team.records.get(record.kind) if record else None
-            if record and kind and item.name in getattr(kind, part):
+    def _declared(self, item: Figure | Check) -> Iterator[tuple[FigureSpec | CheckSpec, _Subjects]]:
+        """Each declaration that it may come from, with that team's view of the case."""
+        record = next((each for each in self._result.records if each.name == item.whose), None)
+        for team, subjects in zip(self._teams, self._sheets, strict=True):
+            kind = team.records.get(record.kind if record else "", KindSpec())
+            if record and isinstance(item, Check) and item.name in kind.checks:
                 # A record's own checks are made on its rows as read, even if some may be missing.
-                as_read = record.but(doubts={}) if isinstance(item, Check) else record
-                yield _sheet(Declarations(records={record.kind: kind}), (), [as_read])
-            elif spec := getattr(team, part).get(item.name):
-                yield from [sheet] * (bool(spec.each) == bool(item.whose))
+                alone = Declarations(records={record.kind: kind})
+                yield kind.checks[item.name], _sheet(alone, (), [record.but(doubts={})])
+            elif isinstance(item, Figure) and item.name in kind.figures:
+                yield kind.figures[item.name], subjects
+            else:
+                spec = (team.figures if isinstance(item, Figure) else team.checks).get(item.name)
+                if spec and bool(spec.each) == bool(item.whose):
+                    yield spec, subjects
 
     @cached_property
-    def _whole_sheets(self) -> list[tuple[Subject, dict[str, Subject]]]:
-        result = self._result
-        return [_sheet(r.declarations, result.findings, result.records) for r in self._file.rules]
+    def _sheets(self) -> list[_Subjects]:
+        """With the result's own figures: this process may lack a team's functions."""
+        sheets = [_sheet(team, self._result.findings, self._result.records) for team in self._teams]
+        for (name, whose), figure in self._figures.items():
+            for subject in (each[whose] for each in sheets if name in each.get(whose, ())):
+                subject.shown[name] = figure.display
+                if figure.value is not None:
+                    subject[name] = from_text(figure.value, figure.type)
+        return sheets
 
 
-def _sheet(
-    team: Declarations, findings: Sequence[Finding], records: Sequence[Record]
-) -> tuple[Subject, dict[str, Subject]]:
-    """The case as its formulas see it, and each person, record and row in it by name."""
+def _sheet(team: Declarations, findings: Sequence[Finding], records: Sequence[Record]) -> _Subjects:
     case = Subject("", {})
     for name, spec in team.fields.items():
         found = [each for each in findings if each.field == name]
@@ -125,7 +138,7 @@ def _sheet(
     for subject in subjects:
         lists = (value for value in subject.values() if isinstance(value, tuple))
         subjects += (each for listed in lists for each in listed if isinstance(each, Subject))
-    return case, {subject.name: subject for subject in subjects}
+    return {subject.name: subject for subject in subjects}
 
 
 def _outcome(name: str, spec: FieldSpec, found: Sequence[Finding]) -> Outcome:

@@ -201,7 +201,9 @@ def test_a_ratio_is_followed_to_a_box_and_corrected_by_keyboard_alone(loan):
     expect(page.get_by_label("New value")).to_have_value("220.00")
     expect(page.locator("rect.marked")).to_be_in_viewport()
     tab_to(page, page.get_by_label("New value"))
-    page.keyboard.type("1,920\tA car loan.\tAda\n")
+    for typed, key in (("1,920", "Tab"), ("A car loan.", "Tab"), ("Ada", "Enter")):
+        page.keyboard.type(typed)
+        page.keyboard.press(key)
     expect(page.locator("#ratios")).to_contain_text("46.52%")
     expect(page.locator("#conditions")).to_contain_text("at most 43% of income")
     expect(page.locator("rect.replaced")).to_be_in_viewport()

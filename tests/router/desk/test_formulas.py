@@ -46,10 +46,11 @@ def test_a_formula_is_told_by_the_branch_and_the_items_that_count(tmp_path):
 @pytest.mark.parametrize("sample", sorted(BUNDLED.glob("[lc]*/samples/*")), ids=lambda p: p.stem)
 def test_every_figure_of_the_samples_is_told_with_the_result_s_own_numbers(sample):
     file, trace = traced(sample.parents[1].name, sample)
+    assert [figure.name for figure in file.result.figures if not trace.words(figure)] == []
     for item in (*file.result.figures, *file.result.checks):
-        for term in trace.inputs(item):
-            if figure := trace.figure(term.name, term.owner):
-                assert term.shown == figure.display, (item.name, term)
+        own = (term for term in trace.inputs(item) if term.owner in ("", item.whose))
+        for term in (term for term in own if term.name in item.inputs):
+            assert term.shown == item.inputs[term.name], (item.name, term)
     for figure in file.main_figures:
         assert trace.behind(figure) or figure.value is None or not float(figure.value), figure.name
 
