@@ -1,6 +1,6 @@
 """A case's own record of what happened beside its threads. Entries are only ever appended."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import ClassVar, Self, TypeVar
 
 from pydantic import ValidationError
@@ -38,16 +38,23 @@ class Journal:
         self._case_id = case_id
         self._lease = lease
         self._latest: dict[str, dict[str, Entry | str]] = {}
-        self._last_at: dict[str, int] = {}
+        self._at: dict[str, dict[str, int]] = {}
+        self._staged: list[Row] = []
         self.length = 0
         for row in sorted(rows, key=lambda row: row["position"]):
             self._latest.setdefault(row["kind"], {})[row["key"]] = row["body"]
-            self._last_at[row["kind"]] = row["position"]
+            self._at.setdefault(row["kind"], {})[row["key"]] = row["position"]
             self.length = row["position"] + 1
 
     @classmethod
-    def load(cls, tx: Transaction, case_id: str, lease: Lease) -> Self:
-        return cls(case_id, lease, tx.find(schema.journal, case_id=case_id))
+    def load(cls, tx: Transaction, case_id: str, lease: Lease, length: int | None = None) -> Self:
+        """With `length`, as it was when it had that many entries."""
+        rows = tx.find(schema.journal, case_id=case_id)
+        return cls(case_id, lease, (r for r in rows if length is None or r["position"] < length))
+
+    async def as_of(self, length: int) -> "Journal":
+        read = self._lease.database.read
+        return await read(lambda tx: Journal.load(tx, self._case_id, self._lease, length))
 
     def get(self, kind: type[E], key: str) -> E | None:
         entries = self._latest.get(kind.kind, {})
@@ -63,19 +70,33 @@ class Journal:
         """The latest entry under each key, in the order that the keys first appeared."""
         return [entry for key in self._latest.get(kind.kind, {}) if (entry := self.get(kind, key))]
 
+    def at(self, entry: Entry) -> int:
+        """How many entries came before the latest one under this one's key."""
+        return self._at[entry.kind][entry.key]
+
     def last_at(self, *kinds: type[Entry]) -> int:
-        """The position of the newest entry of any of these kinds, or -1."""
-        return max(self._last_at.get(kind.kind, -1) for kind in kinds)
+        """Where the newest entry of any of these kinds is, or -1."""
+        return max(
+            (at for kind in kinds for at in self._at.get(kind.kind, {}).values()), default=-1
+        )
 
     async def put(self, *entries: Entry) -> None:
         """Returns once the entries are durable."""
-        rows = []
+        self.stage(*entries)
+        await self._lease.write(self.saving())
+
+    def saving(self) -> Callable[[Transaction], object]:
+        """Work that stores what has been staged, for a transaction that may hold more."""
+        rows, self._staged = self._staged, []
+        return lambda tx: tx.insert(schema.journal, *rows)
+
+    def stage(self, *entries: Entry) -> None:
+        """The entries count at once, and are stored with whatever is stored next."""
         for entry in entries:
             self._latest.setdefault(entry.kind, {})[entry.key] = entry
             place = {"case_id": self._case_id, "position": self.length}
-            rows.append(
+            self._staged.append(
                 place | {"kind": entry.kind, "key": entry.key, "body": entry.model_dump_json()}
             )
-            self._last_at[entry.kind] = self.length
+            self._at.setdefault(entry.kind, {})[entry.key] = self.length
             self.length += 1
-        await self._lease.write(lambda tx: tx.insert(schema.journal, *rows))

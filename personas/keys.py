@@ -48,6 +48,8 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 _ANY_CASE = BeforeValidator(_lowered)
 Review = Literal["always", "on_flags", "never"]
+Demands = Literal["nothing", "reason", "waiver"]
+"""What a team wants of a person who approves over an open check."""
 
 
 class Keys(Value):
@@ -86,6 +88,7 @@ class Keys(Value):
     figures: dict[str, FigureSpec] = Field(default_factory=dict)
     checks: dict[str, CheckSpec] = Field(default_factory=dict)
     review: Annotated[Review, _ANY_CASE] = "on_flags"
+    demands: Annotated[Demands, _ANY_CASE] = "nothing"
     case_name: str = ""
 
 

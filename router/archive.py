@@ -1,28 +1,39 @@
-"""`Cases`: look at stored cases, export, correct, sign off and delete them. No model is used."""
+"""`Cases`: all that is done with stored cases and needs no model."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import get_args
 
 from analysts.documents import Document
 from analysts.documents.masking import mask_documents
 from analysts.findings import Correction
 from analysts.journal import Journal
+from personas.team import Team
 from router.blocking import blocking
 from router.cases import store
+from router.cases.acts import Cancelled, Reopened
+from router.cases.cancelling import cancel
 from router.cases.correcting import entries_for, names_pages
-from router.cases.inputs import clean_message, clean_reason
+from router.cases.deciding import deletion_of, refuse_if_signed, signing, waiving
+from router.cases.deletions import Deletion, deletions
+from router.cases.history import as_of
+from router.cases.inputs import clean_by, clean_message, clean_reason
 from router.cases.listing import Listing
 from router.cases.outcome import result_of
-from router.cases.records import Case, Reviewed
+from router.cases.rechecking import Recheck, recheck
+from router.cases.records import Case
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
+from router.cases.turns import Turns
 from router.export import CaseFile, Format, render
-from router.results import Decision, Result, SignOff
+from router.results import Decision, Result
+from router.work.code import load_with_code
 from threads.connection import open_service
-from threads.errors import ConflictError, DamagedError
+from threads.errors import ConflictError, DamagedError, InputError
 from threads.providers.models import Models
-from threads.records import now
-from threads.service import Service
+from threads.service import CaseThreads, Service
 from threads.store import rows
 from threads.store.database import Lease, is_held
 from threads.store.rows import Transaction
@@ -31,26 +42,35 @@ from threads.store.rows import Transaction
 class Cases(Listing):
     """A case is named by its id, the start of its id, or its key."""
 
-    async def get_async(self, case: str) -> Result:
-        record, journal, _ = await self._look(case)
+    async def get_async(self, case: str, *, revision: int | None = None) -> Result:
+        """With `revision`, the result as it was then, under the policy of that time."""
+        record, journal, _ = await self._look(case, revision)
         return result_of(record, journal, running=record.status == "running")
 
-    async def file_async(self, case: str, *, threads: bool = True) -> CaseFile:
+    async def file_async(
+        self, case: str, *, threads: bool = True, revision: int | None = None
+    ) -> CaseFile:
         """All that is on record: the result, how it was made, and what people have done."""
-        record, journal, held = await self._look(case)
+        record, journal, held = await self._look(case, revision)
         file = CaseFile.of(record, journal, is_held=held)
         return file.but(threads=await self._transcripts(record, journal)) if threads else file
 
-    async def export_async(self, case: str, format: Format = "markdown") -> str:
-        return await asyncio.to_thread(render, await self.file_async(case), format)
+    async def export_async(
+        self, case: str, format: Format = "markdown", *, revision: int | None = None
+    ) -> str:
+        return await asyncio.to_thread(
+            render, await self.file_async(case, revision=revision), format
+        )
 
     async def record_async(self, case: str) -> Case:
         """What was asked, and the setup and persona versions that it ran with."""
         return await self._database.read(lambda tx: store.find(tx, case))
 
-    async def documents_async(self, case: str, name: str | None = None) -> Sequence[Document]:
+    async def documents_async(
+        self, case: str, name: str | None = None, *, revision: int | None = None
+    ) -> Sequence[Document]:
         return await self._database.read(
-            lambda tx: store.load_documents(tx, store.find(tx, case).id, name)
+            lambda tx: store.load_documents(tx, store.find(tx, case).id, name, revision)
         )
 
     async def threads_async(self, case: str) -> Sequence[Transcript]:
@@ -68,12 +88,11 @@ class Cases(Listing):
         revision: int | None = None,
     ) -> Result:
         """Decide a case. With `revision`, only if nobody has changed it since that was read."""
-        reason = clean_reason(reason, needed=decision == "rejected")
-        signed = SignOff(decision=decision, by=clean_message(by, "name"), at=now(), reason=reason)
+        if decision not in get_args(Decision):
+            raise InputError(f"A decision is `approved` or `rejected`, not {decision!r}.")
+        by, reason = clean_message(by, "name"), clean_reason(reason, needed=decision == "rejected")
         async with store.hold(self._database, store.existing(case, revision)) as held:
-            if earlier := _reviewable(held).sign_off:
-                raise ConflictError(f"{earlier.by} has already {earlier.decision} {held.case.id}.")
-            await held.journal.put(Reviewed(key=str(held.journal.length), sign_off=signed))
+            held.journal.stage(signing(_reviewable(held), held.journal, decision, by, reason))
             return await held.close()
 
     async def correct_async(
@@ -103,20 +122,130 @@ class Cases(Listing):
             if held.case.setup.mask:
                 documents = await asyncio.to_thread(mask_documents, documents)
             entries = await asyncio.to_thread(entries_for, corrections, held.journal, documents)
-            await held.journal.put(*entries)
+            held.journal.stage(*entries)
             return await held.close()
 
-    async def delete_async(self, case: str) -> str:
-        """Remove a case with its documents, threads and reports. Returns its id."""
+    async def waive_async(
+        self,
+        case: str,
+        check: str,
+        *,
+        by: str,
+        reason: str,
+        withdraw: bool = False,
+        revision: int | None = None,
+    ) -> Result:
+        """Say that a check need not pass: one by its `id`, or all of one `name`."""
+        by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
+        async with store.hold(self._database, store.existing(case, revision)) as held:
+            result = _reviewable(held)
+            if withdraw:
+                refuse_if_signed(result)
+            held.journal.stage(*waiving(held.journal, check, by, reason, withdraw=withdraw))
+            return await held.close()
+
+    async def reopen_async(
+        self, case: str, *, by: str, reason: str, revision: int | None = None
+    ) -> Result:
+        """Set its sign-off aside, or send a case that needed none to a person after all."""
+        by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
+        async with store.hold(self._database, store.existing(case, revision)) as held:
+            result = _reviewable(held)
+            if not (result.sign_off or result.status == "completed"):
+                raise ConflictError(f"{result.case_id} is open already: nobody has decided it.")
+            held.journal.stage(Reopened(key=str(held.journal.length), by=by, reason=reason))
+            return await held.close()
+
+    async def recheck_async(
+        self,
+        case: str,
+        team: Team | str | Path | None = None,
+        *,
+        by: str | None = None,
+        reason: str = "",
+        dry_run: bool = False,
+        revision: int | None = None,
+    ) -> Result:
+        """Apply the team's present figures and checks. `changes` says what came of it.
+
+        The team is loaded from where the case had it, unless it is given.
+        """
+        by, reason = clean_by(by), clean_reason(reason, needed=False)
+        if not isinstance(team, Team):
+            source = team or (await self.record_async(case)).setup.source
+            team = await asyncio.to_thread(load_with_code, source)
+        if dry_run:  # It takes no lease, so it is in nobody's way.
+            record, journal, _ = await self._look(case)
+            copy = HeldCase(record, Lease(self._database), journal)
+            before = _reviewable(copy)
+            return await recheck(copy, team, by, reason) or before.but(changes=[])
+        async with store.hold(self._database, store.existing(case, revision)) as held:
+            before = _reviewable(held)
+            return (
+                await held.close()
+                if await recheck(held, team, by, reason)
+                else before.but(changes=[])
+            )
+
+    async def recheck_all_async(
+        self,
+        cases: Iterable[str] | None = None,
+        team: Team | str | Path | None = None,
+        *,
+        status: str | None = None,
+        by: str | None = None,
+        reason: str = "",
+        dry_run: bool = False,
+    ) -> Sequence[Recheck]:
+        """These cases, or all, or all of the team. One that cannot be rechecked stops no other."""
+        load = cache(load_with_code)
+        given = await asyncio.to_thread(load, team) if isinstance(team, str | Path) else team
+        if cases is None:
+            name = given.name if given else None
+            chosen = list(await self.list_async(status=status, team=name, limit=2**31 - 1))[::-1]
+        else:
+            chosen = [await self.summary_async(case) for case in cases]
+        done = []
+        for each in (each for each in chosen if status in (None, each.status)):
+            row = Recheck(case_id=each.id, key=each.key, name=each.name, changes=[])
+            try:
+                source = (await self.record_async(each.id)).setup.source
+                own = given or await asyncio.to_thread(load, source)
+                result = await self.recheck_async(
+                    each.id, own, by=by, reason=reason, dry_run=dry_run
+                )
+                done.append(row.but(changes=result.changes))
+            except (InputError, DamagedError) as error:
+                done.append(row.but(skipped=str(error)))
+        return done
+
+    async def cancel_async(self, case: str, *, by: str | None = None, reason: str = "") -> Result:
+        """Stop a case that runs or waits, in any process. What it has finished is kept."""
+        request = Cancelled(key="", by=clean_by(by), reason=clean_reason(reason, needed=False))
+        return await cancel(self._database, case, request, self._threads)
+
+    async def delete_async(self, case: str, *, by: str | None = None, reason: str = "") -> str:
+        """Remove a case with its documents, threads and reports. Returns its id.
+
+        Of a case that was ever signed, `deletions` keeps who signed it and who deleted it.
+        """
+        by, reason = clean_by(by), clean_reason(reason, needed=False)
         try:
             async with store.hold(self._database, store.existing(case)) as held:
-                await self._service(held.case).threads_of(id := held.case.id, held.lease).delete()
-                await held.lease.write(lambda tx: store.delete(tx, id))
+                id, deletion = held.case.id, deletion_of(held.case, held.journal, by, reason)
+                await self._threads(held).delete()
+                await held.lease.write(lambda tx: store.delete(tx, id, deletion))
         except DamagedError:
             lease = Lease(self._database)
-            id = await self._database.write(lambda tx: store.delete_damaged(tx, lease, case))
+            id = await self._database.write(
+                lambda tx: store.delete_damaged(tx, lease, case, by, reason)
+            )
         await self._database.scrub()
         return id
+
+    async def deletions_async(self, case: str | None = None) -> Sequence[Deletion]:
+        """The signed cases that were deleted, newest first: all, or those of this id or key."""
+        return await self._database.read(lambda tx: deletions(tx, case))
 
     get = blocking(get_async)
     file = blocking(file_async)
@@ -126,18 +255,27 @@ class Cases(Listing):
     threads = blocking(threads_async)
     sign_off = blocking(sign_off_async)
     correct = blocking(correct_async)
+    waive = blocking(waive_async)
+    reopen = blocking(reopen_async)
+    recheck = blocking(recheck_async)
+    recheck_all = blocking(recheck_all_async)
+    cancel = blocking(cancel_async)
     delete = blocking(delete_async)
+    deletions = blocking(deletions_async)
 
-    async def _look(self, case: str) -> tuple[Case, Journal, bool]:
+    async def _look(self, case: str, revision: int | None = None) -> tuple[Case, Journal, bool]:
         """The case, its journal, and whether a living process is working on it."""
 
         def work(tx: Transaction) -> tuple[Case, Journal, bool]:
-            record = store.find(tx, case)
-            running = record.status == "running"
+            record, lease = store.find(tx, case), Lease(self._database)
+            running, journal = record.status == "running", Journal.load(tx, record.id, lease)
+            if revision is not None and revision != Turns(journal).revision:
+                then = Journal.load(tx, record.id, lease, revision)
+                return as_of(record, journal, then, revision), then, True
             if running and not record.setup.assistants_url:  # Its total is stored when it stops.
                 record = record.but(usage=rows.spent(tx, record.id))
-            held = running and is_held(self._database, tx, record.id)
-            return record, Journal.load(tx, record.id, Lease(self._database)), held
+            is_busy = running or Turns(journal).open_question
+            return record, journal, bool(is_busy) and is_held(self._database, tx, record.id)
 
         return await self._database.read(work)
 
@@ -146,13 +284,16 @@ class Cases(Listing):
         threads = service.threads_of(case.id, Lease(self._database))
         return await transcripts(threads, journal, await service.assistants(case.team))
 
+    def _threads(self, held: HeldCase) -> CaseThreads:
+        return self._service(held.case).threads_of(held.case.id, held.lease)
+
     def _service(self, case: Case) -> Service:
         return open_service(self._database, Models(), case.setup.assistants_url)
 
 
 def _reviewable(held: HeldCase) -> Result:
     result = result_of(held.case, held.journal)
-    if held.case.status in ("running", "failed") or result.questions:
+    if held.case.status in ("running", "failed", "cancelled") or result.questions:
         raise ConflictError(
             f"{held.case.id} has no result to review yet. Resume or answer it first."
         )

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeVar
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, computed_field
 
 from analysts.casework import Question
 from analysts.findings import Check, Figure, Finding, Record
@@ -13,7 +13,7 @@ from threads.records import Usage, Value
 
 T = TypeVar("T")
 
-Status = Literal["completed", "needs_review", "incomplete", "failed", "running"]
+Status = Literal["completed", "needs_review", "incomplete", "failed", "cancelled", "running"]
 """`running` is seen only by looking at a case that is in progress or was interrupted."""
 WorkStatus = Literal[
     "completed",
@@ -27,6 +27,18 @@ WorkStatus = Literal[
 ]
 Decision = Literal["approved", "rejected"]
 Recommendation = Literal["approve", "decline", "refer"]
+Cause = Literal["correction", "document", "recheck", "reopening", "resume", "run"]
+ChangeKind = Literal[
+    "document",
+    "policy",
+    "record",
+    "value",
+    "figure",
+    "check",
+    "recommendation",
+    "sign-off",
+    "status",
+]
 
 
 class RunnerUp(Value):
@@ -64,6 +76,53 @@ class SignOff(Value):
     by: str
     at: int
     reason: str
+    over: tuple[str, ...] = ()
+    """The ids of the checks that were open when it approved."""
+    policy: str | None = None
+
+
+class SetAside(Value):
+    """A sign-off that no longer stands, and the act that ended it."""
+
+    sign_off: SignOff
+    cause: Cause
+    why: str
+    by: str | None = None
+    at: int | None = None
+    reason: str = ""
+
+
+class Change(Value):
+    kind: ChangeKind
+    name: str = ""
+    before: str | None = None
+    """None if it is new."""
+    after: str | None = None
+    """None if it is gone."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def display(self) -> str:
+        what = f"{self.kind.capitalize()} {self.name}".strip()
+        if self.kind == "document":
+            whom = "its earlier version" if self.before == self.after else self.before
+            return f"{what} replaces {whom}" if self.before else f"{what} is new"
+        if self.before is None:
+            return f"{what} is new: {self.after}"
+        if self.after is None:
+            gone = "is set aside" if self.kind == "sign-off" else "is gone"
+            return f"{what} {gone} (was {self.before})"
+        return f"{what}: {self.before} → {self.after}"
+
+
+class Exchange(Value):
+    """A follow-up question, and how it was answered."""
+
+    question: str
+    status: WorkStatus
+    answer: str
+    problems: list[str]
+    flags: list[str]
 
 
 class Source(Value):
@@ -103,8 +162,18 @@ class Result(Value):
     checks: list[Check]
     recommendation: Recommendation | None = None
     grounds: list[str]
-    """The failed checks."""
+    """The failed checks that count against approval, with their values."""
+    conditions: list[Check] = Field(default_factory=list)
+    """The open checks that more from the applicant could clear."""
+    reasons: list[str] = Field(default_factory=list)
+    """Of a decline or a rejection: what each failed check requires, with the bars first."""
     sign_off: SignOff | None = None
+    set_aside: SetAside | None = None
+    policy: str | None = None
+    """Names the figures and checks that judged this revision."""
+    changes: list[Change] = Field(default_factory=list)
+    """What came of the last late document or recheck."""
+    follow_ups: list[Exchange] = Field(default_factory=list)
     team: str
     entry: str
     """The persona whose answer this is."""

@@ -1,9 +1,11 @@
 """`Router`: a loaded team, and the calls that put it to work on a case."""
 
+import asyncio
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,8 +23,12 @@ from personas.team import Team
 from router.archive import Cases
 from router.blocking import blocking
 from router.cases import store
+from router.cases.acts import Resumed
+from router.cases.amending import amend, late_documents, with_late
+from router.cases.history import history_of
 from router.cases.inputs import (
     Input,
+    clean_by,
     clean_message,
     clean_reason,
     new_case,
@@ -30,15 +36,19 @@ from router.cases.inputs import (
     read_inputs,
 )
 from router.cases.outcome import result_of
-from router.cases.records import Report, Setup
+from router.cases.rechecking import recheck
+from router.cases.records import FollowUp, Setup
+from router.cases.returns import require_functions
+from router.cases.rules import cannot_read, outdated, staleness
 from router.cases.store import HeldCase
+from router.cases.turns import Turns
 from router.results import Result
 from router.streaming import watch
 from router.work.code import load_with_code
 from router.work.driver import Driver
 from router.work.price_table import PriceTable, read_price_table
 from router.work.staff import Staff
-from threads.errors import ConflictError, InputError
+from threads.errors import InputError
 from threads.providers.models import Models, Provider
 from threads.records import new_id, now
 from threads.service import Meter
@@ -136,11 +146,7 @@ class Router:
         """
         if output:
             self._require_a_model("A typed output")
-
-        def note(line: str) -> None:
-            if on_event:
-                on_event(Event("note", line, (self.team.entry.name,), FIRST.key))
-
+        note = partial(self._note, on_event)
         documents = await read_inputs(paths, text, note)
         shape = Shape.of(output) if output else None
         request = new_request(goal, history, shape)
@@ -158,13 +164,16 @@ class Router:
                 setup=self.staff.setup,
                 analysts=driver.analysts.values(),
             )
-            take = store.new_or_unfinished(wanted, documents)
+            take = store.new_or_unfinished(wanted.but(version=self.staff.team_version), documents)
             async with store.hold(self.staff.database, take) as held:
+                if held.is_new:
+                    return await driver.drive(held, documents, shape=shape)
                 if held.case.status not in ("running", "failed"):
-                    return result_of(held.case, held.journal)
-                if not held.is_new:
-                    await self._reopen(held)
-                return await driver.drive(held, documents if held.is_new else None, shape=shape)
+                    return self._noting_a_changed_team(held, held.result, note)
+                self._take_up(held)
+                return self._noting_a_changed_team(
+                    held, await driver.drive(held, shape=shape), note
+                )
 
     def stream(
         self, *paths: Input | Iterable[Input], **options: Any
@@ -172,20 +181,72 @@ class Router:
         """`analyze` as events, the last of type `result`. Closing it interrupts the case."""
         return watch(lambda on_event: self.analyze_async(*paths, on_event=on_event, **options))
 
+    async def add_async(
+        self,
+        case: str,
+        *paths: Input | Iterable[Input],
+        text: str | None = None,
+        replaces: str | None = None,
+        keep_both: bool = False,
+        by: str | None = None,
+        reason: str = "",
+        revision: int | None = None,
+        on_event: Watcher | None = None,
+        meter: Meter | None = None,
+    ) -> Result:
+        """Give a case late documents. Only what is new is read, and `changes` says what came of it.
+
+        A file takes the place of the one with its name, or of the one that `replaces` names.
+        One that the case has already changes nothing, so the same call finishes an interrupted one.
+        """
+        by, reason = clean_by(by), clean_reason(reason, needed=False)
+        note = partial(self._note, on_event)
+        if not (given := await read_inputs(paths, text, note)):
+            raise InputError("There is nothing to add. Give a file or some text.")
+        async with self._driver(on_event, meter) as driver, self._hold(case, revision) as held:
+            documents, turns = await held.documents(), Turns(held.journal)
+            late = late_documents(
+                documents, given, turns.last + 1, replaces=replaces, keep_both=keep_both
+            )
+            read = turns.answer(turns.work[0])
+            is_unfinished = held.case.status in ("running", "failed") or (
+                turns.work[0] and not (read and read.whole)
+            )
+            if not (late or is_unfinished):
+                note("The case has these documents already, so nothing was added.")
+                return held.result.but(changes=[])
+            self._take_up(held, by, is_new_work=bool(late))
+            asked = None
+            if late:
+                if cannot_read(held.journal, self.team):
+                    await recheck(held, self.team, by, "Its documents are read by kind now.")
+                require_functions(held.journal)
+                analysts = driver.analysts.values()
+                asked = await asyncio.to_thread(amend, held, documents, late, analysts, by, reason)
+            result = await driver.drive(held, with_late(documents, late), asked=asked)
+            if outdated(held.journal, self.team):
+                return self._noting_a_changed_team(held, result, note)
+            return result
+
     async def resume_async(
         self,
         case: str,
         *,
+        by: str | None = None,
         revision: int | None = None,
         on_event: Watcher | None = None,
         meter: Meter | None = None,
     ) -> Result:
         """Finish an interrupted case, or try again whatever fell short. Finished work is kept."""
         async with self._hold(case, revision) as held:
-            if held.case.status in ("completed", "needs_review"):
-                return result_of(held.case, held.journal)
+            question = Turns(held.journal).open_question
+            is_settled = held.case.status in ("completed", "needs_review")
+            if is_settled and (not question or held.result.questions):
+                return held.result
             async with self._driver(on_event, meter) as driver:
-                await self._reopen(held)
+                if is_settled and question:
+                    return await self._ask(driver, held, question.text)
+                self._take_up(held, clean_by(by))
                 return await driver.drive(held)
 
     async def chat_async(
@@ -196,21 +257,14 @@ class Router:
         revision: int | None = None,
         on_event: Watcher | None = None,
     ) -> Result:
-        """Ask a follow-up question on the case's main thread. It has a budget of its own."""
-        follow_up = clean_message(message, "message")
+        """Ask a follow-up question, which has a budget of its own and changes nothing.
+
+        The result has the reply as its `answer`. The stored case keeps its own answer and status.
+        """
+        message = clean_message(message, "message")
         self._require_a_model("A follow-up question")
-        async with (
-            self._driver(on_event) as driver,
-            self._hold(case, revision) as held,
-        ):
-            first = held.journal.get(Report, FIRST.key)
-            is_answered = first and first.status in ("completed", "incomplete", "declined")
-            if not (is_answered or self.team.entry.flow == "group"):
-                raise ConflictError(
-                    f"{held.case.id} has no answer to follow up yet. Resume or answer it first."
-                )
-            await self._reopen(held)
-            return await driver.drive(held, follow_up=follow_up)
+        async with self._driver(on_event) as driver, self._hold(case, revision) as held:
+            return await self._ask(driver, held, message)
 
     async def answer_async(
         self,
@@ -236,12 +290,13 @@ class Router:
                 answer = clean_message(answer, "answer")
             else:
                 answer = clean_reason(answer, needed=not approve)
-            await self._reopen(held)
-            await held.journal.put(asked.but(answer=answer, approved=approve, by=by, at=now()))
+            self._move_here(held) if Turns(held.journal).open_question else self._take_up(held, by)
+            held.journal.stage(asked.but(answer=answer, approved=approve, by=by, at=now()))
             return await driver.drive(held)
 
     setup = blocking(setup_async)
     analyze = blocking(analyze_async)
+    add = blocking(add_async)
     resume = blocking(resume_async)
     chat = blocking(chat_async)
     answer = blocking(answer_async)
@@ -250,7 +305,38 @@ class Router:
         if self.staff.profiles[self.team.entry].model == NO_MODEL:
             raise InputError(f"{what} needs a model. Choose one with --model.")
 
-    async def _reopen(self, held: HeldCase) -> None:
+    async def _ask(self, driver: Driver, held: HeldCase, message: str) -> Result:
+        turns = Turns(held.journal)
+        purpose = turns.purpose_of_a_message(held.result, is_group=self.team.entry.flow == "group")
+        is_repeat = turns.repeats(message)
+        if purpose == "work":
+            self._take_up(held, is_new_work=not is_repeat)
+        else:
+            self._move_here(held)
+            fell_short = is_repeat and held.result.follow_ups[-1].problems
+            held.case = held.case.but(attempt=held.case.attempt + bool(fell_short))
+        asked = FollowUp(key=str(turns.last + 1), purpose=purpose, text=message)
+        return await driver.drive(held, asked=None if is_repeat else asked)
+
+    def _take_up(self, held: HeldCase, by: str | None = None, *, is_new_work: bool = False) -> None:
+        """Stage that work on the case itself goes on."""
+        self._move_here(held)
+        case, journal, turns = held.case, held.journal, Turns(held.journal)
+        has_more = any(
+            not report.whole for report in turns.reports if report.position.turn in turns.work
+        )
+        if not is_new_work and (
+            case.status == "cancelled" or (has_more and history_of(journal).sign_off)
+        ):
+            journal.stage(Resumed(key=str(journal.length), by=by))
+        journal.stage(
+            *(each for each in turns.interrupted() if turns.is_question(each.position.turn))
+        )
+        is_retry = case.status in ("failed", "incomplete")
+        held.case = case.but(status="running", attempt=case.attempt + is_retry)
+
+    def _move_here(self, held: HeldCase) -> None:
+        """Stage this router's model and budget as the case's, if it may go on with them."""
         case, setup = held.case, self.staff.setup
         if (case.team, case.setup.assistants_url) != (self.team.name, setup.assistants_url):
             where = case.setup.assistants_url or "the local database"
@@ -269,12 +355,23 @@ class Router:
                 f"{case.id} began without masking, so its threads hold the numbers. "
                 "Delete it, or start a new case."
             )
-        await held.save(
-            status="running",
-            attempt=case.attempt + (case.status in ("failed", "incomplete")),
+        held.case = case.but(
             setup=setup.but(mask=case.setup.mask),
             models=tuple(dict.fromkeys([*case.models, *self.models])),
         )
+
+    def _noting_a_changed_team(
+        self, held: HeldCase, result: Result, note: Callable[[str], None]
+    ) -> Result:
+        """The flag is for this caller, and is not stored."""
+        if notice := staleness(held.case, held.journal, self.team, self.staff.team_version):
+            note(notice)
+            return result.but(flags=[notice, *result.flags])
+        return result
+
+    def _note(self, watcher: Watcher | None, line: str) -> None:
+        if watcher:
+            watcher(Event("note", line, (self.team.entry.name,), FIRST.key))
 
     @asynccontextmanager
     async def _driver(

@@ -3,7 +3,16 @@
 from analysts.findings.assessment import assess
 from analysts.findings.corrections import addresses, pinned
 from analysts.findings.extraction import Ask, extract, reserved_tokens
-from analysts.findings.model import Assessment, Check, Correction, Figure, Finding, Place, Record
+from analysts.findings.model import (
+    Assessment,
+    Check,
+    Correction,
+    Figure,
+    Finding,
+    Place,
+    Record,
+    Waiver,
+)
 from analysts.findings.summary import contradictions, describe, grounds
 
 __all__ = [
@@ -15,6 +24,7 @@ __all__ = [
     "Finding",
     "Place",
     "Record",
+    "Waiver",
     "addresses",
     "assess",
     "contradictions",

@@ -89,6 +89,8 @@ class Correction(Value):
     """The `key` of the record that it was made on, whose number may change afterwards."""
     edits: tuple[Edit, ...] | None = None
     """What it meant when it was made. `pinned` sets this and `record`."""
+    edition: int = 0
+    """That of the case's latest pages, when it was made."""
 
 
 class Finding(Value):
@@ -293,3 +295,8 @@ class Assessment(Value):
     checks: tuple[Check, ...] = ()
     flags: tuple[str, ...] = ()
     """What a person should look at: disagreements, unverified values, failed or unknown checks."""
+
+    def without_records(self) -> "Assessment":
+        """And without each record's own figures."""
+        names = {record.name for record in self.records}
+        return self.but(records=(), figures=tuple(f for f in self.figures if f.whose not in names))

@@ -90,6 +90,12 @@ def grounds(assessment: Assessment) -> list[str]:
     return [each.display for each in assessment.checks if each.is_open and each.status == "failed"]
 
 
+def reasons(checks: Sequence[Check]) -> list[str]:
+    """What each failed check requires, once, with the bars first. Unknown ones are no reason."""
+    failed = (check for check in checks if check.is_open and check.status == "failed")
+    return list(dict.fromkeys(c.reason for c in sorted(failed, key=lambda c: c.severity != "bar")))
+
+
 def contradictions(recommendation: str, assessment: Assessment) -> list[str]:
     """Where `approve` or `decline` is not borne out by the checks. `refer` always is."""
     unmet = dict.fromkeys(check.name for check in assessment.checks if check.is_open)

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar, Self
 
 from analysts.findings import Assessment, Correction, Finding, Place, Record, assess
+from analysts.findings.arrivals import Arrival
 from analysts.journal import Entry, Journal, Work
 from analysts.reading.unread import discounting
 from analysts.records import Section, unsorted
@@ -26,6 +27,32 @@ class Found(Work):
     findings: tuple[Finding, ...]
     unread: tuple[Place, ...] = ()
     """The pages among them that it could not read."""
+    edition: int = 0
+    """That of the case's latest pages at the time."""
+    since: int = -1
+    """It read only the pages of later editions than this."""
+    pages: tuple[Place, ...] = ()
+    """Which those were, once the case has late ones."""
+
+
+class Edition(Entry):
+    """Late documents came. Keyed by the `edition` of their pages."""
+
+    kind: ClassVar[str] = "edition"
+    outdated: tuple[Place, ...]
+    """The pages that they replaced."""
+
+    @property
+    def number(self) -> int:
+        return int(self.key)
+
+
+def latest_edition(journal: Journal) -> int:
+    return max((each.number for each in journal.all(Edition)), default=0)
+
+
+def outdated_since(edition: int, editions: Iterable[Edition]) -> set[Place]:
+    return {place for each in editions if each.number > edition for place in each.outdated}
 
 
 class Packet(Entry):
@@ -42,6 +69,7 @@ class Packet(Entry):
     by: str = ""
     """The key of the work that sorted it."""
     attempt: int = 0
+    edition: int = 0
 
     def of(self, *kinds: str) -> tuple[Section, ...]:
         return tuple(section for section in self.sections if section.kind in kinds)
@@ -72,6 +100,7 @@ class Gathered:
     packet: Packet | None
     recorded: Mapping[str, Recorded]
     """By kind."""
+    editions: Sequence[Edition] = ()
 
     @classmethod
     def of(
@@ -84,13 +113,22 @@ class Gathered:
             [each for each in found if each.team == team],
             packet,
             {k: e for k, e in stored.items() if e and packet and e.sections == packet.of(k)},
+            journal.all(Edition),
         )
 
     def assess(self, corrections: Iterable[Correction] = ()) -> Assessment:
-        findings = [finding for found in self.found for finding in found.findings]
-        findings += self._gaps(findings)
-        assessment = assess(self.declarations, findings, corrections, self.records)
+        """Late findings and corrections are taken in the order in which they came."""
+        events: list[tuple[int, Correction | Arrival]] = [
+            *((each.number, self._arrival(each)) for each in self.editions),
+            *((each.edition, each) for each in corrections),
+        ]
+        in_order = (event for _, event in sorted(events, key=lambda pair: pair[0]))
+        assessment = assess(self.declarations, self._findings(0), in_order, self.records)
         return discounting(assessment, self.unread_kinds)
+
+    @property
+    def edition(self) -> int:
+        return self.editions[-1].number if self.editions else 0
 
     @property
     def records(self) -> list[Record]:
@@ -110,6 +148,8 @@ class Gathered:
         kinds = self.declarations.records
         if not self.packet:
             return dict.fromkeys(kinds, "no analyst has read the documents")
+        if self.packet.edition < self.edition:
+            return dict.fromkeys(kinds, "no analyst has read the late documents")
         if self.packet.unread:
             return dict.fromkeys(kinds, f"{named(self.packet.unread)} went unread")
         return {kind: f"no analyst has read the {kind}" for kind in self.passed_over}
@@ -128,29 +168,51 @@ class Gathered:
         missed = self.passed_over.items()
         return [f"No analyst read the {kind} on {named(places)}." for kind, places in missed]
 
-    def _gaps(self, findings: Sequence[Finding]) -> list[Finding]:
-        """An unverified stand-in for what an unread part may hold, which a person can correct."""
-        verified = {finding.field for finding in findings if finding.status == "verified"}
+    def _arrival(self, edition: Edition) -> Arrival:
+        outdated = {name: set(edition.outdated) for name in self.declarations.fields}
+        for found in (each for each in self.found if each.edition == edition.number):
+            for name in outdated.keys() & {finding.field for finding in found.findings}:
+                outdated[name].update(found.pages)
+        return Arrival(self._findings(edition.number), outdated)
+
+    def _findings(self, edition: int) -> list[Finding]:
+        """An unverified stand-in, which a person can correct, marks what went unread."""
+        verified = {f.field for each in self.found for f in each.findings if f.status == "verified"}
+        findings: list[Finding] = []
         gaps = {}
+        for found in (each for each in self.found if each.edition == edition):
+            is_redone = self._was_read_again(found.persona, edition)
+            findings += (f for f in found.findings if not (is_redone and is_malformed(f)))
         for persona in dict.fromkeys(found.persona for found in self.found):
             own = [found for found in self.found if found.persona == persona]
-            if not (unread := _unread(own)):
-                continue
-            for finding in own[0].findings:
-                spec = self.declarations.fields.get(name := finding.field)
-                if spec and not spec.sources and (spec.many or name not in verified):
+            then = [found for found in own if found.edition == edition]
+            is_missed = own[-1].edition < edition == self.edition
+            unread = "A late document" if is_missed else None
+            if then and not self._was_read_again(persona, edition):
+                unread = _unread(then, outdated_since(edition, self.editions))
+            for name in (finding.field for finding in own[0].findings if unread):
+                spec = self.declarations.fields.get(name)
+                if spec and not spec.sources and (spec.many or is_missed or name not in verified):
                     why = f"{unread} went unread."
                     gaps[name] = Finding(field=name, status="unverified", type=spec.type, why=why)
-        return list(gaps.values())
+        return [*findings, *gaps.values()]
+
+    def _was_read_again(self, persona: str, edition: int) -> bool:
+        return any(f.persona == persona and f.since < edition < f.edition for f in self.found)
 
 
-def _unread(found: Sequence[Found]) -> str | None:
+def is_malformed(finding: Finding) -> bool:
+    """Any other unverified finding holds the value that the model claimed."""
+    return finding.status == "unverified" and finding.value is None
+
+
+def _unread(found: Sequence[Found], replaced: Container[Place]) -> str | None:
     """What one persona missed. Any one reading of which it has every part is enough."""
     readings = Counter(_PART.sub("", each.key) for each in found)
     sizes = {_PART.sub("", f.key): int(part[1]) for f in found if (part := _PART.search(f.key))}
     if all(count < sizes.get(reading, 1) for reading, count in readings.items()):
         return "Part of the file"
-    return named(place for each in found for place in each.unread) or None
+    return named(p for each in found for p in each.unread if p not in replaced) or None
 
 
 def places_of(parts: Iterable[Section | Record]) -> list[Place]:

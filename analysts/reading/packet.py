@@ -9,10 +9,18 @@ from pydantic_core import from_json
 from analysts import prompts
 from analysts.casework import Shortfall
 from analysts.dialogue import NO_CALLS, Dialogue
-from analysts.findings import Ask, Place
+from analysts.findings import Ask, Place, Record
 from analysts.output import Shape
-from analysts.reading.gathered import Packet, Recorded, named, places_of
-from analysts.records import Section, choose_kinds, read, settle, split
+from analysts.reading.gathered import (
+    Edition,
+    Packet,
+    Recorded,
+    latest_edition,
+    named,
+    outdated_since,
+    places_of,
+)
+from analysts.records import Earlier, Section, choose_kinds, read, settle, split
 from personas.findings import KindSpec
 from threads.errors import ServiceError
 from threads.records import Draft, JsonObject, digest
@@ -27,7 +35,8 @@ async def sort_packet(dialogue: Dialogue, kinds: Kinds) -> Packet:
     case, team = dialogue.case, dialogue.persona.team.name
     async with case.locks[team]:
         packet = case.journal.get(Packet, team)
-        if not packet or (packet.problem and packet.attempt < case.attempt):
+        is_current = packet and packet.edition == latest_edition(case.journal)
+        if not (packet and is_current) or (packet.problem and packet.attempt < case.attempt):
             packet = await _sort(dialogue, kinds, packet)
             await case.journal.put(packet)
             dialogue.emit("note", f"Sorted the file into {_counted(packet.sections)}")
@@ -35,28 +44,40 @@ async def sort_packet(dialogue: Dialogue, kinds: Kinds) -> Packet:
 
 
 async def _sort(dialogue: Dialogue, kinds: Kinds, earlier: Packet | None) -> Packet:
-    documents, problem = dialogue.case.documents, None
-    given = dict(earlier.given if earlier else ())
+    """What was chosen or found unreadable stays so, for as long as the page is not replaced."""
+    documents, journal, problem = dialogue.case.documents, dialogue.case.journal, None
+    since = earlier.edition if earlier else -1
+    gone = outdated_since(since, journal.all(Edition))
+    new = {
+        Place(document=d.name, page=p.number): p
+        for d in documents
+        for p in d.pages
+        if p.edition > since
+    }
+    given = {place: kind for place, kind in (earlier.given if earlier else ()) if place not in gone}
     sections = await asyncio.to_thread(split, documents, kinds, given)
     if dialogue.analyst.has_model:
+        asked = [s for s in sections if s.places[0] in new or (earlier and earlier.problem)]
         try:
-            chosen = await choose_kinds(sections, documents, kinds, _asker(dialogue, "sorting"))
+            chosen = await choose_kinds(asked, documents, kinds, _asker(dialogue, "sorting"))
         except Shortfall as shortfall:
-            pages = named(places_of(section for section in sections if section.maybe))
+            pages = named(places_of(section for section in asked if section.maybe))
             problem = f"The kind of {pages} was not chosen. {shortfall}"
         else:
             if chosen:
                 given = chosen | given
                 sections = await asyncio.to_thread(split, documents, kinds, given)
-    unread = [Place(document=d.name, page=p.number) for d in documents for p in d.pages if p.unread]
+    unread = [place for place in (earlier.unread if earlier else ()) if place not in gone]
+    unread += (place for place, page in new.items() if page.unread)
     return Packet(
         key=dialogue.persona.team.name,
         sections=tuple(sections),
         given=tuple(given.items()),
-        unread=earlier.unread if earlier else tuple(unread),
+        unread=tuple(unread),
         problem=problem,
         by=dialogue.key,
         attempt=dialogue.case.attempt,
+        edition=latest_edition(journal),
     )
 
 
@@ -75,17 +96,26 @@ async def read_records(
     if not (due := {kind: spec for kind, spec in kinds.items() if is_due(kind)}):
         return []
     sections, problems = packet.of(*due), []
-    dialogue.emit("note", f"Reading {_counted(sections)}")
+    nothing = Recorded(key="", sections=(), records=())
+    stored = {kind: case.journal.get(Recorded, keys[kind]) or nothing for kind in due}
+    earlier = {k: Earlier(due[k], e.records, e.sections, packet.of(k)) for k, e in stored.items()}
+
+    def kept(record: Record) -> Record | None:
+        return earlier[record.kind].settled(record) if stored[record.kind].whole else None
+
+    new = [each for each in sections if each not in stored[each.kind].sections]
+    dialogue.emit("note", f"Reading {_counted(new or sections)}")
     if dialogue.analyst.has_model:
-        settled = await settle(sections, case.documents, due, _asker(dialogue, "reading"), room)
+        ask = _asker(dialogue, "reading")
+        settled = await settle(sections, case.documents, due, ask, room, kept)
         records, problems = settled.records, settled.problems
     else:
-        records = await asyncio.to_thread(read, sections, case.documents, due)
+        records = await asyncio.to_thread(read, sections, case.documents, due, kept)
     entries = (
         Recorded(
             key=keys[kind],
             sections=packet.of(kind),
-            records=tuple(record for record in records if record.kind == kind),
+            records=earlier[kind].keyed([record for record in records if record.kind == kind]),
             whole=not problems,
         )
         for kind in due

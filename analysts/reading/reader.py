@@ -9,10 +9,19 @@ from analysts.casework import Shortfall
 from analysts.dialogue import NO_CALLS, Dialogue
 from analysts.documents import Document
 from analysts.documents.parts import Layout, digest_message, span_of
-from analysts.findings import Assessment, Finding, Place, describe, extract, reserved_tokens
+from analysts.findings import (
+    Assessment,
+    Correction,
+    Finding,
+    Place,
+    addresses,
+    describe,
+    extract,
+    reserved_tokens,
+)
 from analysts.findings.survey import Survey
 from analysts.output import Shape
-from analysts.reading.gathered import Found, Gathered, named
+from analysts.reading.gathered import Found, Gathered, is_malformed, latest_edition, named
 from analysts.reading.packet import Kinds
 from analysts.together import together
 from personas.fields import FieldSpec
@@ -63,6 +72,9 @@ class Reading:
     extracting: bool = True
     kinds: Kinds = field(default_factory=dict)
     """Those whose records it has read."""
+    since: int = -1
+    """It has read the pages up to this edition before, and is not given them again."""
+    corrections: Sequence[Correction] = ()
 
     @cached_property
     def fields(self) -> dict[str, FieldSpec]:
@@ -124,7 +136,7 @@ class Reading:
 
     def records_report(self) -> str:
         """What it has read, and which of its kinds the file lacks."""
-        whole = self._gathered().assess()
+        whole = self._own_assessment()
         own = {kind: [r for r in whole.records if r.kind == kind] for kind in self.kinds}
         shown = {r.name: r for records in own.values() for r in records[:MOST_OF_A_KIND]}
         figures = tuple(figure for figure in whole.figures if figure.whose in shown)
@@ -143,21 +155,24 @@ class Reading:
         findings = await self._findings(reader, documents)
         name = "extraction" if reader is self.dialogue else reader.position.steps[-1]
         for again in range(1, reader.case.attempt + 1):
-            if _is_malformed(findings):
+            if any(map(is_malformed, findings)):
                 drafts = [await self.layout.message(documents), *self.context]
                 other = await self.dialogue.aside(f"{name}-again-{again}", drafts)
                 findings = await self._findings(other, documents)
         pages = [(Place(document=d.name, page=p.number), p) for d in documents for p in d.pages]
-        if _is_malformed(findings):
+        if any(map(is_malformed, findings)):
             where = named(place for place, _ in pages)
             self.dialogue.problems.append(f"The model's extraction from {where} was malformed.")
-        persona = reader.persona
+        persona, edition = reader.persona, latest_edition(reader.case.journal)
         found = Found(
             key=reader.key,
             team=persona.team.name,
             persona=persona.name,
             findings=findings,
             unread=tuple(place for place, p in pages if p.unread and not self.layout.shown(p)),
+            edition=edition,
+            since=self.since,
+            pages=tuple(place for place, _ in pages if edition),
         )
         await reader.case.journal.put(found)
 
@@ -169,16 +184,18 @@ class Reading:
 
         return tuple(await extract(self.fields, documents, ask, whole=self._survey))
 
-    def _gathered(self) -> Gathered:
+    def _own_assessment(self) -> Assessment:
         """Only what it read itself, so that what it is told does not depend on who was faster."""
         persona, journal = self.dialogue.persona, self.dialogue.case.journal
         found = (each for each in journal.all(Found) if each.persona == persona.name)
         whole = Gathered.of(persona.team.name, self.declarations, found, journal)
-        return replace(whole, recorded={k: e for k, e in whole.recorded.items() if k in self.kinds})
+        own = replace(whole, recorded={k: e for k, e in whole.recorded.items() if k in self.kinds})
+        theirs = Declarations(fields=self.fields)
+        return own.assess(c for c in self.corrections if c.edits or addresses(theirs, c))
 
     def _assessment(self) -> Assessment:
         """This analyst's own findings, and the figures and checks that it declares."""
-        persona, whole = self.dialogue.persona, self._gathered().assess()
+        persona, whole = self.dialogue.persona, self._own_assessment()
         checks = {*persona.checks, *(name for kind in self.kinds.values() for name in kind.checks)}
         return Assessment(
             findings=tuple(each for each in whole.findings if each.field in self.fields),
@@ -231,11 +248,6 @@ class Reading:
         prompt = prompts.CONDENSE.format(task=self.task, notes="\n\n".join(notes))
         merger = await self.dialogue.aside(name, [Draft.of(prompt)])
         return await merger.insist(await merger.ask(options=NO_CALLS, quiet=True), quiet=True)
-
-
-def _is_malformed(findings: Sequence[Finding]) -> bool:
-    """Any other unverified finding holds the value that the model claimed."""
-    return any(each.status == "unverified" and each.value is None for each in findings)
 
 
 def _groups(notes: Sequence[str], room: int) -> list[list[str]]:

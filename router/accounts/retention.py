@@ -18,7 +18,7 @@ from threads.errors import InputError, NotFoundError, RoutedeskError
 from threads.records import Value
 from threads.store.database import Database
 from threads.store.rows import Transaction
-from threads.store.schema import audit_log
+from threads.store.schema import audit_log, deletions
 
 _PERIOD = re.compile(r"([1-9]\d{0,4}) ?(d|days?|w|weeks?|m|months?|y|years?)")
 
@@ -66,7 +66,9 @@ async def purge_async(
                 if dry_run:
                     deleted.append(id)
                 elif await due(kind, id):  # A long purge gives people time to touch a case.
-                    deleted.append(await cases.delete_async(id))
+                    deleted.append(
+                        await cases.delete_async(id, by=actor.name, reason=f"Purged, {reason}.")
+                    )
                     await opened.write(partial(actor.log, act="purged", case=id, detail=reason))
             except NotFoundError:
                 continue
@@ -77,6 +79,8 @@ async def purge_async(
 
     def tidy(tx: Transaction) -> None:
         sweep(tx)
+        if log:
+            tx.query(deletions.delete().where(deletions.c.at < since))
         if entries:
             tx.query(audit_log.delete().where(audit_log.c.at < since))
             actor.log(tx, "purged the log", detail=f"{entries} entries from before {before}")

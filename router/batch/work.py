@@ -14,7 +14,7 @@ from threads.records import Value
 from threads.store import schema
 from threads.store.rows import Transaction
 
-RowStatus = Literal["completed", "needs_review", "incomplete", "failed", "unfinished"]
+RowStatus = Literal["completed", "needs_review", "incomplete", "failed", "cancelled", "unfinished"]
 FELL_SHORT = ("incomplete", "failed")
 BUSY_SECONDS = 0.25
 PATIENCE = 0.25

@@ -77,7 +77,9 @@ def _unread(record: Record, kind: KindSpec) -> Iterator[str]:
 
 
 def _called(check: Check) -> str:
-    return _words(check.name) + (f" ({check.whose})" if check.whose else "")
+    weight = "waived" if check.waiver else "a warning" * (check.severity == "warning")
+    notes = ", ".join(filter(None, (check.whose, weight)))
+    return _words(check.name) + (f" ({notes})" if notes else "")
 
 
 def _words(name: str) -> str:

@@ -9,7 +9,7 @@ from analysts.documents.masking import mask
 from analysts.findings import Correction, Place, Record, addresses, pinned
 from analysts.journal import Entry, Journal
 from analysts.reading.gathered import Gathered, Recorded
-from analysts.records import read, split
+from analysts.records import Earlier, read, split
 from personas.errors import choices
 from personas.findings import OTHER
 from router.cases.outcome import corrections_of, gathered_of
@@ -48,7 +48,7 @@ def entries_for(
         else:
             owner = _owner(correction, teams)
             earlier = corrections_of(owner.declarations, acts)
-            correction = pinned(correction, owner.assess(earlier))
+            correction = pinned(correction, owner.assess(earlier)).but(edition=owner.edition)
             owner.assess([*earlier, correction])
         key = str(journal.length + len(entries))
         acts.append(Reviewed(key=key, correction=correction, replaced=tuple(replaced)))
@@ -110,10 +110,9 @@ def _resorted(
     recorded = dict(team.recorded)
     for name in (name for name in kinds if packet.of(name) != team.packet.of(name)):
         old = recorded.get(name) or Recorded(key=f"{packet.key}/{name}", sections=(), records=())
-        kept = {(record.key, record.places): record for record in old.records}
-        fresh = read(packet.of(name), documents, {name: kinds[name]})
-        records = (kept.get((new.key, new.places), new).but(copies=new.copies) for new in fresh)
-        recorded[name] = old.but(sections=packet.of(name), records=tuple(records))
+        earlier = Earlier(kinds[name], old.records, old.sections, packet.of(name))
+        fresh = read(packet.of(name), documents, {name: kinds[name]}, earlier.settled)
+        recorded[name] = old.but(sections=packet.of(name), records=earlier.keyed(fresh))
     return replace(team, packet=packet, recorded=recorded)
 
 

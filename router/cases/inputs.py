@@ -76,6 +76,11 @@ def clean_reason(text: str, *, needed: bool) -> str:
     return clean_message(text, "reason") if text.strip() else ""
 
 
+def clean_by(by: str | None) -> str | None:
+    """Of whoever acts, where that need not be said."""
+    return clean_message(by, "name") if by else None
+
+
 def new_request(
     goal: str | None, history: Sequence[Mapping[str, str]], shape: Shape | None
 ) -> Brief:
@@ -109,8 +114,6 @@ def new_case(
         raise InputError(f"A case key is 1 to {LONGEST_KEY} printable characters.")
     personas = {each.persona.id: each.persona.version for each in analysts}
     models = tuple(dict.fromkeys(each.model.name for each in analysts))
-    readers = (a for a in analysts if not a.persona.analysts and a.persona.context != "task")
-    sees = not setup.mask and all(reader.model.sees_images for reader in readers)
     inputs = digest(team.name, [(each.name, each.sha256) for each in documents], request)
     return Case(
         id=new_id("case"),
@@ -118,15 +121,23 @@ def new_case(
         inputs=inputs,
         fingerprint=digest(inputs, version),
         team=team.name,
-        title=_title(documents, request),
+        title=title_of(documents, request),
         name=clean_name(name or ""),
         naming=team.entry.case_name,
         request=request,
         setup=setup,
-        documents=tuple(_source(document, sees) for document in documents),
+        documents=sources_of(documents, setup, analysts),
         personas=personas,
         models=models,
     )
+
+
+def sources_of(
+    documents: Sequence[Document], setup: Setup, analysts: Collection[Analyst]
+) -> tuple[Source, ...]:
+    readers = (a for a in analysts if not a.persona.analysts and a.persona.context != "task")
+    sees = not setup.mask and all(reader.model.sees_images for reader in readers)
+    return tuple(_source(document, sees) for document in documents)
 
 
 def _source(document: Document, sees: bool) -> Source:
@@ -144,7 +155,7 @@ def _source(document: Document, sees: bool) -> Source:
     )
 
 
-def _title(documents: Sequence[Document], request: Brief) -> str:
+def title_of(documents: Sequence[Document], request: Brief) -> str:
     """The files' names or, for text that was typed or piped, its first words."""
     names = [document.name for document in documents if document.name not in (TYPED, PIPED)]
     title = ", ".join(names) or (documents[0].pages[0].text if documents else request.goal) or ""

@@ -6,15 +6,21 @@ from typing import TypeVar
 
 from analysts.casework import Question, Stated
 from analysts.documents.masking import mask
-from analysts.findings import Assessment, Correction, addresses, contradictions, grounds
+from analysts.findings import Assessment, Check, Correction, addresses, contradictions, grounds
+from analysts.findings.summary import reasons
+from analysts.findings.waivers import waived
 from analysts.journal import Journal, Work
 from analysts.position import FIRST
 from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
+from router.cases.acts import Amended, Cancelled, Rechecked, Reopened, Resumed, Waived
+from router.cases.history import history_of, latest_changes
 from router.cases.prose import Unfounded
-from router.cases.records import Case, Recommended, Report, Returns, Reviewed, Rules
-from router.results import Delegation, Recommendation, Result, Status
+from router.cases.records import Case, FollowUp, Recommended, Report, Returns, Reviewed, Rules
+from router.cases.rules import policy_of
+from router.cases.turns import Turns
+from router.results import Delegation, Exchange, Recommendation, Result, Status
 
 FLAG = "flag:"
 """A tool flags something for a person by setting a state value whose name starts with this."""
@@ -23,27 +29,24 @@ W = TypeVar("W", bound=Work)
 
 
 def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
-    reports = _standing(journal.all(Report), journal)
-    turns = [report for report in reports if report.parent is None]
-    latest = turns[-1] if turns else Report(key=FIRST.key, analyst=case.team)
-    delegations = [each for turn in turns for each in _delegations(turn, reports)]
-    first = turns[0] if turns else latest
+    turns, reports = Turns(journal), _standing(journal.all(Report), journal)
+    answers = [report for report in reports if report.parent is None]
+    work = [answer for answer in answers if answer.position.turn in turns.work]
+    latest = work[-1] if work else Report(key=FIRST.key, analyst=case.team)
+    first = work[0] if work else latest
+    done = [each for answer in work for each in _delegations(answer, reports)]
     own = dict.fromkeys([*first.problems, *latest.problems])
-    problems = [*_unread(case), *_unsorted(case, journal), *_problems(delegations), *own]
-    questions = [
-        question
-        for question in journal.all(Question)
-        if question.answer is None and latest.status == "waiting"
-    ]
+    problems = [*_unread(case), *_unsorted(case, journal), *_problems(done), *own]
+    is_waiting = bool(answers) and answers[-1].status == "waiting"
+    questions = [each for each in journal.all(Question) if each.answer is None and is_waiting]
     verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
-    flags = [*_noted(journal), *(flag for verdict in verdicts for flag in verdict.flags)]
-    unfounded = [each for each in _standing(journal.all(Unfounded), journal) if each.flags]
-    is_flagged = bool(flags) or any(each.binding for each in unfounded)
+    checks = [check for verdict in verdicts for check in verdict.assessment.checks]
+    flags = [*_noted(reports, turns), *(flag for verdict in verdicts for flag in verdict.flags)]
+    unfounded = [e for e in _counted(_standing(journal.all(Unfounded), journal), turns) if e.flags]
+    is_flagged = _has_weight(flags, checks) or any(each.binding for each in unfounded)
     flags += dict.fromkeys(flag for each in unfounded for flag in each.flags)
-    acts = journal.all(Reviewed)
-    # A sign-off covers only the work that was there to be seen.
-    is_current = journal.last_at(Reviewed) > journal.last_at(Report)
-    sign_off = acts[-1].sign_off if is_current else None
+    history = history_of(journal)
+    sign_off = history.sign_off
 
     unplaced = _unplaced(first, reports)
     policies = [verdict.rules.review for verdict in verdicts] or ["on_flags"]
@@ -52,17 +55,22 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         or any(verdict.contradicted for verdict in verdicts)
         or "always" in policies
         or (is_flagged and "on_flags" in policies)
-        or bool(acts)
+        or journal.last_at(Reviewed, Waived, Reopened) >= 0
     )
     status: Status = "needs_review" if wants_person and not sign_off else "completed"
     if running:
         status = "running"
+    elif journal.last_at(Cancelled) > journal.last_at(Resumed, Amended):
+        status, stopped = "cancelled", journal.all(Cancelled)[-1]
+        problems.append(f"{stopped.by or 'Someone'} cancelled the case. {stopped.reason}".strip())
     elif questions:
         status = "needs_review"
     elif problems:
         status = "incomplete" if _has_work(reports, journal) else "failed"
 
     assessments = [verdict.assessment for verdict in verdicts]
+    recommendation = _overall([v.recommendation for v in verdicts if v.recommendation])
+    is_declined = sign_off.decision == "rejected" if sign_off else recommendation == "decline"
     return Result(
         case_id=case.id,
         status=status,
@@ -72,8 +80,8 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         flags=unplaced + flags,
         questions=questions,
         main_thread_id=latest.thread_id,
-        choice=first.choice,
-        delegations=delegations,
+        choice=answers[0].choice if answers else None,
+        delegations=[each for answer in answers for each in _delegations(answer, reports)],
         records=[record for each in assessments for record in each.records],
         kinds={
             kind: gathered.unread_kinds.get(kind)
@@ -83,23 +91,67 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         people=[person for each in assessments for person in each.people],
         findings=[finding for each in assessments for finding in each.findings],
         figures=[figure for each in assessments for figure in each.figures],
-        checks=[check for each in assessments for check in each.checks],
-        recommendation=_overall([v.recommendation for v in verdicts if v.recommendation]),
+        checks=checks,
+        recommendation=recommendation,
         grounds=[ground for each in assessments for ground in grounds(each)],
+        conditions=[check for check in checks if check.is_condition],
+        reasons=reasons(checks) if is_declined else [],
         sign_off=sign_off,
+        set_aside=history.set_aside,
+        policy=policy_of(journal.all(Rules)),
+        changes=latest_changes(journal),
+        follow_ups=[
+            _exchange(asked, reports, journal)
+            for asked in journal.all(FollowUp)
+            if asked.purpose != "documents"
+        ],
         team=case.team,
         entry=latest.analyst,
         models=list(case.models),
         documents=list(case.documents),
         usage=case.usage,
         usage_by_analyst={} if running else case.usage_by_analyst,
-        revision=journal.length,
+        revision=turns.revision,
+    )
+
+
+def as_reply(result: Result, journal: Journal) -> Result:
+    """For whoever asked the last question: its answer and its fate, in place of the case's."""
+    turns = Turns(journal)
+    if not (turns.is_question(turns.last) and (report := turns.answer(turns.last))):
+        return result
+    exchange = result.follow_ups[-1]
+    problems = exchange.problems or ["The question was cancelled."] * (
+        report.status == "interrupted"
+    )
+    return result.but(
+        status="incomplete" if problems and not result.questions else result.status,
+        answer=report.answer,
+        output=report.output,
+        problems=[*result.problems, *problems],
+        flags=list(dict.fromkeys([*result.flags, *exchange.flags])),
+        main_thread_id=report.thread_id or result.main_thread_id,
+    )
+
+
+def _exchange(asked: FollowUp, reports: Sequence[Report], journal: Journal) -> Exchange:
+    answer = journal.get(Report, asked.key) or Report(key=asked.key, analyst="")
+    noted: list[Report | Unfounded] = [*reports, *journal.all(Unfounded)]
+    return Exchange(
+        question=asked.text,
+        status=answer.status,
+        answer=answer.answer,
+        problems=[*_problems(_delegations(answer, reports)), *answer.problems],
+        flags=[
+            flag for each in noted if answer.position.holds(each.position) for flag in each.flags
+        ],
     )
 
 
 def assessment_of(rules: Rules, journal: Journal) -> Assessment:
     corrections = corrections_of(rules.declarations, journal.all(Reviewed))
-    return gathered_of(rules, journal).assess(corrections)
+    assessment = gathered_of(rules, journal).assess(corrections)
+    return waived(assessment, (each.waiver for each in journal.all(Waived)))
 
 
 def gathered_of(rules: Rules, journal: Journal) -> Gathered:
@@ -138,7 +190,7 @@ def account_of(journal: Journal, teams: Collection[str]) -> str:
 
 
 def _answer(latest: Report, journal: Journal) -> str:
-    if not (latest.by_code and journal.last_at(Reviewed) >= 0):
+    if not (latest.by_code and journal.last_at(Reviewed, Waived, Rechecked) >= 0):
         return latest.answer
     told = account_of(journal, [rules.key for rules in journal.all(Rules)])
     return f"{told} {GOAL_SKIPPED}" if GOAL_SKIPPED in latest.flags else told
@@ -148,6 +200,18 @@ def _standing(entries: list[W], journal: Journal) -> list[W]:
     """Without what belongs to work that a later attempt replaced."""
     gone = [report.position for report in journal.all(Report) if report.status == "superseded"]
     return [entry for entry in entries if not any(each.holds(entry.position) for each in gone)]
+
+
+def _counted(entries: Sequence[W], turns: Turns) -> list[W]:
+    """Without what questions drew, or what was said of an answer that a later one replaced."""
+    since = turns.work[0]
+    kept = (each for each in entries if each.position.steps or each.position.turn >= since)
+    return [each for each in kept if not turns.is_question(each.position.turn)]
+
+
+def _has_weight(flags: Sequence[str], checks: Sequence[Check]) -> bool:
+    """A warning is shown among the flags, and by itself sends no case to a person."""
+    return not {check.display for check in checks if check.severity == "warning"}.issuperset(flags)
 
 
 @dataclass(frozen=True)
@@ -163,18 +227,19 @@ class _Verdict:
     @property
     def flags(self) -> list[str]:
         referred = ["The team refers this case to a person."] * (self.recommendation == "refer")
-        return [*self.contradicted, *(self.assessment.flags or referred)]
+        is_explained = _has_weight(self.assessment.flags, self.assessment.checks)
+        return [*self.contradicted, *self.assessment.flags, *referred * (not is_explained)]
 
 
 def _verdict(rules: Rules, journal: Journal) -> _Verdict:
     gathered, assessment = gathered_of(rules, journal), assessment_of(rules, journal)
     assessment = assessment.but(flags=(*gathered.flags, *assessment.flags))
     given = journal.get(Recommended, rules.key)
-    if given is None:
+    if given is None or (not given.by_code and journal.at(given) < journal.last_at(Amended)):
         return _Verdict(rules, assessment, None, [])
     if given.by_code:
         is_open = gathered.unread_kinds or (gathered.packet and gathered.packet.undecided)
-        is_clear = {check.status for check in assessment.checks} == {"passed"} and not is_open
+        is_clear = assessment.checks and not (is_open or any(c.is_open for c in assessment.checks))
         return _Verdict(rules, assessment, "approve" if is_clear else "refer", [])
     if given.recommendation is None:
         return _Verdict(rules, assessment, None, ["The model gave no usable recommendation."])
@@ -231,9 +296,10 @@ def _unplaced(first: Report, reports: Sequence[Report]) -> list[str]:
     return [f"No analyst fits: {first.answer}"]
 
 
-def _noted(journal: Journal) -> Iterator[str]:
-    yield from (flag for report in _standing(journal.all(Report), journal) for flag in report.flags)
-    yield from (str(s.value) for s in journal.all(Stated) if s.key.startswith(FLAG) and s.value)
+def _noted(reports: Sequence[Report], turns: Turns) -> Iterator[str]:
+    yield from (flag for report in _counted(reports, turns) for flag in report.flags)
+    stated = turns.journal.all(Stated)
+    yield from (str(each.value) for each in stated if each.key.startswith(FLAG) and each.value)
 
 
 def _has_work(reports: Sequence[Report], journal: Journal) -> bool:

@@ -1,6 +1,6 @@
 """A case, and the entries that the router adds to its journal."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, JsonValue
 
@@ -9,7 +9,7 @@ from analysts.findings import Correction
 from analysts.findings import Record as DocumentRecord
 from analysts.journal import Entry, Work
 from personas.findings import Declarations
-from personas.keys import Review
+from personas.keys import Demands, Review
 from personas.signatures import Returned
 from router.results import Choice, Recommendation, SignOff, Source, Status, WorkStatus
 from threads.prices import Price
@@ -60,6 +60,8 @@ class Case(Record):
     documents: tuple[Source, ...]
     personas: dict[str, str]
     """Each persona's version."""
+    version: str | None = None
+    """The whole team's, when the case began or was last rechecked."""
     models: tuple[str, ...]
     status: Status = "running"
     attempt: int = 0
@@ -70,11 +72,19 @@ class Case(Record):
 
 
 class FollowUp(Entry):
-    """A question asked of a case after its first answer. The key is its number, from 1."""
+    """A turn after the case's first answer. The key is its number, from 1."""
 
     kind: ClassVar[str] = "follow_up"
+    purpose: Literal["question", "documents", "work"] = "work"
+    """`work` is a message to a case that has no answer yet, and its reply becomes that."""
     text: str
-    spent_before: Usage
+    spent_before: Usage = Usage()
+    thread: int = 0
+    """The turn that opened its thread."""
+    kept_from: int = 0
+    """If it opens one: the turns before this are summarised there."""
+    standing: str = ""
+    """The case's values, as the model is told them."""
 
 
 class Report(Work):
@@ -124,8 +134,14 @@ class Rules(Entry):
     kind: ClassVar[str] = "rules"
     declarations: Declarations
     review: Review
+    demands: Demands = "nothing"
     main_figures: tuple[str, ...] = ()
     """Those of its entry persona."""
+
+    @property
+    def is_empty(self) -> bool:
+        is_plain = (self.review, self.demands) == ("on_flags", "nothing")
+        return is_plain and not any(vars(self.declarations).values())
 
 
 class Returns(Entry):

@@ -22,7 +22,7 @@ async def keep_returns(journal: Journal) -> None:
             if (code := LOADED.get(each.version))
         )
         if changed := [each for each in present if _is_news(each, journal)]:
-            await journal.put(*changed)
+            journal.stage(*changed)
 
 
 def _is_news(returns: Returns, journal: Journal) -> bool:

@@ -1,9 +1,65 @@
-"""A case keeps its team's declarations as they were when it began."""
+"""A case keeps its teams' policies as they were when it began, or when it was last rechecked."""
+
+from collections.abc import Sequence
 
 from analysts.journal import Entry, Journal
 from analysts.position import Position
-from personas.team import Persona
-from router.cases.records import Report, Rules
+from personas.findings import Declarations
+from personas.team import Persona, Team
+from personas.versions import teams_in
+from router.cases.records import Case, Report, Rules
+from threads.records import digest
+
+
+def rules_of(team: Team) -> Rules:
+    return Rules(
+        key=team.name,
+        declarations=team.declarations,
+        review=team.review,
+        demands=team.entry.demands,
+        main_figures=tuple(team.entry.figures),
+    )
+
+
+def policy_of(rules: Sequence[Rules]) -> str | None:
+    """A name for these rules. It leaves out defaults, so that a new key does not change it."""
+    return (
+        digest([each.model_dump(exclude_defaults=True) for each in rules])[:12] if rules else None
+    )
+
+
+def outdated(journal: Journal, team: Team) -> list[tuple[Rules, Rules]]:
+    """The case's rules and the present ones, for each team that took part and has changed them."""
+    pairs = []
+    for each in teams_in(team):
+        present, stored = rules_of(each), journal.get(Rules, each.name)
+        if not stored and each is team and not present.is_empty:
+            stored = Rules(key=each.name, declarations=Declarations(), review="on_flags")
+        if stored and stored != present:
+            pairs.append((stored, present))
+    return pairs
+
+
+def cannot_read(journal: Journal, team: Team) -> bool:
+    """Whether the case's rules are from before its team had `records`, and no persona fits them."""
+    pairs = outdated(journal, team)
+    return any(new.declarations.records and not old.declarations.records for old, new in pairs)
+
+
+def staleness(case: Case, journal: Journal, team: Team, version: str) -> str | None:
+    """How a stored result falls behind its team as that is now."""
+    if outdated(journal, team):
+        return (
+            "The team's figures or checks have changed since they judged this case. "
+            f"To apply the present ones: routedesk recheck {case.id}"
+        )
+    personas = {each.id: each.version for each in team.entry.walk()}
+    if case.version != version if case.version else case.personas != personas:
+        return (
+            "The team has changed since it worked on this case, and this is the stored result. "
+            "To have the present team work on it, use a new key."
+        )
+    return None
 
 
 def rules_to_store(persona: Persona, position: Position, journal: Journal) -> list[Entry]:
@@ -13,14 +69,8 @@ def rules_to_store(persona: Persona, position: Position, journal: Journal) -> li
     rules, since no persona now extracts the fields that the old ones need.
     """
     team = persona.team
-    if team.review == "on_flags" and not any(vars(team.declarations).values()):
+    if (rules := rules_of(team)).is_empty:
         return []
-    rules = Rules(
-        key=team.name,
-        declarations=team.declarations,
-        review=team.review,
-        main_figures=tuple(team.entry.figures),
-    )
     if not (stored := journal.get(Rules, team.name)):
         return [rules]
     if stored.declarations.records or position.turn:

@@ -2,17 +2,21 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json, to_json
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_random
 
 from analysts.documents import Document
 from analysts.journal import Journal
 from router.cases import index, outbox
+from router.cases.deletions import Deletion, keep, listed_deletion
+from router.cases.history import history_of
 from router.cases.outcome import result_of
-from router.cases.records import Case, Reviewed
+from router.cases.records import Case
 from router.cases.returns import keep_returns
+from router.cases.turns import Turns
 from router.results import Result
 from threads.errors import ConflictError, InputError, NotFoundError
 from threads.store import schema
@@ -20,55 +24,94 @@ from threads.store.database import Database, Lease
 from threads.store.rows import Row, Transaction, delete_thread, get_blob, put_blobs, thread_ids
 
 SHORTEST_PREFIX = 4
+PATIENCE_SECONDS = 5
 
 
 class CaseBusyError(ConflictError):
-    def __init__(self, case_id: str) -> None:
+    def __init__(self, case_id: str, *, is_brief: bool = False) -> None:
         super().__init__(
-            f"Another process or task is working on {case_id}. Wait for it to finish, or stop it."
+            f"Another process or task is working on {case_id}. Wait for it to finish, or stop it "
+            "with `routedesk cancel`."
         )
         self.case_id = case_id
+        self.is_brief = is_brief
 
 
 @dataclass
 class HeldCase:
-    """A case that nobody else may change until it is closed or let go."""
+    """A case that nobody else may change until it is closed or let go.
+
+    Changes to `case`, and what is staged, are stored together by `save` or `close`, or not at all.
+    """
 
     case: Case
     lease: Lease
     journal: Journal
     is_new: bool = False
     is_closed: bool = False
+    _late: list[tuple[Document, str | None]] = field(default_factory=list)
+
+    @property
+    def result(self) -> Result:
+        return result_of(self.case, self.journal, running=self.case.status == "running")
 
     async def documents(self) -> list[Document]:
         return await self.lease.database.read(lambda tx: load_documents(tx, self.case.id))
 
-    async def save(self, **changes: Any) -> None:
-        case = self.case = self.case.but(**changes)
-        await self.lease.write(lambda tx: _update(tx, case))
+    def stage_document(self, document: Document, replaces: str | None) -> None:
+        self._late.append((document, replaces))
+
+    async def save(self) -> None:
+        await self._store(None if self.case.status == "running" else self.result, let_go=False)
 
     async def close(self, **changes: Any) -> Result:
         """Store the result that the journal now gives, and let go of the case."""
         await keep_returns(self.journal)
-        result = result_of(self.case.but(**changes), self.journal)
-        case = self.case = self.case.but(**changes, status=result.status)
-
-        def work(tx: Transaction) -> None:
-            _update(tx, case, result)
-            self.lease.drop(tx)
-
-        await self.lease.write(work)
+        self.case = self.case.but(**changes)
+        await self._store(result := result_of(self.case, self.journal), let_go=True)
         self.is_closed = True
         return result
+
+    async def _store(self, result: Result | None, *, let_go: bool) -> None:
+        case = self.case = self.case.but(status=result.status) if result else self.case
+        save_entries, late, self._late = self.journal.saving(), self._late, []
+        revision = self.journal.length
+
+        def work(tx: Transaction) -> None:
+            save_entries(tx)
+            for document, replaces in late:
+                _add_document(tx, case.id, document, replaces=replaces, revision=revision)
+                # It is no longer the work that its first documents alone would be.
+                tx.update(schema.cases, {"id": case.id}, fingerprint="")
+            _update(tx, case, result)
+            if let_go:
+                self.lease.drop(tx)
+
+        await self.lease.write(work)
 
 
 @asynccontextmanager
 async def hold(
-    database: Database, take: Callable[[Transaction, Lease], HeldCase]
+    database: Database,
+    take: Callable[[Transaction, Lease], HeldCase],
+    patience: float = PATIENCE_SECONDS,
 ) -> AsyncIterator[HeldCase]:
+    """Waits a little for a reviewer's act to end, and not at all for a team's work."""
     lease, held = Lease(database), None
     try:
-        held = await database.write(lambda tx: take(tx, lease))
+        try:
+            held = await database.write(lambda tx: take(tx, lease))
+        except CaseBusyError as busy:
+            if not (busy.is_brief and patience):
+                raise
+            patiently = AsyncRetrying(
+                retry=retry_if_exception(lambda e: isinstance(e, CaseBusyError) and e.is_brief),
+                wait=wait_random(0.02, 0.1),
+                stop=stop_after_delay(patience),
+                reraise=True,
+            )
+            held = await patiently(database.write, lambda tx: take(tx, lease))
+        assert held
         yield held
     finally:
         if not (held and held.is_closed):
@@ -88,9 +131,10 @@ def existing(name: str, revision: int | None = None) -> Callable[[Transaction, L
 
 
 def _check_revision(journal: Journal, revision: int) -> None:
-    if revision != journal.length:
-        since = (act for act in journal.all(Reviewed) if int(act.key) >= revision)
-        names = [done.by for act in since if (done := act.sign_off or act.correction)]
+    if revision != Turns(journal).revision:
+        names = [
+            act.by for act in history_of(journal).acts if act.by and (act.revision or 0) >= revision
+        ]
         raise ConflictError(
             f"{names[-1] if names else 'Someone'} changed this case after you opened it, so "
             "nothing of yours was saved. Look at it again."
@@ -111,13 +155,15 @@ def new_or_unfinished(
             lease.take(tx, case.id)
             index.put(tx, case)
             outbox.note_new(tx, case)
-            _add_documents(tx, case.id, documents)
+            for document in documents:
+                _add_document(tx, case.id, document)
             return HeldCase(case, lease, Journal(case.id, lease), is_new=True)
         stored = find(tx, case.key or case.id)
         if stored.inputs != case.inputs:
             raise ConflictError(
                 f"The case key {case.key!r} belongs to {stored.id}, which had other documents, "
-                "another goal or another team. Choose a new key, or delete that case."
+                "another goal or another team. Give it late documents with `routedesk add`, "
+                "choose a new key, or delete that case."
             )
         return _take(tx, lease, stored)
 
@@ -136,7 +182,8 @@ def _take_if_running(tx: Transaction, lease: Lease, case_id: str) -> bool:
 
 def _take(tx: Transaction, lease: Lease, case: Case) -> HeldCase:
     if not lease.take(tx, case.id):
-        raise CaseBusyError(case.id)
+        raise CaseBusyError(case.id, is_brief=case.status != "running")
+    tx.delete(schema.cancellations, id=case.id)  # Any request was for an earlier holder.
     return HeldCase(find(tx, case.id), lease, Journal.load(tx, case.id, lease))
 
 
@@ -160,22 +207,25 @@ def find_row(tx: Transaction, name: str) -> Row:
     return rows[0]
 
 
-def delete(tx: Transaction, case_id: str) -> None:
+def delete(tx: Transaction, case_id: str, deletion: Deletion | None) -> None:
+    if deletion:
+        keep(tx, deletion)
     outbox.note_deletion(tx, case_id)
     tx.delete(schema.cases, id=case_id)
+    tx.delete(schema.cancellations, id=case_id)
     index.remove(tx, case_id)
     for table in (schema.documents, schema.blobs, schema.journal):
         tx.delete(table, case_id=case_id)
 
 
-def delete_damaged(tx: Transaction, lease: Lease, name: str) -> str:
+def delete_damaged(tx: Transaction, lease: Lease, name: str, by: str | None, reason: str) -> str:
     """All that this database has of it. Any server that holds its threads can no longer be told."""
     case_id: str = find_row(tx, name)["id"]
     if not lease.take(tx, case_id):
         raise CaseBusyError(case_id)
     for thread_id in thread_ids(tx, case_id):
         delete_thread(tx, thread_id)
-    delete(tx, case_id)
+    delete(tx, case_id, listed_deletion(tx, case_id, by, reason))
     lease.drop(tx)
     return case_id
 
@@ -198,23 +248,39 @@ def _update(tx: Transaction, case: Case, result: Result | None = None) -> None:
     index.put(tx, case, result)
 
 
-def _add_documents(tx: Transaction, case_id: str, documents: Sequence[Document]) -> None:
+def _add_document(
+    tx: Transaction,
+    case_id: str,
+    document: Document,
+    replaces: str | None = None,
+    revision: int = 0,
+) -> None:
     """The file and each page's text are blobs, which the case's messages then share."""
-    for document in documents:
-        texts = (page.text.encode() for page in document.pages)
-        data, *digests = put_blobs(tx, case_id, document.data, *texts)
-        pages = tuple(page.but(text=d) for page, d in zip(document.pages, digests, strict=True))
-        body = to_json({"data": data, "document": document.but(pages=pages)}).decode()
-        tx.insert(schema.documents, {"case_id": case_id, "body": body})
+    texts = (page.text.encode() for page in document.pages)
+    data, *digests = put_blobs(tx, case_id, document.data, *texts)
+    pages = tuple(page.but(text=d) for page, d in zip(document.pages, digests, strict=True))
+    stored = {"data": data, "document": document.but(pages=pages)}
+    body = to_json(stored | {"replaces": replaces, "revision": revision}).decode()
+    row = {"case_id": case_id, "body": body}
+    if not (
+        revision and tx.find(schema.documents, case_id=case_id, body=body)
+    ):  # A commit may have gone unconfirmed.
+        tx.insert(schema.documents, row)
 
 
-def load_documents(tx: Transaction, case_id: str, name: str | None = None) -> list[Document]:
+def load_documents(
+    tx: Transaction, case_id: str, name: str | None = None, revision: int | None = None
+) -> list[Document]:
+    """A document that was replaced stays in the store, for the revisions that had it."""
+    held: list[dict[str, Any]] = []
+    for stored in (from_json(row["body"]) for row in tx.find(schema.documents, case_id=case_id)):
+        if revision is None or stored.get("revision", 0) <= revision:
+            names = [each["document"]["name"] for each in held] if stored.get("replaces") else []
+            at = names.index(stored["replaces"]) if names else len(held)
+            held[at : at + 1] = [stored]
     documents = []
-    for row in tx.find(schema.documents, case_id=case_id):
-        stored = from_json(row["body"])
-        if name in (None, stored["document"]["name"]):
-            bare = Document.model_validate(stored["document"])
-            pages = (p.but(text=get_blob(tx, case_id, p.text).decode()) for p in bare.pages)
-            data = get_blob(tx, case_id, stored["data"])
-            documents.append(bare.but(pages=tuple(pages), data=data))
+    for stored in (each for each in held if name in (None, each["document"]["name"])):
+        bare = Document.model_validate(stored["document"])
+        pages = (p.but(text=get_blob(tx, case_id, p.text).decode()) for p in bare.pages)
+        documents.append(bare.but(pages=tuple(pages), data=get_blob(tx, case_id, stored["data"])))
     return documents

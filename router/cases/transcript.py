@@ -30,12 +30,15 @@ class Transcript(Value):
     """Names, from the entry persona down to the one whose thread this is."""
     part: str | None = None
     """Set on a thread that holds one part of a long file."""
+    continues: bool = False
+    """Set on a main thread that takes over from an earlier one."""
     lines: tuple[Line, ...]
 
     @property
     def title(self) -> str:
         name = " > ".join((*self.path, *filter(None, [self.part])))
-        return f"Main thread ({name})" if len(self.path) == 1 and not self.part else name
+        main = f"Main thread ({name})" + ", continued" * self.continues
+        return main if len(self.path) == 1 and not self.part else name
 
 
 async def transcripts(
@@ -52,10 +55,15 @@ async def transcripts(
             if aside.position.parent == report.position:
                 owners[aside.thread_id] = (path, aside.position.steps[-1])
 
+    mains = [id for id, (path, part) in owners.items() if id and len(path) == 1 and not part]
+
     async def read(id: str, path: tuple[str, ...], part: str | None) -> Transcript:
         messages, steps = await threads.messages(id), await threads.steps(id)
         lines = _lines(messages, steps, lambda assistant: names.get(assistant or "", path[-1]))
-        return Transcript(thread_id=id, path=path, part=part, lines=tuple(lines))
+        continues = id in mains[1:]
+        return Transcript(
+            thread_id=id, path=path, part=part, continues=continues, lines=tuple(lines)
+        )
 
     return [await read(id, *owner) for id, owner in owners.items() if id]
 

@@ -1,19 +1,20 @@
 """The commands that put a team to work on a case: `analyze`, `resume` and `chat`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import click
 
-from analysts.documents import Document, limits, read_bytes
+from analysts.documents import limits, read_bytes
 from analysts.documents.formats import PIPED
 from router.cases.inputs import Input
 from router.cli import options, screen
 from router.cli.attending import finish, loaded, router_for, watched
 from router.cli.results import exit_code, print_result
 from router.router import Router
+from threads.errors import ConflictError, InputError
 
 FIRST_SAMPLE = "\0first"
 
@@ -50,9 +51,7 @@ def analyze(
     if not (files or goal) and text is None and sample is None:
         raise click.UsageError("Give FILES, --text, --sample or --goal.")
     router = loaded(partial(Router.load, team, **options.router_arguments(given)))
-    inputs: list[Input] = [file for file in files if file != "-"]
-    if "-" in files:
-        inputs += _standard_input()
+    inputs = inputs_of(files)
     if sample is not None:
         inputs.append(router.team.sample(None if sample == FIRST_SAMPLE else sample))
     result = watched(
@@ -64,13 +63,14 @@ def analyze(
 @click.command()
 @click.argument("case")
 @click.option("--answer", help="Your answer to the question that the case waits on.")
+@options.by
 @options.as_json
 @options.running
-def resume(case: str, answer: str | None, as_json: bool, **given: Any) -> None:
+def resume(case: str, answer: str | None, by: str, as_json: bool, **given: Any) -> None:
     """Finish CASE, or try again what fell short. No stored model call is made twice."""
     router = router_for(case, given)
     call = partial(router.resume, case) if answer is None else partial(router.answer, case, answer)
-    finish(router, watched(router, call, as_json), as_json)
+    finish(router, watched(router, partial(call, by=by), as_json), as_json)
 
 
 @click.command()
@@ -84,10 +84,16 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
     result, worst = router.cases.get(case), 0
     for line in _lines() if message is None else [message]:
         is_answer = bool(result.questions) and result.questions[0].type == "question"
-        shown = 0 if is_answer else len(result.delegations)
+        shown = None if is_answer else len(result.delegations)
         try:
             call = partial(router.answer if is_answer else router.chat, case, line)
             result = watched(router, call, as_json)
+        except InputError as error:
+            if message is not None or isinstance(error, ConflictError):
+                raise
+            screen.note(f"Error: {error}")
+            worst = 2
+            continue
         except KeyboardInterrupt:
             if message is not None or not sys.stdin.isatty():
                 raise
@@ -98,8 +104,11 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
     sys.exit(worst)
 
 
-def _standard_input() -> list[Document]:
-    return read_bytes(PIPED, sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1))
+def inputs_of(files: Sequence[str]) -> list[Input]:
+    inputs: list[Input] = [file for file in files if file != "-"]
+    if "-" in files:
+        inputs += read_bytes(PIPED, sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1))
+    return inputs
 
 
 def _lines() -> Iterator[str]:

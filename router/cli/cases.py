@@ -1,10 +1,12 @@
 """The commands about stored cases: `cases`, `show` and `delete`."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 import click
 
 from router.archive import Cases
+from router.cases.deletions import Deletion
 from router.cases.listing import CaseSummary
 from router.cases.search import BATCH_KEY
 from router.cases.transcript import Transcript
@@ -12,9 +14,10 @@ from router.cli import options, screen
 from router.cli.overview import print_records
 from router.cli.plain import printable
 from router.cli.results import print_assessment, print_verdict
-from router.export import FORMATS, Format
+from router.export import FORMATS, CaseFile, Format, render
 from router.export.addresses import records_called
 from router.results import Status
+from threads.errors import InputError, NotFoundError
 
 HOW_TO_CORRECT = "To correct, add or remove any of these, see: routedesk review --help"
 
@@ -26,6 +29,7 @@ HOW_TO_CORRECT = "To correct, add or remove any of these, see: routedesk review 
     "--search", metavar="TEXT", help="Part of a name, a number, a file's name or a key, or an id."
 )
 @click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
+@click.option("--deleted", is_flag=True, help="List the signed cases that were deleted.")
 @options.as_json
 @options.database
 def cases(
@@ -33,10 +37,15 @@ def cases(
     team: str | None,
     search: str | None,
     limit: int,
+    deleted: bool,
     as_json: bool,
     database: str | None,
 ) -> None:
     """List cases, newest first. A search puts its best matches first."""
+    if deleted:
+        gone = [each for each in Cases(database).deletions(search) if team in (None, each.team)]
+        _print_deletions(gone[:limit], as_json)
+        return
     found = Cases(database).list(status=status, team=team, search=search, limit=limit)
     if as_json:
         screen.json(found)
@@ -79,6 +88,7 @@ def rename(case: str, name: str, database: str | None) -> None:
     metavar="NAME",
     help="List one record, such as pay_stub[2], or all of a kind. Repeat it for more.",
 )
+@click.option("--revision", type=int, help="As it was then, under the policy of that time.")
 @options.as_json
 @options.database
 def show(
@@ -86,6 +96,7 @@ def show(
     format: Format | None,
     records: bool,
     names: tuple[str, ...],
+    revision: int | None,
     as_json: bool,
     database: str | None,
 ) -> None:
@@ -95,10 +106,15 @@ def show(
     if format and (records or names):
         raise click.UsageError("An export holds every record. Give --format or --records.")
     archive = Cases(database)
+    try:
+        file = archive.file(case, threads=not (as_json or records or names), revision=revision)
+    except NotFoundError:
+        if gone := archive.deletions(case):
+            raise InputError(f"On {screen.when(gone[0].at)}, {gone[0].display}") from None
+        raise
     if format:
-        click.echo(printable(archive.export(case, format)).encode(), nl=False)
+        click.echo(printable(render(file, format)).encode(), nl=False)
         return
-    file = archive.file(case, threads=not (as_json or records or names))
     result = file.result
     if records or names:
         chosen = [each for name in names for each in records_called(result, name)] or result.records
@@ -111,17 +127,47 @@ def show(
     for transcript in file.threads:
         _print_thread(transcript)
     print_assessment(result, file.own_findings)
+    _print_history(file)
     print_verdict(result)
 
 
 @click.command()
 @click.argument("names", metavar="CASE...", nargs=-1, required=True)
+@options.by
+@click.option("--reason", default="", help="Why. It is kept if the case was signed.")
 @options.database
-def delete(names: tuple[str, ...], database: str | None) -> None:
+def delete(names: tuple[str, ...], by: str, reason: str, database: str | None) -> None:
     """Remove each CASE, with its documents, threads and reports."""
     archive = Cases(database)
     for name in names:
-        screen.say(f"Deleted {archive.delete(name)}.")
+        screen.say(f"Deleted {(id := archive.delete(name, by=by, reason=reason))}.")
+        for deletion in archive.deletions(id):
+            screen.note(f"This stays on record: {deletion.display}")
+
+
+def _print_deletions(deletions: Sequence[Deletion], as_json: bool) -> None:
+    if as_json:
+        screen.json(deletions)
+    elif deletions:
+        rows = ((screen.when(each.at), each.key or "", each.display) for each in deletions)
+        screen.table(("Deleted", "Key", ""), rows)
+    else:
+        screen.say("No signed case has been deleted.")
+
+
+def _print_history(file: CaseFile) -> None:
+    if file.history:
+        rows = (
+            (
+                screen.when(act.at),
+                str(act.revision or ""),
+                f"{act.by or 'Someone'} {act.did}. {act.reason}".strip()
+                + " (set aside)" * bool(act.set_aside),
+            )
+            for act in file.history
+        )
+        screen.table(("When", "On revision", "What"), rows, right=(1,), whole=(0,))
+        screen.say()
 
 
 def _about(case: CaseSummary) -> str:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import getpass
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -35,6 +36,18 @@ assistants_url = click.option(
     "--assistants-url",
     metavar="URL",
     help="Keep threads on this Assistants server. [env: ROUTEDESK_ASSISTANTS_URL]",
+)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return ""
+
+
+by = click.option(
+    "--by", metavar="NAME", default=_login_name, help="Who does this. [default: your login name]"
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -1,19 +1,23 @@
 """Prints a case that has records: what a reviewer needs first, or each record in full."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import get_args
 
 from rich.text import Text
 
 from analysts.findings import Check, Figure, Record
 from analysts.findings.model import Row, few, is_removed
-from personas.findings import OTHER
+from personas.findings import OTHER, Severity
 from router.cli.screen import heading, say, table, text
 from router.export import CaseFile
 from router.export.addresses import columns_of, pages_of, sources_of
-from router.export.templating import label, originals
+from router.export.templating import asked_for, label, originals, weight_of
+from router.results import Change
 
 MOST_FAILURES = 5
 """Of one check, which may fail for every row of a statement."""
+MOST_CHANGES = 25
+SEVERITIES = get_args(Severity)
 
 
 def print_overview(file: CaseFile) -> None:
@@ -28,26 +32,66 @@ def print_overview(file: CaseFile) -> None:
         table((), rows, right=(1,), indent=2)
     _section("Failed", "red", _failures(file))
     _section("Not known", "yellow", _unknowns(file))
+    _section("Ask for", "yellow", map(text, asked_for(file.result)))
+    _section("Waived", "cyan", map(_waived, (check for check in file.unmet if check.waiver)))
     _section("Look at these", "yellow", (text(concern) for concern in file.concerns))
     _section("Assumed", "yellow", (text(assumption) for assumption in file.assumptions))
     _print_documents(file)
     say()
 
 
+def print_changes(changes: Sequence[Change], title: str = "Changed") -> None:
+    lines = [text(change.display) for change in changes[:MOST_CHANGES]]
+    if changes[MOST_CHANGES:]:
+        outcome = [text(change.display) for change in changes[MOST_CHANGES:] if not change.name]
+        more = len(changes) - MOST_CHANGES - len(outcome)
+        lines += [text(f"and {more:,} more, which --json lists", "dim")] * bool(more) + outcome
+    if lines:
+        heading(title, "cyan")
+        _list(lines)
+        say()
+
+
+def print_conditions(conditions: Sequence[Check]) -> None:
+    """By what to ask for, with the id that `waive` takes."""
+    by_ask: dict[str, list[Check]] = {}
+    for check in conditions:
+        by_ask.setdefault(check.ask or check.reason, []).append(check)
+    for number, (ask, checks) in enumerate(by_ask.items(), 1):
+        heading(f"{number}. {ask}")
+        rows = (
+            (text(c.id, "dim"), c.why or c.where or "; ".join(map(" = ".join, c.inputs.items())))
+            for c in checks
+        )
+        table((), rows, indent=3)
+
+
+def _waived(check: Check) -> Text:
+    return Text("\n").join([text(check.display), text(weight_of(check), "dim")])
+
+
+def _list(lines: Iterable[Text]) -> None:
+    table((), ((text("-", "dim"), line) for line in lines), indent=2, gap=1)
+
+
 def _section(title: str, style: str, lines: Iterable[Text]) -> None:
     if listed := list(lines):
         say()
         heading(title, style)
-        table((), ((text("-", "dim"), line) for line in listed), indent=2, gap=1)
+        _list(listed)
 
 
 def _failures(file: CaseFile) -> Iterator[Text]:
     by_rule: dict[tuple[str, str], list[Check]] = {}
     for check in file.unmet:
-        if check.status == "failed":
+        if check.status == "failed" and not check.waiver:
             by_rule.setdefault((check.name, check.reason), []).append(check)
-    for (_, reason), failed in by_rule.items():
-        lines = [text(reason, "bold")]
+    for (name, reason), failed in sorted(
+        by_rule.items(), key=lambda each: -SEVERITIES.index(each[1][0].severity)
+    ):
+        lines = [
+            Text.assemble(text(reason, "bold"), text(f"  {name}, {failed[0].severity}", "dim"))
+        ]
         for check in failed[:MOST_FAILURES]:
             whose = (check.whose or "") + f" ({check.where})" * bool(check.where)
             lines += (text(whose, "dim"), text(file.amounts(check)))
@@ -59,7 +103,7 @@ def _failures(file: CaseFile) -> Iterator[Text]:
 def _unknowns(file: CaseFile) -> Iterator[Text]:
     """Each cause once, with all that it leaves open."""
     by_cause: dict[str, list[str]] = {}
-    computed: list[Figure | Check] = [*file.main_figures, *file.unmet]
+    computed: list[Figure | Check] = [*file.main_figures, *(c for c in file.unmet if not c.waiver)]
     for each in computed:
         if each.why:
             whose = f" for {each.whose}" if each.whose else ""

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from analysts.findings import Check, Figure, Finding
+from analysts.findings.model import few
 from router.archive import Cases
-from router.cli.overview import print_overview
+from router.cli.overview import print_changes, print_overview
 from router.cli.screen import say, status, table, text
 from router.export import CaseFile
+from router.export.templating import asked_for, weight_of
 from router.results import Delegation, Result
 from threads.prices import dollars
 
@@ -17,30 +19,33 @@ def exit_code(result: Result) -> int:
     return 0 if result.status in ("completed", "needs_review") else 1
 
 
-def print_result(result: Result, cases: Cases, *, skip: int = 0) -> None:
-    """The reports, then the answer. `skip` leaves out delegations that were shown before."""
-    if result.records and not skip:
-        _print_packet(cases.file(result.case_id, threads=False))
+def print_result(result: Result, cases: Cases, *, skip: int | None = None) -> None:
+    """The reports, then the answer. For a reply, `skip` counts the delegations shown before."""
+    if result.records and skip is None:
+        _print_packet(cases.file(result.case_id, threads=False), result)
         return
     reports = result.delegations[skip:]
     _print_reports(reports)
     if not any(result.answer == report.answer for report in reports):
         _print_answer(result)
-    if not skip:
+    if skip is None:
         print_assessment(result, result.findings)
-    _print_ending(result) if result.records else print_verdict(result)
+        print_verdict(result)
+    else:
+        _print_labelled("Flag", "yellow", result.follow_ups[-1].flags if result.follow_ups else [])
+        print_ending(result)
 
 
-def _print_packet(file: CaseFile) -> None:
+def _print_packet(file: CaseFile, result: Result) -> None:
     """An answer that code wrote would only say the overview again."""
-    result = file.result
-    print_overview(file)
+    print_overview(file.but(result=result))
     _print_findings(file.own_findings)
-    if not file.is_by_code:
+    if not file.is_by_code or result.answer != file.result.answer:
         _print_answer(result)
+    print_changes(result.changes)
     if result.recommendation:
         say(text("Recommendation: ", "bold"), result.recommendation)
-    _print_ending(result)
+    print_ending(result)
     say(text(f"Every value: routedesk show {result.case_id} --records", "dim"))
 
 
@@ -79,13 +84,18 @@ def print_assessment(result: Result, findings: Sequence[Finding]) -> None:
         say()
     if result.checks:
         table(
-            ("Check", "Status", "Reason"),
-            ((_called(c), status(c.status), c.reason) for c in result.checks),
+            ("Check", "Status", "Reason", ""),
+            (
+                (_called(c), status(c.status), c.reason, text(weight_of(c), "dim"))
+                for c in result.checks
+            ),
         )
         say()
 
 
 def print_verdict(result: Result) -> None:
+    print_changes(result.changes)
+    _print_labelled("Ask for", "yellow", asked_for(result))
     if result.recommendation:
         say(text("Recommendation: ", "bold"), result.recommendation)
         for ground in result.grounds if result.recommendation != "approve" else ():
@@ -94,7 +104,7 @@ def print_verdict(result: Result) -> None:
     warnings = [f"{doc.name}: {warning}" for doc in result.documents for warning in doc.warnings]
     _print_labelled("Warning", "yellow", warnings)
     _print_labelled("Flag", "yellow", [f for f in result.flags if not any(g in f for g in shown)])
-    _print_ending(result)
+    print_ending(result)
 
 
 def _print_labelled(label: str, style: str, lines: Sequence[str]) -> None:
@@ -102,11 +112,17 @@ def _print_labelled(label: str, style: str, lines: Sequence[str]) -> None:
         say(text(f"{label}: ", style), line)
 
 
-def _print_ending(result: Result) -> None:
+def print_ending(result: Result) -> None:
     _print_labelled("Problem", "red", result.problems)
     _print_labelled("Waiting", "yellow", [f"{q.persona}: {q.text}" for q in result.questions])
     if signed := result.sign_off:
         say(status(signed.decision), f" by {signed.by}", f": {signed.reason}" * bool(signed.reason))
+        if signed.over:
+            say(text(f"Approved over: {few(signed.over, ', ')}", "yellow"))
+    _print_labelled("Reason to decline", "red", result.reasons if result.sign_off else [])
+    if aside := result.set_aside:
+        was = f"{aside.sign_off.decision} by {aside.sign_off.by}"
+        say(text(f"No longer {was}: ", "yellow"), f"{aside.why} {aside.reason}".strip())
     usage = result.usage
     calls = f"{usage.model_calls} model call{'s' * (usage.model_calls != 1)}"
     spent = f"{calls}, {usage.tokens:,} tokens" + (f", {dollars(usage.cost)}" if usage.cost else "")
@@ -123,6 +139,8 @@ def _next_step(result: Result) -> str | None:
         return f"To go on: routedesk resume {case} --answer TEXT"
     if result.status == "needs_review":
         return f"To decide: routedesk review {case}"
+    if result.status == "cancelled":
+        return f"To take it up again: routedesk resume {case}"
     if result.status != "completed" and not any(document.unread for document in result.documents):
         return f"To try again what fell short: routedesk resume {case}"
     return None

@@ -1,6 +1,5 @@
 """`routedesk review`: a person's decision on a case, or on a call that waits for approval."""
 
-import getpass
 from functools import partial
 from typing import Any
 
@@ -52,7 +51,7 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: list[str]) -> list
     help="Add a row to a table, a record to a kind, or an item to a list.",
 )
 @click.option("--remove", multiple=True, metavar="ADDRESS", help="Remove a value, row or record.")
-@click.option("--by", metavar="NAME", help="Who decides. [default: your login name]")
+@options.by
 @click.option("--reason", default="", help="Why.")
 @options.as_json
 @options.running
@@ -63,7 +62,7 @@ def review(
     correct: list[tuple[str, str]],
     add: list[tuple[str, str]],
     remove: tuple[str, ...],
-    by: str | None,
+    by: str,
     reason: str,
     as_json: bool,
     **given: Any,
@@ -71,7 +70,7 @@ def review(
     """Approve, reject or correct CASE. With no option, show what there is to decide."""
     if approve and reject:
         raise click.UsageError("Give --approve or --reject, not both.")
-    archive, by = Cases(given["database"]), by or getpass.getuser()
+    archive = Cases(given["database"])
     result = archive.get(case)
     # Additions come first, since giving a page to another kind renumbers the records.
     values: dict[str, str] = {}

@@ -16,7 +16,9 @@ from threads.progress import console as err
 STYLES = {
     **dict.fromkeys(("completed", "verified", "passed", "approved", "created"), "green"),
     **dict.fromkeys(("needs_review", "waiting", "declined", "unknown", "updated"), "yellow"),
-    **dict.fromkeys(("incomplete", "failed", "unverified", "rejected", "interrupted"), "red"),
+    **dict.fromkeys(
+        ("incomplete", "failed", "unverified", "rejected", "interrupted", "cancelled"), "red"
+    ),
 }
 
 out = Console()

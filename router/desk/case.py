@@ -32,7 +32,7 @@ async def page(visit: Visit, status: int = 200) -> Response:
     """The case, with what its address chooses beside it. The script asks for that part alone."""
     file, query = await opened(visit), visit.request.query_params
     about = await heading(visit, file)
-    if file.status == "running":
+    if file.status == "running" or file.is_answering:
         return await visit.render("working.html", status, **about, **_progress(visit, file))
     trace = Trace(file)
     try:
@@ -64,7 +64,7 @@ async def page(visit: Visit, status: int = 200) -> Response:
 async def live(visit: Visit) -> Response:
     """How far a running case has come, or no content once it has stopped."""
     file = await opened(visit)
-    if file.status != "running":
+    if file.status != "running" and not file.is_answering:
         return Response(status_code=204)
     return await visit.render("live.html", 200, file=file, **_progress(visit, file))
 

@@ -5,29 +5,18 @@ from typing import Self
 
 from pydantic import Field
 
-from analysts.casework import Question
-from analysts.findings import Check, Correction, Figure, Finding, Record
+from analysts.findings import Check, Figure, Finding
 from analysts.findings.people import people_of
 from analysts.journal import Journal
 from personas.findings import KindSpec
 from personas.references import PERSON
+from router.cases.history import Act, history_of
 from router.cases.outcome import result_of
-from router.cases.records import Brief, Case, Report, Reviewed, Rules
+from router.cases.records import Brief, Case, FollowUp, Report, Rules
 from router.cases.transcript import Transcript
-from router.results import Result, SignOff
+from router.cases.turns import Turns
+from router.results import Result
 from threads.records import Value, now
-
-
-class Act(Value):
-    """One thing that a person did: a sign-off, a correction, or an answer to a question."""
-
-    at: int
-    by: str | None
-    sign_off: SignOff | None = None
-    correction: Correction | None = None
-    answered: Question | None = None
-    replaced: tuple[Record, ...] = ()
-    """The records that went when the correction gave their pages to another kind."""
 
 
 class CaseFile(Value):
@@ -40,20 +29,26 @@ class CaseFile(Value):
     """What loads its team: a path on this machine, which an export does not give away."""
     masked: bool
     interrupted: bool
+    is_answering: bool = False
+    """Whether a follow-up question is being answered at this moment."""
     personas: dict[str, str]
     """Each persona's version."""
     result: Result
     reports: list[Report]
-    """Each piece of work. Those with no parent answer the case and then its follow-ups."""
+    """Each piece of work. Those with no parent answer the case and then its later turns."""
     history: list[Act]
-    """Oldest first, with the sign-offs that a later correction set aside."""
+    """Oldest first, with the sign-offs that were set aside."""
+    answer_key: str = "0"
+    """That of the report which is the case's answer."""
+    late_turns: tuple[str, ...] = ()
+    """The keys of the reports on late documents."""
     threads: Sequence[Transcript] = ()
     rules: Sequence[Rules] = Field(default=(), exclude=True, repr=False)
     """What each of its teams declared."""
 
     @classmethod
     def of(cls, case: Case, journal: Journal, *, is_held: bool) -> Self:
-        running = case.status == "running"
+        running, turns = case.status == "running", Turns(journal)
         return cls(
             title=case.title,
             key=case.key,
@@ -62,10 +57,15 @@ class CaseFile(Value):
             source=case.setup.source,
             masked=case.setup.mask,
             interrupted=running and not is_held,
+            is_answering=is_held and not running and bool(turns.open_question),
+            answer_key=str(turns.work[-1]),
+            late_turns=tuple(
+                each.key for each in journal.all(FollowUp) if each.purpose == "documents"
+            ),
             personas=case.personas,
             result=result_of(case, journal, running=running),
             reports=journal.all(Report),
-            history=_history(journal),
+            history=history_of(journal).acts,
             rules=journal.all(Rules),
         )
 
@@ -120,14 +120,23 @@ class CaseFile(Value):
     @property
     def is_by_code(self) -> bool:
         """Whether code wrote the answer, which then follows each correction."""
-        return [report.by_code for report in self.under(None)] == [True]
+        return any(report.by_code for report in self.reports if report.key == self.answer_key)
+
+    @property
+    def answers(self) -> list[Report]:
+        """The report that is the case's answer, once it has one."""
+        return [each for each in self.reports if each.key == self.answer_key and each.answer]
+
+    def turn_of(self, report: Report) -> str:
+        """What a later turn of the entry persona was for."""
+        return "Late documents" if report.key in self.late_turns else "Follow-up"
 
     def answer_of(self, report: Report) -> str:
-        return self.result.answer if self.is_by_code else report.answer
+        return self.result.answer if report.key == self.answer_key else report.answer
 
     @property
     def unmet(self) -> list[Check]:
-        """The failed checks, then those that could not be made."""
+        """The failed checks, then those that could not be made. Waived ones are among them."""
         unmet = (check for check in self.result.checks if check.status != "passed")
         return sorted(unmet, key=lambda check: check.status != "failed")
 
@@ -140,23 +149,9 @@ class CaseFile(Value):
 
     @property
     def is_corrected(self) -> bool:
-        return any(act.correction for act in self.history)
+        """Whether values or policy have changed since the answer was written."""
+        changes = [act for act in self.history if act.correction or act.changes]
+        return bool(changes) and all(each.kind != "document" for each in changes[-1].changes)
 
     def under(self, parent: str | None) -> list[Report]:
         return [report for report in self.reports if report.parent == parent]
-
-
-def _history(journal: Journal) -> list[Act]:
-    answers = [Act(at=q.at, by=q.by, answered=q) for q in journal.all(Question) if q.at]
-    reviews = [
-        Act(
-            at=done.at,
-            by=done.by,
-            sign_off=review.sign_off,
-            correction=review.correction,
-            replaced=review.replaced,
-        )
-        for review in journal.all(Reviewed)
-        if (done := review.sign_off or review.correction)
-    ]
-    return sorted([*answers, *reviews], key=lambda act: act.at)

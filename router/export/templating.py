@@ -8,10 +8,11 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from analysts.findings import Finding, Record
-from analysts.findings.model import is_removed
+from analysts.findings import Check, Finding, Record
+from analysts.findings.model import few, is_removed
 from router.export.addresses import columns_of, pages_of, rows_of, sources_of, values_of
 from router.export.prose import prose
+from router.results import Result
 
 _MARKDOWN_SYNTAX = re.compile(
     r"[\\`*\[\]<>&|~#$@]"
@@ -60,6 +61,8 @@ def _environment(*packages: str) -> Environment:
         "former": _former,
         "counted": _counted,
         "originals": originals,
+        "weight": weight_of,
+        "asked_for": asked_for,
     }
     environment.filters.update(filters)
     environment.tests["removed"] = is_removed
@@ -71,6 +74,21 @@ def originals(finding: Finding) -> Iterator[Finding]:
     for original in finding.originals:
         yield original
         yield from originals(original)
+
+
+def asked_for(result: Result) -> list[str]:
+    """Each thing once, with whom or what it is for."""
+    whose: dict[str, dict[str, None]] = {}
+    for check in (check for check in result.conditions if check.ask):
+        whose.setdefault(check.ask or "", {}).update({check.whose: None} if check.whose else {})
+    return [ask + f" ({few([*names], ', ')})" * bool(names) for ask, names in whose.items()]
+
+
+def weight_of(check: Check) -> str:
+    """How a check that did not pass counts."""
+    if check.waiver:
+        return f"waived by {check.waiver.by}: {check.waiver.reason}"
+    return "" if check.status == "passed" else check.severity
 
 
 def _former(record: Record) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from analysts.casework import Casework
 from analysts.documents import Document
 from analysts.documents.formats import PIPED, TYPED
 from analysts.documents.parts import digest_message
@@ -10,6 +11,7 @@ from analysts.reading.reader import DIGEST_TOKENS, flat_fields
 from analysts.records import pages_of
 from personas.findings import OTHER
 from personas.team import Persona
+from router.cases.acts import Amended
 from router.cases.records import Report
 from router.work import prompts
 from threads.records import Draft
@@ -27,6 +29,20 @@ def pages_for(
         return documents
     others = [OTHER] * bool(persona.analysts or is_entry)
     return pages_of(documents, packet.of(*persona.records, *others))
+
+
+def newer_than(edition: int, documents: Sequence[Document]) -> Sequence[Document]:
+    if edition < 0:
+        return documents
+    kept = (d.but(pages=tuple(p for p in d.pages if p.edition > edition)) for d in documents)
+    return [document for document in kept if document.pages]
+
+
+def late_note(case: Casework, since: int) -> Draft:
+    """Which documents have come or been replaced since this edition."""
+    late = (each for each in case.journal.all(Amended) if each.edition > since)
+    changes = ". ".join(change.display for each in late for change in each.documents)
+    return Draft.of(case.masked(prompts.LATE.format(changes=changes)))
 
 
 def briefing(

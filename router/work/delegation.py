@@ -195,9 +195,5 @@ class Dispatcher:
         rules = journal.get(Rules, self._job.persona.team.name)
         if not (rules and (rules.declarations.fields or rules.declarations.records)):
             return ""
-        whole = assessment_of(rules, journal)
-        # The reports hold the records, each with its own figures.
-        reported = {record.name for record in whole.records}
-        figures = tuple(figure for figure in whole.figures if figure.whose not in reported)
-        told = describe(whole.but(records=(), figures=figures))
+        told = describe(assessment_of(rules, journal).without_records())  # The reports hold those.
         return told and prompts.ASSESSMENT.format(assessment=told)

@@ -11,16 +11,21 @@ from analysts.casework import Casework
 from analysts.documents import Document
 from analysts.documents.masking import mask, mask_documents
 from analysts.events import Event, Watcher
-from analysts.journal import Journal
 from analysts.output import Shape
-from analysts.position import FIRST, Position
+from analysts.position import Position
 from analysts.tools.context import Pause
 from personas.team import Persona
-from router.cases.records import Case, FollowUp, Report
+from router.cases.acts import Amended
+from router.cases.amending import note_changes
+from router.cases.cancelling import CancelRequestedError, heeding_requests, stop
+from router.cases.outcome import as_reply
+from router.cases.records import Case, FollowUp
 from router.cases.store import HeldCase
+from router.cases.turns import Turns
 from router.results import Result
 from router.work import prompts
-from router.work.briefing import recounted
+from router.work.briefing import late_note, recounted
+from router.work.conversation import Conversation
 from router.work.job import Job
 from router.work.staff import Staff
 from threads.attempts import span
@@ -44,22 +49,16 @@ class Driver:
         documents: Sequence[Document] | None = None,
         *,
         shape: Shape | None = None,
-        follow_up: str | None = None,
+        asked: FollowUp | None = None,
     ) -> Result:
-        case, clock = held.case, asyncio.get_running_loop().time
-        earlier = 0 if follow_up else case.seconds
+        """`asked` is a new turn. A case that is not `running` is only being asked a question."""
+        case, clock, turns = held.case, asyncio.get_running_loop().time, Turns(held.journal)
+        is_work = case.status == "running"
+        earlier = case.seconds if is_work and not asked else 0
         budget, started = case.setup.budget, clock() - earlier
         spending = Spending(budget, self.meter, self.staff.service.cost)
         deadline = started + budget.seconds
         threads = self.staff.service.threads_of(case.id, held.lease, spending, deadline)
-        if self.watcher:
-            self.watcher(Event("case", case.id))
-        if not held.is_new:
-            spent, asked = await threads.spent(), held.journal.all(FollowUp)
-            if follow_up and not _repeats(follow_up, held.journal):
-                asked.append(FollowUp(key=str(len(asked) + 1), text=follow_up, spent_before=spent))
-                await held.journal.put(*_interrupted(held.journal), asked[-1])
-            spending.carry_over(spent, exempt=asked[-1].spent_before if asked else Usage())
         if documents is None:
             documents = await held.documents()
         casework = Casework(
@@ -77,13 +76,29 @@ class Driver:
             watcher=self.watcher,
             objects=self.objects,
         )
+        if not held.is_new:
+            spent = await threads.spent()
+            if asked:
+                await self._stage(case, casework, asked.but(spent_before=spent))
+            last = turns.get(turns.last)
+            spending.carry_over(spent, exempt=last.spent_before if last else Usage())
+            await held.save()
+        if self.watcher:
+            self.watcher(Event("case", case.id))
         about = {"gen_ai.workflow.name": case.team, "routedesk.case.id": case.id}
-        with span("invoke_workflow", case.team, about), suppress(Pause):
-            for turn in _due_turns(held.journal, retrying=bool(case.attempt and not follow_up)):
-                await self._answer(case, casework, shape, turn)
+        try:
+            with span("invoke_workflow", case.team, about), suppress(Pause):
+                async with heeding_requests(held):
+                    for turn in _due(turns, case) if is_work and not asked else [turns.last]:
+                        await self._answer(case, casework, shape, turn)
+        except CancelRequestedError as stopped:
+            await stop(held, threads, stopped.request)
+        if is_work and (amended := held.journal.all(Amended)):
+            note_changes(held, await held.journal.as_of(int(amended[-1].key)))
         seconds = earlier if spending.met_an_outage else clock() - started
         shares = self._by_analyst(threads.shares())
-        return await held.close(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)
+        result = await held.close(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)
+        return result if is_work else as_reply(result, held.journal)
 
     def _by_analyst(self, shares: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
         """A persona of another team goes by `team/name`, and one that is gone by its assistant."""
@@ -98,71 +113,62 @@ class Driver:
                 totals[name] = totals[name] + usage if name in totals else usage
         return totals
 
-    async def _answer(self, case: Case, casework: Casework, shape: Shape | None, turn: int) -> None:
-        """Have the entry persona answer one of the case's questions, on the main thread."""
-        request, analyst, masked = (
-            case.request,
-            self.analysts[self.staff.team.entry],
-            casework.masked,
-        )
-        if request.output_schema:
-            analyst = replace(analyst, output=shape or Shape(request.output_schema))
+    async def _stage(self, case: Case, casework: Casework, asked: FollowUp) -> None:
+        """A new turn ends any work that is still open on the one before."""
+        if asked.purpose != "documents":
+            entry = self._job(case, casework, None, int(asked.key), None)
+            asked = await Conversation(entry, case.request).placed(asked)
+        casework.journal.stage(*Turns(casework.journal).interrupted(), asked)
+
+    def _job(
+        self, case: Case, casework: Casework, shape: Shape | None, turn: int, task: str | None
+    ) -> Job:
+        entry, schema = self.staff.team.entry, case.request.output_schema
+        analyst = self.analysts[entry]
+        if schema:
+            analyst = replace(analyst, output=shape or Shape(schema))
         if casework.mask:
             analyst = replace(analyst, knowledge=tuple(mask_documents(analyst.knowledge)))
-        asked = [request.goal, *(each.text for each in casework.journal.all(FollowUp))]
-        questions = [question and masked(question) for question in asked]
-        earlier = [
-            masked(prompts.LINE.format(speaker=s.role, text=s.content)) for s in request.history
-        ]
-        job = Job(
-            casework,
-            analyst,
-            Position(turn),
-            (self.staff.team.entry.name,),
-            task=questions[turn],
-            conversation=earlier + _earlier_turns(questions[:turn], casework.journal),
-            has_goal=bool(questions[turn]),
-        )
+        task = task and casework.masked(task)
+        return Job(casework, analyst, Position(turn), (entry.name,), task=task, has_goal=bool(task))
+
+    async def _answer(self, case: Case, casework: Casework, shape: Shape | None, turn: int) -> None:
+        """Have the entry persona take one turn, on the main thread."""
+        turns, goal = Turns(casework.journal), case.request.goal
+        asked = turns.get(turn)
+        message = asked if asked and asked.purpose != "documents" else None
+        job = self._job(case, casework, shape, turn, message.text if message else goal)
+        conversation, thread = Conversation(job, case.request), asked.thread if asked else 0
 
         async def open_main_thread() -> None:
-            if turn and (first := casework.journal.get(Report, FIRST.key)):
-                job.reading.fits = not first.in_parts  # The main thread holds what it holds.
-            goal = Draft.of(questions[0] or prompts.DEFAULT_TASK)
-            await job.open_with([*recounted(earlier), goal], {}, "main")
-            if turn:
-                await job.post(Draft.of(job.task or ""))
+            if message:
+                await conversation.summarise(message.kept_from)
+            earlier = conversation.lines() if message else conversation.latest_reports()
+            job.conversation = (
+                earlier + [message.standing] * bool(message.standing) if message else earlier
+            )
+            if thread != turn and (opened := turns.answer(thread)):
+                job.reading.fits = not opened.in_parts  # The thread holds what it holds.
+            drafts = recounted(earlier)
+            if job.read_until >= 0:
+                drafts.append(late_note(casework, job.read_until))
+            if goal or not (message and thread):
+                drafts.append(Draft.of(casework.masked(goal or prompts.DEFAULT_TASK)))
+            await job.open_with(drafts, {}, f"main/{thread}" if thread else "main")
+            if message:
+                before, heard = turns.get(turn - 1), turns.answer(turn - 1)
+                told = (
+                    before.standing if thread != turn and before and heard and heard.answer else ""
+                )
+                said = [message.standing] * (message.standing != told) + [job.task or ""]
+                await job.post(*(Draft.of(text) for text in said if text))
 
         await job.perform(open_main_thread)
 
 
-def _due_turns(journal: Journal, *, retrying: bool) -> list[int]:
-    """The latest question and, on a retry, each earlier one whose problems still count."""
-    latest = len(journal.all(FollowUp))
-    short = (r for r in journal.all(Report) if r.problems and (r.parent or r.position == FIRST))
-    earlier = {report.position.turn for report in short} if retrying else set()
-    return sorted({*earlier, latest})
-
-
-def _repeats(message: str, journal: Journal) -> bool:
-    """Whether this is the latest question over again, which was never answered whole."""
-    asked = journal.all(FollowUp)
-    answer = journal.get(Report, Position(len(asked)).key)
-    return bool(asked) and asked[-1].text == message and not (answer and answer.whole)
-
-
-def _interrupted(journal: Journal) -> list[Report]:
-    """A new message ends any work that is still open on the one before."""
-    unfinished = (r for r in journal.all(Report) if r.status in ("working", "waiting"))
-    return [report.but(status="interrupted") for report in unfinished]
-
-
-def _earlier_turns(questions: Sequence[str | None], journal: Journal) -> list[str]:
-    """Each earlier question, the reports that it drew, and its answer."""
-    lines = []
-    reports = journal.all(Report)
-    for number, question in enumerate(questions):
-        key = Position(number).key
-        answers = [r for r in reports if r.parent == key] + [r for r in reports if r.key == key]
-        said = [("user", question), *((report.analyst, report.answer) for report in answers)]
-        lines += [prompts.LINE.format(speaker=who, text=text) for who, text in said if text]
-    return lines
+def _due(turns: Turns, case: Case) -> list[int]:
+    """The latest work and, on a retry, each earlier turn whose problems still count."""
+    work = turns.work
+    short = (r for r in turns.reports if r.problems and (r.parent or r.position.turn == work[0]))
+    earlier = {report.position.turn for report in short} if case.attempt else set()
+    return sorted({*earlier.intersection(work), work[-1]})

@@ -20,12 +20,14 @@ from personas.errors import choices
 from personas.findings import Declarations
 from personas.team import Persona
 from router.cases.account import GOAL_SKIPPED
-from router.cases.outcome import account_of
-from router.cases.records import Report, Rules
+from router.cases.history import history_of
+from router.cases.outcome import account_of, corrections_of
+from router.cases.records import Report, Reviewed, Rules
 from router.cases.rules import rules_to_store
+from router.cases.turns import Turns
 from router.results import Choice, WorkStatus
 from router.work import prompts
-from router.work.briefing import briefing, pages_for, question_in
+from router.work.briefing import briefing, late_note, newer_than, pages_for, question_in
 from threads.errors import InputError, ServiceError
 from threads.records import Draft, Metadata, RunOptions, digest, new_id
 
@@ -72,8 +74,27 @@ class Job(Dialogue):
 
     @property
     def follows_up(self) -> bool:
-        """Whether the case has been answered before."""
-        return self.position.turn > 0
+        """Whether it serves a message that came after the case's first answer."""
+        return self.position.turn > 0 and not self.is_late
+
+    @property
+    def is_late(self) -> bool:
+        """Whether it serves a late document."""
+        asked = Turns(self.case.journal).get(self.position.turn)
+        return asked is not None and asked.purpose == "documents"
+
+    @property
+    def only_answers(self) -> bool:
+        """A question about a signed case reads no values, not even those that nobody has read."""
+        journal = self.case.journal
+        return Turns(journal).is_question(self.position.turn) and bool(history_of(journal).sign_off)
+
+    @cached_property
+    def read_until(self) -> int:
+        """For a late document: the edition up to which it has read every page, or -1."""
+        earlier = Turns(self.case.journal).at(self.path) if self.is_late else ()
+        turns = (report.position.turn for report in earlier if report.status == "completed")
+        return max((turn for turn in turns if turn < self.position.turn), default=-1)
 
     @property
     def documents(self) -> Sequence[Document]:
@@ -108,8 +129,21 @@ class Job(Dialogue):
         task = self.task or prompts.DEFAULT_TASK
         conversation = self.conversation if self.persona.context == "full" else ()
         context = briefing(self.task, conversation, self.reports)
+        if self.read_until >= 0:
+            context.insert(-1, late_note(self.case, self.read_until))
+        acts = self.case.journal.all(Reviewed) if self.position.turn else ()
         pages = pages_for(self.persona, self.documents, self._packet, is_entry=self.is_entry)
-        return Reading(self, pages, context, task, self.declarations, not has_findings, self.kinds)
+        return Reading(
+            self,
+            newer_than(self.read_until, pages),
+            context,
+            task,
+            self.declarations,
+            extracting=not (has_findings or self.only_answers),
+            kinds=self.kinds,
+            since=self.read_until,
+            corrections=corrections_of(self.declarations, acts),
+        )
 
     async def open_with(self, drafts: Sequence[Draft], metadata: Metadata, key: str) -> None:
         """Open its thread with the documents, then these messages. A router gets a digest."""
@@ -280,6 +314,9 @@ class Job(Dialogue):
     async def _sort(self) -> None:
         """Settle which rules hold, and have the packet split by their kinds."""
         journal = self.case.journal
+        if self.only_answers:
+            self._packet = journal.get(Packet, self.persona.team.name)
+            return
         if entries := rules_to_store(self.persona, self.position, journal):
             await journal.put(*entries)
         kinds = self.declarations.records
@@ -289,7 +326,7 @@ class Job(Dialogue):
                 self.problems.append(self._packet.problem)
 
     async def _read_records(self) -> None:
-        if self._packet:
+        if self._packet and not self.only_answers:
             room, retry = room_for_input(self), not self.follows_up
             self.problems += await read_records(self, self._packet, self.kinds, room, retry=retry)
 

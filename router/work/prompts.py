@@ -22,9 +22,29 @@ REPEATED = "You have asked for this already. Here is the same report again; now 
 ASSESSMENT = "Code has checked the team's values and done the arithmetic:\n{assessment}"
 RECOMMEND = (
     "Give your recommendation as JSON: approve, decline or refer. Approve only if every check "
-    "passed. Decline only on a failed check. Otherwise refer."
+    "passed. Decline only on a failed check. Otherwise refer. A warning, or a check that was "
+    "waived, counts as passed."
 )
 
+STANDING = (
+    "This is the case as it stands now, computed by code with every correction. Where anything "
+    "earlier in the conversation differs, it is out of date.\n{standing}"
+)
+ACT = "{by} {did}. {reason}"
+SET_ASIDE = " (This has since been set aside.)"
+MOST_ACTS = 12
+SUMMARY = "A summary of the older turns: {text}"
+SUMMARISE = (
+    "Bring this summary of a conversation up to date with the turns that follow it, in at most "
+    "{words} words. Keep what the user wants, has said and has been told. Answer with the summary "
+    "alone.\n\nThe summary so far: {summary}\n\nThe turns:\n\n{lines}"
+)
+LATE = (
+    "The file has changed since the last report. {changes}. You are shown only pages that are new "
+    "to you. Report on the whole case as it now stands."
+)
+
+AS_BEFORE = "This analyst worked on the case before, or reads what was added."
 BY_EXAMPLES = "The input is most like this analyst's examples."
 BY_RULE = "This team sends every case to each of its analysts."
 IN_ORDER = "This analyst is next in the team's order."

@@ -67,12 +67,16 @@ class Staff:
         return {persona: self._profile(persona) for persona in self.tools}
 
     @cached_property
+    def team_version(self) -> str:
+        return team_version(self.team)
+
+    @cached_property
     def version(self) -> str:
         """A digest of all that shapes a result, apart from the case's own input."""
         models = [profile.model for profile in self.profiles.values()]
         settings = redact(repr(sorted(self.settings.items())), secrets_in(self.settings))
         setup = self.setup
-        return digest(team_version(self.team), models, setup.assistants_url, setup.mask, settings)
+        return digest(self.team_version, models, setup.assistants_url, setup.mask, settings)
 
     def refuse_what_needs_a_model(self) -> None:
         for persona in self.team.entry.walk():

@@ -159,14 +159,19 @@ def test_a_case_is_reviewed_from_the_command_line_after_its_team_is_gone(tmp_pat
     )
 
 
-def test_work_that_comes_after_a_sign_off_need_another(tmp_path):
+@pytest.mark.parametrize("is_signed", [True, False])
+def test_a_follow_up_reads_what_nobody_has_read_only_until_the_case_is_signed(tmp_path, is_signed):
     team = write_team(
         tmp_path / "t", lead="analysts: [ann, auditor]\nreview: always", ann="", auditor=AUDITOR
     )
     refer = '{"recommendation": "refer"}'
     lead = [delegate("ann"), "Fine.", refer, delegate("auditor"), "Not fine.", refer]
     router = Router.load(team, model=cast(lead=lead, ann=["Fine."], auditor=audits()))
-    case = router.analyze(text=INVOICE).case_id
-    router.cases.sign_off(case, "approved", by="A")
-    later = router.chat(case, "Audit it.")
-    assert (later.status, later.sign_off) == ("needs_review", None)
+    before = router.analyze(text=INVOICE)
+    if is_signed:
+        before = router.cases.sign_off(before.case_id, "approved", by="A")
+    later = router.chat(before.case_id, "Audit it.")
+    assert (later.answer, later.sign_off) == ("Not fine.", before.sign_off)
+    assert (later.findings == before.findings, later.revision == before.revision) == (
+        is_signed,
+    ) * 2

@@ -22,21 +22,20 @@ from threads.testing import ScriptedModel
 @pytest.fixture(params=range(1, FORMAT + 1))
 def old(request, tmp_path):
     dump = (Path(__file__).parent / "formats" / f"{request.param}.sql.gz").read_bytes()
-    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+    with closing(sqlite3.connect(path := tmp_path / f"{request.param}.db")) as connection:
         connection.executescript(gzip.decompress(dump).decode())
-    return tmp_path / "old.db"
+    return path
 
 
 def test_a_finished_case_keeps_its_threads(old):
     cases = Cases(old)
-    keys = [case.key for case in cases.list() if case.key not in ("packet", "functions")]
+    keys = [case.key for case in cases.list() if case.key not in ("packet", "functions", "living")]
     assert keys == ["loan", "waiting", "interrupted", "finished"]
     result = cases.get("finished")
-    assert (result.status, result.answer, result.usage.model_calls) == (
-        "completed",
-        "For its frog.",
-        4,
-    )
+    assert (result.status, result.usage.model_calls) == ("completed", 4)
+    assert result.follow_ups[0].answer == "For its frog."
+    # Before format 5, a follow-up's answer took the place of the case's.
+    assert result.answer == ("For its frog." if int(old.stem) < 5 else "Ann liked it.")
     main, analyst = cases.threads("finished")
     assert POEM in analyst.lines[0].text and analyst.lines[-1].text == "A fine frog."
     assert [line.text for line in main.lines[-3:]] == ["Ann liked it.", "Why?", "For its frog."]
@@ -89,6 +88,23 @@ def test_what_a_function_returned_and_what_the_webhook_owes_are_kept(old):
 
 def test_a_call_that_was_stored_with_no_price_has_an_unknown_cost(old):
     assert Cases(old).get("finished").usage.cost is None
+
+
+@pytest.mark.parametrize("old", range(5, FORMAT + 1), indirect=True)
+def test_a_case_keeps_its_late_documents_waivers_and_policies(old):
+    cases = Cases(old)
+    file = cases.file("living")
+    assert [act.did.split()[0] for act in file.history] == [
+        "waived",
+        "approved",
+        "added",
+        "rechecked",
+    ]
+    assert figures(file.result) == {"pay": "900.00", "funds": "9454.90"}
+    assert [check.id for check in file.result.checks if check.waiver] == ["is_paid"]
+    signed = cases.get("living", revision=file.history[2].revision)
+    assert signed.sign_off.policy == signed.policy != file.result.policy
+    assert [(each.key, each.signed_by) for each in cases.deletions()] == [("gone", "Reviewer")]
 
 
 def test_opening_a_database_marks_it_with_the_current_format(old):

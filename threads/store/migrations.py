@@ -35,10 +35,17 @@ def _add_webhook_and_costs(tx: Transaction) -> None:
         table.create(tx.connection)
 
 
+def _let_cases_live_on(tx: Transaction) -> None:
+    """New tables, and journal entries for late documents, rechecks, waivers and the like."""
+    for table in (schema.cancellations, schema.deletions):
+        table.create(tx.connection)
+
+
 MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (
     _allow_records,
     _add_accounts_and_listings,
     _add_webhook_and_costs,
+    _let_cases_live_on,
 )
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 

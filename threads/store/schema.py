@@ -147,6 +147,14 @@ listings = Table(
     _text("search"),
 )
 
+# A request to whoever drives a case, who alone may write to it.
+cancellations = _records("cancellations")
+
+# What stays of a signed case that was deleted.
+deletions = _records(
+    "deletions", Column("key", Text, index=True), Column("at", BigInteger, nullable=False)
+)
+
 documents = Table("documents", metadata, _seq(), _text("case_id", index=True), _text("body"))
 
 blobs = Table(

@@ -9,7 +9,7 @@ async def analyse(job: Job) -> str:
     if _is_left_to_code(job):
         return await _report_records(job)
     await job.read()
-    tools = [*job.analyst.tools, *[DECLINE] * job.persona.may_decline]
+    tools = [*job.analyst.tools, *[DECLINE] * _may_decline(job)]
     if job.analyst.output and not tools:
         return await job.give_output()
     answer = await job.ask(tools=tools, settle=refusal_in)
@@ -18,15 +18,23 @@ async def analyse(job: Job) -> str:
     return await job.insist(answer)
 
 
+def _may_decline(job: Job) -> bool:
+    """One who has taken a case takes its late documents too."""
+    return job.persona.may_decline and job.read_until < 0
+
+
 def _is_left_to_code(job: Job) -> bool:
     """With `summary: false`, records are the whole report, unless something more is asked for."""
     persona = job.persona
+    has_no_news = job.read_until >= 0 and not (job.reading.documents or job.reading.fields)
+    if has_no_news and job.kinds and not (job.is_entry or job.analyst.output or persona.must_use):
+        return True
     is_asked = job.has_goal or job.reading.fields or job.analyst.output or persona.must_use
     return not job.analyst.has_model or bool(job.kinds and not (persona.summary or is_asked))
 
 
 async def _report_records(job: Job) -> str:
-    if job.persona.may_decline and not job.reading.documents:
+    if _may_decline(job) and not job.reading.documents:
         raise Declined(prompts.NO_RECORDS.format(kinds=" or ".join(job.kinds)))
     if job.persona is job.persona.team.entry or job.is_entry:
         return await job.say(job.account())

@@ -11,6 +11,7 @@ from analysts.findings import cited
 from analysts.findings.prose import Basis, has_claims
 from analysts.output import Shape
 from analysts.prompts import AS_JSON
+from analysts.reading.gathered import Found, Recorded
 from analysts.tools.context import Pause, ToolError
 from personas.team import Team
 from router.cases.outcome import assessment_of
@@ -127,7 +128,9 @@ async def _recommend(job: Job) -> None:
     team, journal = job.persona.team, job.case.journal
     if job.persona is not team.entry or not _has_checks(team):
         return
-    if job.follows_up and not job.delegations and journal.get(Recommended, team.name):
+    given = journal.get(Recommended, team.name)
+    has_read_more = not given or journal.last_at(Found, Recorded) > journal.at(given)
+    if job.only_answers or (job.follows_up and given and not (job.delegations and has_read_more)):
         return
     if not job.analyst.has_model:
         await journal.put(Recommended(key=team.name, recommendation=None, by_code=True))

@@ -7,8 +7,11 @@ from typing import Literal
 from analysts.casework import Shortfall
 from analysts.dialogue import FREE, MUST_CALL
 from analysts.documents import Document
+from analysts.reading.gathered import Found, Packet
 from analysts.together import together
+from personas.team import Persona
 from router.cases.records import Ranked
+from router.cases.turns import Turns
 from router.examples import Classifier
 from router.results import Choice, RunnerUp
 from router.work import prompts
@@ -30,6 +33,10 @@ async def route(job: Job, classifier: Classifier | None = None) -> str:
         job.choice = Choice(method="all")
         sent = await together(dispatcher.send(name, prompts.BY_RULE) for name in names)
         return await dispatcher.sum_up([report for reports in sent for report in reports])
+    if job.is_late and (engaged := _engaged(job)):
+        sent = await together(dispatcher.send(name, prompts.AS_BEFORE) for name in engaged)
+        others = names if routing in ("auto", "model") and len(names) <= SHORTLIST else ()
+        return await dispatcher.sum_up([r for reports in sent for r in reports], may_call=others)
     if routing == "in_order":
         job.choice = Choice(method="in_order")
         return await dispatcher.sum_up(await dispatcher.send(names[0], prompts.IN_ORDER))
@@ -69,6 +76,26 @@ async def _rank(job: Job, classifier: Classifier | None) -> Ranked | None:
     )
     await job.case.journal.put(ranked)
     return ranked
+
+
+def _engaged(job: Job) -> list[str]:
+    """The analysts who took the case before, and those whose kinds of document it holds."""
+    journal, turn = job.case.journal, job.position.turn
+    packet = journal.get(Packet, job.persona.team.name)
+
+    def is_engaged(name: str, analyst: Persona) -> bool:
+        earlier = Turns(journal).at((*job.path, name))
+        took = any(
+            r.position.turn < turn and r.status not in ("declined", "superseded") for r in earlier
+        )
+        has_read = any(
+            (f.team, f.persona) == (analyst.team.name, analyst.name) and f.position.turn < turn
+            for f in journal.all(Found)
+        )
+        is_own = analyst.team is job.persona.team
+        return took or has_read or bool(packet and is_own and packet.of(*analyst.records))
+
+    return [name for name, analyst in job.persona.analysts.items() if is_engaged(name, analyst)]
 
 
 def text_of(documents: Sequence[Document]) -> str:

@@ -12,7 +12,7 @@ from router import Router
 from router.accounts import Accounts, Actor
 from router.webhooks import Webhook
 from tests.router.desk.scripted import PACKET
-from tests.router.packets import lenders, packet
+from tests.router.packets import STATEMENT, lenders, packet, stub
 from tests.router.python.test_functions import team as functions_team
 from tests.serving import serving
 from tests.teams import POEM, cast, delegate, desk
@@ -58,6 +58,14 @@ def fill(database, folder):
 
     coded.cases.rename("packet", "The Müller file")
     coded.cases.assign("packet", "Reviewer")
+    coded.analyze(packet(stub(13, "900.00")), case="living")
+    coded.cases.waive("living", "is_paid", by="Reviewer", reason="A short month.")
+    coded.cases.sign_off("living", "approved", by="Reviewer")
+    coded.add("living", packet(STATEMENT, name="late.txt"), by="Reviewer")
+    coded.cases.recheck("living", lenders(folder, lead="routing: all\nreview: always"))
+    coded.analyze(packet(), case="gone")
+    coded.cases.sign_off("gone", "approved", by="Reviewer")
+    coded.cases.delete("gone", by="Reviewer")
     accounts = Accounts(database, Actor("operator", "command"))
     accounts.add("Reviewer", "reviewer", teams=["loans"], password="a made-up password")
     accounts.add_token("Reviewer", "intake")

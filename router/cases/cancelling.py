@@ -1,0 +1,110 @@
+"""Stops a running case. Only its driver may write to it, so others leave a request for that one."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from router.cases.acts import Cancelled
+from router.cases.records import Report
+from router.cases.store import CaseBusyError, HeldCase, existing, find, hold
+from router.cases.turns import Turns
+from router.results import Result
+from threads.errors import ConflictError, StoreError
+from threads.service import CaseThreads
+from threads.store import schema
+from threads.store.database import Database
+from threads.store.rows import Transaction
+
+LOOK_SECONDS = 1.0
+"""How often a driver looks for a request."""
+PATIENCE_SECONDS = 60
+
+
+class CancelRequestedError(Exception):
+    def __init__(self, request: Cancelled) -> None:
+        self.request = request
+
+
+@asynccontextmanager
+async def heeding_requests(held: HeldCase) -> AsyncIterator[None]:
+    """Ends the block with `CancelRequestedError` when someone asks for that."""
+    requests: list[Cancelled] = []
+
+    async def look(scope: asyncio.Timeout) -> None:
+        while not requests:
+            await asyncio.sleep(LOOK_SECONDS)
+            with suppress(StoreError):
+                requests.extend(await held.lease.database.read(requested))
+        scope.reschedule(0)
+
+    def requested(tx: Transaction) -> list[Cancelled]:
+        rows = tx.find(schema.cancellations, id=held.case.id)
+        return [Cancelled.model_validate_json(row["body"]) for row in rows]
+
+    try:
+        async with asyncio.timeout(None) as scope:
+            looking = asyncio.create_task(look(scope))
+            try:
+                yield
+            finally:
+                looking.cancel()
+    except TimeoutError:
+        if not scope.expired():
+            raise
+        raise CancelRequestedError(requests[0]) from None
+
+
+async def stop(held: HeldCase, threads: CaseThreads, request: Cancelled) -> None:
+    """Ends its runs, and stages the record of that. Of a question, only the question is ended."""
+    journal, turns = held.journal, Turns(held.journal)
+    unfinished = turns.interrupted()
+    for thread_id in dict.fromkeys(report.thread_id for report in unfinished if report.thread_id):
+        await threads.cancel(thread_id)
+    if asked := turns.open_question:
+        journal.stage(*(each for each in unfinished if turns.is_question(each.position.turn)))
+        if not turns.answer(turns.last):
+            journal.stage(
+                Report(key=asked.key, analyst=held.case.team, task=asked.text, status="interrupted")
+            )
+    if held.case.status == "running" or not asked:
+        journal.stage(*turns.interrupted(), request.but(key=str(journal.length)))
+
+
+async def cancel(
+    database: Database, name: str, request: Cancelled, threads_of: Callable[[HeldCase], CaseThreads]
+) -> Result:
+    """Waits until the case has stopped, whether its driver is alive or not."""
+    deadline, has_asked = asyncio.get_running_loop().time() + PATIENCE_SECONDS, False
+
+    def ask(tx: Transaction) -> None:
+        tx.insert(
+            schema.cancellations, {"id": find(tx, name).id, "body": request.model_dump_json()}
+        )
+
+    while True:
+        try:
+            async with hold(database, existing(name), patience=0) as held:
+                result, turns = held.result, Turns(held.journal)
+                answer = turns.answer(turns.last)
+                is_answering = turns.open_question and (
+                    not answer or answer.status in ("working", "waiting")
+                )
+                if result.status == "running" or result.questions or is_answering:
+                    await stop(held, threads_of(held), request)
+                    return await held.close()
+                if result.status == "cancelled" or (
+                    has_asked and answer and answer.status == "interrupted"
+                ):
+                    return result
+                raise ConflictError(
+                    f"{held.case.id} is not running, so there is nothing to cancel."
+                )
+        except CaseBusyError:
+            if asyncio.get_running_loop().time() > deadline:
+                raise ConflictError(
+                    f"{name} has been asked to stop, and its process has not yet done so. "
+                    "End that process, and cancel the case again."
+                ) from None
+        await database.write(ask)
+        has_asked = True
+        await asyncio.sleep(LOOK_SECONDS / 5)

@@ -1,0 +1,159 @@
+"""What people have done to a case, in order, and which sign-off still stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from analysts.casework import Question
+from analysts.findings import Correction, Record, Waiver
+from analysts.findings.model import few
+from analysts.journal import Journal
+from router.cases.acts import (
+    Amended,
+    Cancelled,
+    Changed,
+    Deed,
+    Rechecked,
+    Reopened,
+    Resumed,
+    Waived,
+)
+from router.cases.records import Case, Reviewed
+from router.cases.turns import Turns
+from router.results import Cause, Change, SetAside, SignOff
+from threads.errors import InputError
+from threads.records import Value
+
+_ANSWERED = {None: "answered", True: "allowed", False: "refused"}
+_FURTHER_WORK = "The team did further work on the case, such as a follow-up."
+
+
+class Act(Value):
+    """One thing that a person did."""
+
+    at: int
+    by: str | None
+    did: str = ""
+    """In words that follow their name, such as `waived has_appraisal`."""
+    reason: str = ""
+    revision: int | None = None
+    """The revision that it was done on."""
+    sign_off: SignOff | None = None
+    set_aside: SetAside | None = None
+    """What became of that sign-off."""
+    correction: Correction | None = None
+    replaced: tuple[Record, ...] = ()
+    """The records that went when the correction gave their pages to another kind."""
+    waiver: Waiver | None = None
+    answered: Question | None = None
+    changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class History:
+    acts: list[Act]
+    """Oldest first."""
+
+    @property
+    def sign_off(self) -> SignOff | None:
+        return next((a.sign_off for a in self.acts if a.sign_off and not a.set_aside), None)
+
+    @property
+    def set_aside(self) -> SetAside | None:
+        """The latest sign-off, if it no longer stands."""
+        return next((act.set_aside for act in reversed(self.acts) if act.sign_off), None)
+
+
+def history_of(journal: Journal) -> History:
+    acts: list[Act] = []
+    signed: int | None = None
+    for _, act, cause in sorted(_events(journal), key=lambda event: event[0]):
+        if cause and signed is not None and (sign_off := acts[signed].sign_off):
+            why = f"{act.by or 'Someone'} {act.did}." if act else _FURTHER_WORK
+            aside = SetAside(sign_off=sign_off, cause=cause, why=why)
+            if act:
+                aside = aside.but(by=act.by, at=act.at, reason=act.reason)
+            acts[signed], signed = acts[signed].but(set_aside=aside), None
+        if act:
+            signed = len(acts) if act.sign_off else signed
+            acts.append(act)
+    return History(acts)
+
+
+def as_of(case: Case, journal: Journal, then: Journal, revision: int) -> Case:
+    """The case as it was when its journal was `then`."""
+    if not 0 < revision <= (latest := Turns(journal).revision):
+        raise InputError(f"{case.id} has revisions up to {latest}, and no revision {revision}.")
+    later = (each.before for each in journal.all(Amended) if journal.at(each) >= revision)
+    turns = Turns(then)
+    answer = turns.answer(turns.work[-1])
+    is_running = not answer or answer.status == "working"
+    return case.but(
+        documents=next(later, case.documents), status="running" if is_running else "completed"
+    )
+
+
+def latest_changes(journal: Journal) -> list[Change]:
+    """Those of the last amendment or recheck, until a correction makes them old news."""
+    changed = journal.all(Changed)
+    corrections = (int(act.key) for act in journal.all(Reviewed) if act.correction)
+    since = max(journal.last_at(Amended), *corrections, -1)
+    is_current = journal.last_at(Changed) > since
+    return list(changed[-1].changes) if is_current else []
+
+
+def _events(journal: Journal) -> Iterator[tuple[int, Act | None, Cause | None]]:
+    """Where each stands in the journal and, if it sets a sign-off aside, as what."""
+    for review in journal.all(Reviewed):
+        yield journal.at(review), _review(review), "correction" if review.correction else "run"
+    for waived in journal.all(Waived):
+        waiver = waived.waiver
+        did = f"{'withdrew the waiver of' if waiver.withdrawn else 'waived'} {waiver.check}"
+        act = Act(at=waiver.at, by=waiver.by, did=did, reason=waiver.reason, waiver=waiver)
+        yield journal.at(waived), act.but(revision=int(waived.key)), None
+    for deed, did, cause in _deeds(journal):
+        changed = journal.get(Changed, deed.key)
+        act = Act(at=deed.at, by=deed.by, did=did, reason=deed.reason, revision=int(deed.key))
+        yield journal.at(deed), act.but(changes=changed.changes if changed else ()), cause
+    for asked in journal.all(Question):
+        if asked.at:
+            did = f"{_ANSWERED[asked.approved]} {asked.persona}: {asked.text}"
+            act = Act(at=asked.at, by=asked.by, did=did, reason=asked.answer or "", answered=asked)
+            yield journal.at(asked), act, None
+    # A sign-off covers only the work that was there to be seen.
+    yield from ((journal.at(report), None, "run") for report in Turns(journal).reports)
+
+
+def _deeds(journal: Journal) -> Iterator[tuple[Deed, str, Cause | None]]:
+    for amended in journal.all(Amended):
+        told = [
+            f"replaced {c.before}" if c.before else f"added {c.name}" for c in amended.documents
+        ]
+        yield amended, few(told, ", "), "document"
+    for each in journal.all(Rechecked):
+        did = f"rechecked the case under policy {each.policy}"
+        yield each, did, "recheck" if each.matters else None
+    yield from ((each, "reopened the case", "reopening") for each in journal.all(Reopened))
+    yield from ((each, "resumed the case", "resume") for each in journal.all(Resumed))
+    yield from ((each, "cancelled the case", None) for each in journal.all(Cancelled))
+
+
+def _review(review: Reviewed) -> Act:
+    done = review.sign_off or review.correction
+    assert done
+    if isinstance(done, Correction):
+        did = f"corrected {done.field} to {done.value}"
+    else:
+        did = f"{done.decision} the case"
+        if done.over:
+            checks = f"open check{'s' * (len(done.over) > 1)} {few(done.over, ', ')}"
+            did += f" over the {checks}" + ", and gave no reason" * (not done.reason)
+    return Act(
+        at=done.at,
+        by=done.by,
+        did=did,
+        reason=done.reason,
+        revision=int(review.key),
+        sign_off=review.sign_off,
+        correction=review.correction,
+        replaced=review.replaced,
+    )
