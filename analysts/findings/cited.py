@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import to_json
 
 from analysts.documents import Document
 from analysts.findings.evidence import Evidence, sheets
 from analysts.findings.model import Finding
+from analysts.findings.prompts import QUOTE
 from analysts.findings.sheet import Sheet
 from analysts.findings.verification import Citation, verify
 from personas.fields import FieldSpec, ValueType
@@ -30,7 +32,7 @@ class Cited(BaseModel, Generic[T]):
     value: T
     document: str | None
     page: int | None
-    quote: str | None
+    quote: str | None = Field(description=QUOTE)
     # Code sets the rest, so a model is not shown them.
     status: SkipJsonSchema[Literal["verified", "unverified", "not_found", "corrected"]] = (
         "unverified"
@@ -49,8 +51,8 @@ def citation_of(finding: Finding) -> dict[str, Any]:
 
 
 def has_citations(schema: JsonObject) -> bool:
-    parts = schema.get("$defs")
-    return isinstance(parts, dict) and any("Cited" in name for name in parts)
+    """By the schema alone, since a program that resumes a case may not have the class."""
+    return QUOTE.encode() in to_json(schema)
 
 
 def check_citations(output: JsonValue, documents: Sequence[Document]) -> list[str]:
@@ -65,7 +67,7 @@ def check_citations(output: JsonValue, documents: Sequence[Document]) -> list[st
 
 
 def _cited(data: JsonValue, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    if isinstance(data, dict) and set(data) in (_CLAIMED, set(Cited.model_fields)):
+    if isinstance(data, dict) and (set(data) == _CLAIMED or set(data) >= set(Cited.model_fields)):
         yield path, data
     elif isinstance(data, dict):
         for key, each in data.items():

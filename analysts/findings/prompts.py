@@ -24,3 +24,5 @@ ONE = "one entry from each document that states it"
 ONLY = "one entry"
 MANY = "an entry for every item"
 FAILURE = "- {name} = {value}: {why}"
+
+QUOTE = "The words on that page that hold the value, copied letter for letter."

@@ -1,6 +1,9 @@
 """Outputs, records and values as instances of a user's own classes."""
 
 import json
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -11,8 +14,9 @@ from pydantic import BaseModel, ConfigDict, create_model
 
 from analysts.documents import Page
 from router import Cases, Cited, Router, UnknownValueError
-from tests.router.packets import STATEMENT, lenders, packet, stub
+from tests.router.packets import STATEMENT, figures, lenders, packet, stub
 from tests.teams import cast, delegate, desk, outputs, write_team
+from tests.test_docs import BLOCK
 from threads.errors import InputError
 from threads.testing import ScriptedModel
 
@@ -142,10 +146,9 @@ def test_a_bundled_team_s_fields_come_typed():
     loans = Router.load("loans", model="none")
     result = loans.analyze(loans.team.sample())
     loan = result.values_as(one("Loan", loan_amount=Cited[Decimal], debt_to_income=Decimal))
-    (found,) = {(f.value, f.document) for f in result.findings if f.field == "loan_amount"} & {
-        (str(loan.loan_amount.value), loan.loan_amount.document)
-    }
-    assert found and 0 < loan.debt_to_income < 100
+    found = next(each for each in result.findings if each.field == "loan_amount")
+    assert (loan.loan_amount.value, loan.loan_amount.quote) == (Decimal(found.value), found.quote)
+    assert str(loan.debt_to_income) == figures(result)["debt_to_income"]
 
 
 def test_an_output_comes_typed_and_its_citations_are_checked(load, tmp_path):
@@ -169,6 +172,7 @@ def test_an_output_comes_typed_and_its_citations_are_checked(load, tmp_path):
         cited(1350, "Total $1,350.00", status="verified"),
         cited(1250, "Total $1,250.00", page=2),
         cited(1250, None),
+        cited(1250, ""),
     ],
 )
 def test_a_citation_that_does_not_hold_sends_the_case_to_a_person(tmp_path, claim):
@@ -176,6 +180,18 @@ def test_a_citation_that_does_not_hold_sends_the_case_to_a_person(tmp_path, clai
     result = router.analyze(text=INVOICE, output=Bill)
     assert result.output_as(Bill).amounts[0].status == "unverified"
     assert result.status == "needs_review" and "output.amounts[1] is unverified" in result.flags[0]
+
+
+def test_a_subclass_is_checked_too_and_a_class_that_only_looks_alike_is_left_alone(tmp_path):
+    class Total(Cited[Decimal]):
+        currency: str
+
+    claim = cited(9, "Total $9", status="verified", currency="USD")
+    model = ScriptedModel(json.dumps(claim), json.dumps(cited(9, "Total $9")))
+    router = Router.load(write_team(tmp_path / "solo", ann=""), model=model)
+    assert router.analyze(text=INVOICE, output=Total).output_as(Total).status == "unverified"
+    alike = one("Alike", value=int, document=str, page=int, quote=str)
+    assert router.analyze(text=INVOICE, output=alike).output == cited(9, "Total $9")
 
 
 def test_an_analyst_s_output_may_be_a_class_of_the_program(tmp_path):
@@ -189,3 +205,38 @@ def test_an_analyst_s_output_may_be_a_class_of_the_program(tmp_path):
         result.output_as(Bill)
     with pytest.raises(UnknownValueError, match="bob did no work"):
         result.output_as(Bill, "bob")
+
+
+TYPES = """
+from typing import assert_type
+
+assert_type(result.records_as(PayStub)[0].gross_pay.value, Decimal)
+assert_type(result.values_as(Loan), Loan)
+assert_type(bill.total.value, Decimal | None)
+assert_type(read.delegations[0].output_as(Bill), Bill)
+assert_type(read.usage.cost, Decimal | None)
+assert_type(mine, Router)
+balance(Customer(1), {})
+balance(1, {})  # type: ignore[arg-type]
+loans.analyze(42)  # type: ignore[arg-type]
+stub.gross  # type: ignore[attr-defined]
+"""
+
+
+def test_a_user_s_program_passes_strict_mypy(tmp_path):
+    """The guide's examples, with none of this project's settings or plugins."""
+    pytest.importorskip("mypy")
+    blocks = BLOCK.findall((ROOT / "docs" / "python.md").read_text())
+    program = "\n".join(text for _, language, _, text in blocks if language == "python")
+    (tmp_path / "program.py").write_text(program + TYPES)
+    (tmp_path / "tools.py").write_text(next(text for _, kind, _, text in blocks if kind == "py"))
+    # As for an installed package, faults inside the library are not the program's.
+    options = ["--strict", "--follow-imports=silent", "--cache-dir", ROOT / ".mypy_cache" / "user"]
+    ran = subprocess.run(
+        [sys.executable, "-m", "mypy", *options, "program.py", "tools.py"],
+        cwd=tmp_path,
+        env=os.environ | {"MYPYPATH": str(ROOT), "PYTHONPATH": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == 0, ran.stdout + ran.stderr
