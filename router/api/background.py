@@ -1,6 +1,7 @@
 """Sees to the end each case that was answered with 202, even if the server dies meanwhile."""
 
 import asyncio
+from dataclasses import dataclass
 from functools import partial
 
 from analysts.events import Watcher
@@ -20,6 +21,13 @@ MOST_RESUMES = 5
 PATROL_SECONDS = 2.0
 
 
+@dataclass(frozen=True)
+class Started:
+    case_id: str
+    ended: "asyncio.Future[Result | None]"
+    """What the call returned, which may say more than the stored case. None if it was cut off."""
+
+
 class Background:
     def __init__(self, database: Database, teams: Teams, work: Work) -> None:
         self._database, self._teams, self._work = database, teams, work
@@ -27,11 +35,11 @@ class Background:
         self._running = 0
         self._not_ours: set[str] = set()
 
-    async def start(self, call: Call) -> str:
-        """Returns the case's id once it is stored, and certain to be finished."""
-        case_id = await self._start(call)
-        await self.accept(case_id)
-        return case_id
+    async def start(self, call: Call) -> Started:
+        """Returns once the work is stored, and certain to be finished."""
+        started = await self._start(call)
+        await self.accept(started.case_id)
+        return started
 
     async def accept(self, case_id: str) -> None:
         def work(tx: Transaction) -> None:
@@ -50,19 +58,22 @@ class Background:
                 log.error("Unfinished cases could not be taken up: %s", describe(error))
             await asyncio.sleep(PATROL_SECONDS)
 
-    async def _start(self, call: Call) -> str:
+    async def _start(self, call: Call) -> Started:
         if self._running >= MOST_AT_ONCE:
             message = f"The server is at work on {MOST_AT_ONCE} cases. Send this again shortly."
             raise RequestError(message, code="too_many_cases", status=429)
         self._running += 1
+        ended: asyncio.Future[Result | None] = asyncio.get_running_loop().create_future()
 
         async def counted(hear: Watcher) -> Result:
+            result = None
             try:
-                return await call(hear)
+                return (result := await call(hear))
             finally:
                 self._running -= 1
+                ended.set_result(result)
 
-        return await self._work.start(counted)
+        return Started(await self._work.start(counted), ended)
 
     def _unattended(self, tx: Transaction) -> list[str]:
         ids = (row["case_id"] for row in tx.find(accepted))

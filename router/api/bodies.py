@@ -58,8 +58,10 @@ class WithFiles(Sent):
 class Submission(WithFiles):
     team: str
     goal: str | None = None
+    name: str | None = None
+    """What people at the desk see it called."""
     key: str | None = None
-    """Your own name for the case. The same request again gives the same case, and costs nothing.
+    """Your own id for the case. The same request again gives the same case, and costs nothing.
     It may also be sent as the header `Idempotency-Key`."""
 
 

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_random
 
 from router.accounts import Role, User
-from router.api.background import Background
+from router.api.background import Background, Started
 from router.api.bodies import Named, Nothing, Sent
 from router.archive import Cases
 from router.cases.store import CaseBusyError
@@ -19,12 +19,8 @@ from router.results import Result
 from router.router import Router
 from router.server.refusals import RequestError
 
-T = TypeVar("T")
 Handler = Callable[..., Awaitable[BaseModel]]
 H = TypeVar("H", bound=Handler)
-
-PATIENCE_SECONDS = 3
-"""How long an act waits for its turn. Other reviewers hold a case for far less."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,26 @@ class Call:
         """The server's own router for the case. No request can have a folder loaded."""
         return self.teams.of(await self.cases.file_async(self.case_id, threads=False))
 
+    async def perform(
+        self, work: Callable[..., Awaitable[Result]], wait: float, *, in_turn: bool = False
+    ) -> Result:
+        """In the background. The result, if it comes within `wait` seconds, or else the case.
+
+        With `in_turn`, those seconds may go on waiting for other work on the case to end.
+        """
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + wait
+        patiently = AsyncRetrying(
+            retry=retry_if_exception_type(CaseBusyError),
+            wait=wait_random(0.1, 0.5),
+            stop=stop_after_delay(wait if in_turn else 0),
+            reraise=True,
+        )
+        started: Started = await patiently(self.background.start, lambda hear: work(on_event=hear))
+        await asyncio.wait([started.ended], timeout=max(0, deadline - clock()))
+        result = started.ended.result() if started.ended.done() else None
+        return result or await self.cases.get_async(started.case_id)
+
     async def settled(self, case_id: str, wait: float) -> Result:
         """The case once it has stopped running, or as it is after `wait` seconds."""
         clock, pause = asyncio.get_running_loop().time, 0.02
@@ -63,20 +79,6 @@ class Call:
                 break
             await asyncio.sleep(min(pause := min(pause * 1.5, 1), deadline - clock()))
         return await self.cases.get_async(case_id)
-
-
-async def in_turn(act: Callable[[], Awaitable[T]], wait: float = 0) -> T:
-    """Do it as soon as nobody else holds the case."""
-    trying = AsyncRetrying(
-        retry=retry_if_exception_type(CaseBusyError),
-        wait=wait_random(0.02, 0.3),
-        stop=stop_after_delay(max(wait, PATIENCE_SECONDS)),
-        reraise=True,
-    )
-    async for attempt in trying:
-        with attempt:
-            done = await act()
-    return done
 
 
 @dataclass(frozen=True)

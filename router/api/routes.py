@@ -3,7 +3,8 @@
 from functools import partial
 
 from router.api import bodies
-from router.api.operations import Call, Operations, in_turn
+from router.api.operations import Call, Operations
+from router.cases.inputs import read_inputs
 from router.cases.listing import CaseFilter, CaseSummary
 from router.cases.store import CaseBusyError
 from router.results import Result
@@ -58,38 +59,80 @@ async def submit_case(call: Call, body: bodies.Submission, query: bodies.Waiting
     keys = {body.key, call.request.headers.get("idempotency-key")} - {None}
     if len(keys) > 1:
         raise RequestError("`key` and the header Idempotency-Key differ. Send one.", "key")
-    analyze = partial(call.team(body.team).analyze_async, text=body.text, goal=body.goal)
+    details = body.model_dump(include={"text", "goal", "name"})
+    router, key = call.team(body.team), next(iter(keys), None)
+    analyze = partial(router.analyze_async, *body.named_files, case=key, **details)
     try:
-        case_id = await call.background.start(
-            lambda hear: analyze(*body.named_files, case=next(iter(keys), None), on_event=hear)
-        )
+        return await call.perform(analyze, query.wait)
     except CaseBusyError as busy:  # It is the same request, or else its key would be refused.
-        await call.background.accept(case_id := busy.case_id)
-    return await call.settled(case_id, query.wait)
+        await call.background.accept(busy.case_id)
+        return await call.settled(busy.case_id, query.wait)
 
 
 @api.on("GET", CASE, "viewer", "read the result")
-async def get_case(call: Call, query: bodies.Waiting) -> Result:
+async def get_case(call: Call, query: bodies.Looking) -> Result:
     """Get a case's result."""
+    if query.revision is not None:
+        return await call.cases.get_async(call.case_id, revision=query.revision)
     return await call.settled(call.case_id, query.wait)
+
+
+@api.on("POST", f"{CASE}/documents", "reviewer", "added a document")
+async def add_documents(call: Call, body: bodies.Addition, query: bodies.Waiting) -> Result:
+    """Add or replace documents.
+
+    Only what is new is read, and corrections stay. A repeat changes nothing.
+    """
+    add = partial(
+        (await call.router()).add_async,
+        call.case_id,
+        *await read_inputs(body.named_files, body.text),
+        **body.model_dump(include={"replaces", "keep_both", "reason", "revision"}),
+        by=call.name_if_any(body),
+    )
+    return await call.perform(add, query.wait, in_turn=True)
 
 
 @api.on("POST", f"{CASE}/corrections", "reviewer", "corrected")
 async def correct(call: Call, body: bodies.Corrections) -> Result:
     """Correct values, all or none. The originals are kept."""
     details = body.model_dump(exclude={"by"})
-    return await in_turn(
-        lambda: call.cases.correct_async(call.case_id, **details, by=call.name(body))
-    )
+    return await call.cases.correct_async(call.case_id, **details, by=call.name(body))
 
 
 @api.on("POST", f"{CASE}/sign-off", "reviewer", "signed off")
 async def sign_off(call: Call, body: bodies.Signing) -> Result:
     """Approve or reject a case."""
     details = body.model_dump(exclude={"by"})
-    return await in_turn(
-        lambda: call.cases.sign_off_async(call.case_id, **details, by=call.name(body))
-    )
+    return await call.cases.sign_off_async(call.case_id, **details, by=call.name(body))
+
+
+@api.on("POST", f"{CASE}/waivers", "reviewer", "waived a check")
+async def waive(call: Call, body: bodies.Waiving) -> Result:
+    """Waive a check, or withdraw a waiver."""
+    details = body.model_dump(exclude={"by"})
+    return await call.cases.waive_async(call.case_id, **details, by=call.name(body))
+
+
+@api.on("POST", f"{CASE}/reopen", "reviewer", "reopened")
+async def reopen(call: Call, body: bodies.Justified) -> Result:
+    """Set a sign-off aside."""
+    details = body.model_dump(exclude={"by"})
+    return await call.cases.reopen_async(call.case_id, **details, by=call.name(body))
+
+
+@api.on("POST", f"{CASE}/recheck", "reviewer", "rechecked")
+async def recheck(call: Call, body: bodies.Rechecking) -> Result:
+    """Apply the figures and checks that the server has loaded. No model is called."""
+    team, details = (await call.router()).team, body.model_dump(exclude={"by"})
+    return await call.cases.recheck_async(call.case_id, team, **details, by=call.name_if_any(body))
+
+
+@api.on("POST", f"{CASE}/questions", "reviewer", "asked a question")
+async def ask(call: Call, body: bodies.Asking) -> Result:
+    """Ask a follow-up question, and wait for the reply in `answer`. The case does not change."""
+    router = await call.router()
+    return await router.chat_async(call.case_id, body.message)
 
 
 @api.on("POST", f"{CASE}/answers", "reviewer", "answered")
@@ -97,13 +140,27 @@ async def answer(call: Call, body: bodies.Answering, query: bodies.Waiting) -> R
     """Answer a question that the case waits on, or approve or refuse a tool's call."""
     router, details = await call.router(), body.model_dump(exclude={"by"})
     go_on = partial(router.answer_async, call.case_id, **details, by=call.name(body))
-    await in_turn(lambda: call.background.start(lambda hear: go_on(on_event=hear)))
-    return await call.settled(call.case_id, query.wait)
+    return await call.perform(go_on, query.wait)
 
 
 @api.on("POST", f"{CASE}/resume", "reviewer", "resumed")
-async def resume(call: Call, query: bodies.Waiting) -> Result:
+async def resume(call: Call, body: bodies.Act, query: bodies.Waiting) -> Result:
     """Finish a case that was interrupted, cancelled or fell short. Finished work is kept."""
-    go_on = partial((await call.router()).resume_async, call.case_id)
-    await in_turn(lambda: call.background.start(lambda hear: go_on(on_event=hear)))
-    return await call.settled(call.case_id, query.wait)
+    router, by = await call.router(), call.name_if_any(body)
+    go_on = partial(router.resume_async, call.case_id, by=by, revision=body.revision)
+    return await call.perform(go_on, query.wait)
+
+
+@api.on("POST", f"{CASE}/cancel", "reviewer", "cancelled")
+async def cancel(call: Call, body: bodies.Cancelling) -> Result:
+    """Stop a running case. What it has finished is kept."""
+    by = call.name_if_any(body)
+    return await call.cases.cancel_async(call.case_id, by=by, reason=body.reason)
+
+
+@api.on("DELETE", CASE, "admin", "deleted")
+async def delete_case(call: Call, query: bodies.Cancelling) -> Deleted:
+    """Remove a case with its documents and threads."""
+    by = call.name_if_any(query)
+    await call.cases.delete_async(call.case_id, by=by, reason=query.reason)
+    return Deleted(case_id=call.case_id)
