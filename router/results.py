@@ -181,7 +181,7 @@ class Result(Value):
     documents: list[Source]
     usage: Usage
     usage_by_analyst: dict[str, Usage] = Field(default_factory=dict)
-    """Each persona's own calls, without those of its analysts. Empty while the case is running."""
+    """Each persona's own calls, without those of its analysts. Empty until its work has stopped."""
     revision: int
     """Goes up with every change to the case, so that two reviewers cannot overwrite each other."""
 

@@ -17,7 +17,7 @@ from sqlalchemy import select
 from router.blocking import blocking
 from router.cases.outbox import Notice
 from threads.attempts import http_error
-from threads.errors import InputError, RoutedeskError, describe, log, require_extra
+from threads.errors import InputError, describe, log, require_extra
 from threads.records import Value
 from threads.store.database import Database, Lease
 from threads.store.rows import Row, Transaction
@@ -119,7 +119,7 @@ class Webhook:
         while True:
             try:
                 await self.deliver_async()
-            except (RoutedeskError, OSError) as error:
+            except Exception as error:
                 log.error("The webhook's outbox could not be sent: %s", describe(error))
             await asyncio.sleep(POLL_SECONDS)
 

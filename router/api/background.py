@@ -10,7 +10,7 @@ from router.desk.background import Call, Work
 from router.desk.teams import Teams
 from router.results import Result
 from router.server.refusals import RequestError
-from threads.errors import ConflictError, DamagedError, InputError, RoutedeskError, describe, log
+from threads.errors import ConflictError, DamagedError, InputError, describe, log
 from threads.store.database import Database, is_held
 from threads.store.rows import Transaction
 from threads.store.schema import accepted, cases
@@ -54,7 +54,7 @@ class Background:
             try:
                 for case_id in await self._database.read(self._unattended):
                     await self._take_up(case_id)
-            except RoutedeskError as error:
+            except Exception as error:
                 log.error("Unfinished cases could not be taken up: %s", describe(error))
             await asyncio.sleep(PATROL_SECONDS)
 

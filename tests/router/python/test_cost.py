@@ -121,6 +121,13 @@ def test_what_was_paid_before_a_crash_keeps_its_price(tmp_path):
     assert result.usage_by_analyst["lead"].cost == Decimal("0.22")
 
 
+def test_a_case_that_is_cancelled_after_a_crash_still_shows_what_it_cost(tmp_path):
+    model = cast(lead=[routed(), crash], ann=[said("Fine.")])
+    with pytest.raises(Crash):
+        Router.load(desk(tmp_path / "desk"), model=model, prices=OWN).analyze(text=POEM, case="a")
+    assert Cases().cancel("a").usage.cost == Decimal("0.04")
+
+
 def test_a_case_with_unpriced_calls_is_not_held_to_money_as_if_they_were_free(tmp_path):
     model = cast(lead=[routed(), crash, said("Done.")], ann=[said("Fine.")])
     team = desk(tmp_path / "desk")

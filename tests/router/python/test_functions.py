@@ -10,7 +10,7 @@ from decimal import Decimal
 import pytest
 
 from analysts.documents import Page
-from router import Router
+from router import Cases, Router
 from tests.model_server import COMMAND
 from tests.router.packets import STATEMENT, STATEMENTS, STUBS, figures, packet, stub
 from tests.teams import cast, write_team
@@ -244,6 +244,27 @@ def test_a_change_of_the_code_changes_no_stored_case(tmp_path):
     assert refused.returncode == 2 and "routedesk recheck" in refused.stderr
     assert router.cases.get("a") == before
     assert Decimal(figures(router.analyze(packet()))["income"]) == 9100
+
+
+def test_a_recheck_applies_the_new_code_and_the_old_revision_keeps_its_own(tmp_path):
+    before = analyzed(tmp_path, MONTHLY)
+    Cases().sign_off("a", "approved", by="Kim")
+    team(tmp_path, MONTHLY.replace("26", "12"))
+    assert elsewhere("recheck", "a").returncode == 0
+    after = Cases().get("a")
+    assert (check(after, "enough").status, after.sign_off) == ("failed", None)
+    assert "income" in [change.name for change in after.changes]
+    assert figures(Cases().get("a", revision=before.revision)) == figures(before)
+
+
+def test_a_file_beside_tools_py_counts_as_its_code(tmp_path):
+    folder = team(tmp_path, "from .rates import PERIODS\n" + MONTHLY.replace("26", "PERIODS"))
+    (folder / "rates.py").write_text("PERIODS = 24\n")
+    Router.load(folder, model="none").analyze(packet(), case="a")
+    (folder / "rates.py").write_bytes(b"PERIODS = 24\r\n")
+    assert Cases().recheck("a").changes == []
+    (folder / "rates.py").write_text("PERIODS = 120\n")
+    assert Decimal(figures(Cases().recheck("a"))["income"]) == 21000
 
 
 def test_a_function_agrees_with_the_formula_that_says_the_same(tmp_path):
