@@ -89,6 +89,7 @@ class Keys(Value):
     checks: dict[str, CheckSpec] = Field(default_factory=dict)
     review: Annotated[Review, _ANY_CASE] = "on_flags"
     demands: Annotated[Demands, _ANY_CASE] = "nothing"
+    signers: int = Field(default=1, ge=1, le=2)
     case_name: str = ""
 
 

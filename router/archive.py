@@ -140,7 +140,7 @@ class Cases(Listing):
         async with store.hold(self._database, store.existing(case, revision)) as held:
             result = _reviewable(held)
             if withdraw:
-                refuse_if_signed(result)
+                refuse_if_signed(result, result.sign_off or result.first_approval)
             held.journal.stage(*waiving(held.journal, check, by, reason, withdraw=withdraw))
             return await held.close()
 
@@ -151,7 +151,7 @@ class Cases(Listing):
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
         async with store.hold(self._database, store.existing(case, revision)) as held:
             result = _reviewable(held)
-            if not (result.sign_off or result.status == "completed"):
+            if not (result.sign_off or result.first_approval or result.status == "completed"):
                 raise ConflictError(f"{result.case_id} is open already: nobody has decided it.")
             held.journal.stage(Reopened(key=str(held.journal.length), by=by, reason=reason))
             return await held.close()

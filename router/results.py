@@ -27,7 +27,7 @@ WorkStatus = Literal[
 ]
 Decision = Literal["approved", "rejected"]
 Recommendation = Literal["approve", "decline", "refer"]
-Cause = Literal["correction", "document", "recheck", "reopening", "resume", "run"]
+Cause = Literal["correction", "document", "recheck", "rejection", "reopening", "resume", "run"]
 ChangeKind = Literal[
     "document",
     "policy",
@@ -79,6 +79,10 @@ class SignOff(Value):
     over: tuple[str, ...] = ()
     """The ids of the checks that were open when it approved."""
     policy: str | None = None
+    is_first: bool = False
+    """It is the first of the two approvals that the team demands, and decides nothing."""
+    after: str | None = None
+    """Who gave the first approval, if this is the second."""
 
 
 class SetAside(Value):
@@ -168,6 +172,8 @@ class Result(Value):
     reasons: list[str] = Field(default_factory=list)
     """Of a decline or a rejection: what each failed check requires, with the bars first."""
     sign_off: SignOff | None = None
+    first_approval: SignOff | None = None
+    """Set while the case waits for its second signer."""
     set_aside: SetAside | None = None
     policy: str | None = None
     """Names the figures and checks that judged this revision."""

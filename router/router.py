@@ -326,7 +326,7 @@ class Router:
             not report.whole for report in turns.reports if report.position.turn in turns.work
         )
         if not is_new_work and (
-            case.status == "cancelled" or (has_more and history_of(journal).sign_off)
+            case.status == "cancelled" or (has_more and history_of(journal).standing)
         ):
             journal.stage(Resumed(key=str(journal.length), by=by))
         journal.stage(

@@ -15,7 +15,7 @@ from router.archive import Cases
 from router.blocking import blocking
 from router.cases.listing import CaseFilter
 from threads.errors import InputError, NotFoundError, RoutedeskError
-from threads.records import Value
+from threads.records import Value, now
 from threads.store.database import Database
 from threads.store.rows import Transaction
 from threads.store.schema import audit_log, deletions
@@ -49,7 +49,7 @@ async def purge_async(
     """
     if log and team:
         raise InputError("The audit log is one for all teams. Purge it without naming a team.")
-    before = _day_before(older_than, date.today())
+    before = _day_before(older_than, date.fromtimestamp(now()))
     since = int(datetime.combine(before, time.min).timestamp())
     opened = database if isinstance(database, Database) else Database(database)
     cases, actor, reason = Cases(opened), Actor.here(), f"unchanged since before {before}"
@@ -69,7 +69,7 @@ async def purge_async(
                     deleted.append(
                         await cases.delete_async(id, by=actor.name, reason=f"Purged, {reason}.")
                     )
-                    await opened.write(partial(actor.log, act="purged", case=id, detail=reason))
+                    await opened.write(partial(actor.log, act="purged", case=id, detail=older_than))
             except NotFoundError:
                 continue
             except RoutedeskError as error:
@@ -79,6 +79,8 @@ async def purge_async(
 
     def tidy(tx: Transaction) -> None:
         sweep(tx)
+        if log:
+            tx.query(deletions.delete().where(deletions.c.at < since))
         if log:
             tx.query(deletions.delete().where(deletions.c.at < since))
         if entries:

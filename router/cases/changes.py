@@ -23,7 +23,8 @@ def changes_between(before: Result, after: Result) -> list[Change]:
 
 def change_of_outcome(before: Result, after: Result) -> list[Change]:
     def outcome(result: Result) -> dict[ChangeKind, str | None]:
-        signed = f"{s.decision} by {s.by}" if (s := result.sign_off) else None
+        last = result.sign_off or result.first_approval
+        signed = f"{'first ' * last.is_first}{last.decision} by {last.by}" if last else None
         return {
             "recommendation": result.recommendation,
             "sign-off": signed,

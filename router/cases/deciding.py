@@ -9,13 +9,14 @@ from router.cases.acts import Waived
 from router.cases.deletions import Deletion
 from router.cases.outcome import assessment_of
 from router.cases.records import Case, Reviewed, Rules
+from router.cases.search import fold
 from router.results import Decision, Result, SignOff
 from threads.errors import ConflictError, InputError
 from threads.records import now
 
 
 def signing(result: Result, journal: Journal, decision: Decision, by: str, reason: str) -> Reviewed:
-    refuse_if_signed(result)
+    refuse_if_signed(result, result.sign_off)
     over = [check for check in result.checks if check.is_open and decision == "approved"]
     bars = dict.fromkeys(check.id for check in over if check.severity == "bar")
     ids = tuple(dict.fromkeys(check.id for check in over))
@@ -29,11 +30,19 @@ def signing(result: Result, journal: Journal, decision: Decision, by: str, reaso
     signed = SignOff(
         decision=decision, by=by, at=now(), reason=reason, over=ids, policy=result.policy
     )
+    if decision == "approved" and any(rules.signers > 1 for rules in journal.all(Rules)):
+        first = result.first_approval
+        if first and fold(first.by) == fold(by):
+            raise ConflictError(
+                f"{first.by} gave the first approval, and this team demands the second from "
+                "someone else."
+            )
+        signed = signed.but(is_first=not first, after=first.by if first else None)
     return Reviewed(key=str(journal.length), sign_off=signed)
 
 
-def refuse_if_signed(result: Result) -> None:
-    if earlier := result.sign_off:
+def refuse_if_signed(result: Result, earlier: SignOff | None) -> None:
+    if earlier:
         raise ConflictError(
             f"{earlier.by} has already {earlier.decision} {result.case_id}. Reopen it first."
         )

@@ -54,8 +54,19 @@ class History:
     """Oldest first."""
 
     @property
+    def standing(self) -> SignOff | None:
+        """The latest signature that has not been set aside, whether or not it decides the case."""
+        return next(
+            (a.sign_off for a in reversed(self.acts) if a.sign_off and not a.set_aside), None
+        )
+
+    @property
     def sign_off(self) -> SignOff | None:
-        return next((a.sign_off for a in self.acts if a.sign_off and not a.set_aside), None)
+        return signed if (signed := self.standing) and not signed.is_first else None
+
+    @property
+    def first_approval(self) -> SignOff | None:
+        return signed if (signed := self.standing) and signed.is_first else None
 
     @property
     def set_aside(self) -> SetAside | None:
@@ -65,16 +76,18 @@ class History:
 
 def history_of(journal: Journal) -> History:
     acts: list[Act] = []
-    signed: int | None = None
+    signed: dict[int, SignOff] = {}
     for _, act, cause in sorted(_events(journal), key=lambda event: event[0]):
-        if cause and signed is not None and (sign_off := acts[signed].sign_off):
+        while cause and signed:
+            at, sign_off = signed.popitem()
             why = f"{act.by or 'Someone'} {act.did}." if act else _FURTHER_WORK
             aside = SetAside(sign_off=sign_off, cause=cause, why=why)
             if act:
                 aside = aside.but(by=act.by, at=act.at, reason=act.reason)
-            acts[signed], signed = acts[signed].but(set_aside=aside), None
+            acts[at] = acts[at].but(set_aside=aside)
         if act:
-            signed = len(acts) if act.sign_off else signed
+            if act.sign_off:
+                signed[len(acts)] = act.sign_off
             acts.append(act)
     return History(acts)
 
@@ -104,7 +117,7 @@ def latest_changes(journal: Journal) -> list[Change]:
 def _events(journal: Journal) -> Iterator[tuple[int, Act | None, Cause | None]]:
     """Where each stands in the journal and, if it sets a sign-off aside, as what."""
     for review in journal.all(Reviewed):
-        yield journal.at(review), _review(review), "correction" if review.correction else "run"
+        yield journal.at(review), _review(review), _cause(review)
     for waived in journal.all(Waived):
         waiver = waived.waiver
         did = f"{'withdrew the waiver of' if waiver.withdrawn else 'waived'} {waiver.check}"
@@ -121,6 +134,13 @@ def _events(journal: Journal) -> Iterator[tuple[int, Act | None, Cause | None]]:
             yield journal.at(asked), act, None
     # A sign-off covers only the work that was there to be seen.
     yield from ((journal.at(report), None, "run") for report in Turns(journal).reports)
+
+
+def _cause(review: Reviewed) -> Cause | None:
+    """Only a first approval can still stand when someone signs, and the second leaves it so."""
+    if not review.sign_off:
+        return "correction"
+    return "rejection" if review.sign_off.decision == "rejected" else None
 
 
 def _deeds(journal: Journal) -> Iterator[tuple[Deed, str, Cause | None]]:
@@ -144,6 +164,8 @@ def _review(review: Reviewed) -> Act:
         did = f"corrected {done.field} to {done.value}"
     else:
         did = f"{done.decision} the case"
+        if done.is_first or done.after:
+            did += f" as its {'first' if done.is_first else 'second'} signer"
         if done.over:
             checks = f"open check{'s' * (len(done.over) > 1)} {few(done.over, ', ')}"
             did += f" over the {checks}" + ", and gave no reason" * (not done.reason)

@@ -36,6 +36,8 @@ def put(tx: Transaction, case: Case, result: Result | None = None) -> None:
         tx.insert(listings, _listing(tx.find(cases, id=case.id)[0], _columns(case, result), now()))
     elif result:
         tx.update(listings, where, **_columns(case, result, stored[0]["renamed"]), changed_at=now())
+        if first := result.first_approval:  # It is for someone else to take now.
+            tx.update(listings, {**where, "assignee": first.by}, assignee=None)
     else:
         tx.update(listings, where, status=case.status, stage=_stage(case.status), changed_at=now())
 
@@ -115,9 +117,9 @@ def _columns(case: Case, result: Result | None, renamed: str | None = None) -> d
 
 
 def _awaits_documents(result: Result | None, still_open: list[Check]) -> bool:
-    """A case that fell short or asks a question needs a person first."""
-    is_whole = result and not (result.problems or result.questions)
-    return bool(is_whole) and any(check.ask for check in still_open)
+    """A case that fell short, asks a question or lacks its second signer needs a person first."""
+    is_idle = result and not (result.problems or result.questions or result.first_approval)
+    return bool(is_idle) and any(check.ask for check in still_open)
 
 
 def _stage(status: str) -> Stage:

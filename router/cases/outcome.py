@@ -97,6 +97,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         conditions=[check for check in checks if check.is_condition],
         reasons=reasons(checks) if is_declined else [],
         sign_off=sign_off,
+        first_approval=history.first_approval,
         set_aside=history.set_aside,
         policy=policy_of(journal.all(Rules)),
         changes=latest_changes(journal),

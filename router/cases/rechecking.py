@@ -111,6 +111,7 @@ def _kinds_differ(old: Rules, new: Rules) -> bool:
 def _terms(rules: Rules) -> dict[object, tuple[str, str]]:
     """The parts of a policy that decide an outcome, as its authors wrote them."""
     terms: dict[str, str] = {"review": rules.review, "demands": rules.demands}
+    terms["signers"] = str(rules.signers)
     scopes: dict[str, Declarations | KindSpec] = {"": rules.declarations}
     scopes |= {f"{name}.": kind for name, kind in rules.declarations.records.items()}
     for prefix, scope in scopes.items():

@@ -135,12 +135,13 @@ class Rules(Entry):
     declarations: Declarations
     review: Review
     demands: Demands = "nothing"
+    signers: int = 1
     main_figures: tuple[str, ...] = ()
     """Those of its entry persona."""
 
     @property
     def is_empty(self) -> bool:
-        is_plain = (self.review, self.demands) == ("on_flags", "nothing")
+        is_plain = (self.review, self.demands, self.signers) == ("on_flags", "nothing", 1)
         return is_plain and not any(vars(self.declarations).values())
 
 

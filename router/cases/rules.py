@@ -17,6 +17,7 @@ def rules_of(team: Team) -> Rules:
         declarations=team.declarations,
         review=team.review,
         demands=team.entry.demands,
+        signers=team.entry.signers,
         main_figures=tuple(team.entry.figures),
     )
 

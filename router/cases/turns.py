@@ -83,7 +83,7 @@ class Turns:
             or any(r.parent and r.status == "completed" for r in self.reports)
         )
         is_whole = latest and (latest.whole or (latest is first and is_answered))
-        is_settled = result.sign_off or (is_taken and is_whole)
+        is_settled = result.sign_off or result.first_approval or (is_taken and is_whole)
         return "question" if is_settled and result.status != "running" else "work"
 
     def repeats(self, message: str) -> bool:

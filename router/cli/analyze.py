@@ -12,6 +12,7 @@ from analysts.documents.formats import PIPED
 from router.cases.inputs import Input
 from router.cli import options, screen
 from router.cli.attending import finish, loaded, router_for, watched
+from router.cli.audit import log_act
 from router.cli.results import exit_code, print_result
 from router.router import Router
 from threads.errors import ConflictError, InputError
@@ -57,7 +58,7 @@ def analyze(
     result = watched(
         router, partial(router.analyze, inputs, text=text, goal=goal, case=case, name=name), as_json
     )
-    finish(router, result, as_json)
+    finish(router, result, as_json, "started a case")
 
 
 @click.command()
@@ -70,7 +71,12 @@ def resume(case: str, answer: str | None, by: str, as_json: bool, **given: Any) 
     """Finish CASE, or try again what fell short. No stored model call is made twice."""
     router = router_for(case, given)
     call = partial(router.resume, case) if answer is None else partial(router.answer, case, answer)
-    finish(router, watched(router, partial(call, by=by), as_json), as_json)
+    finish(
+        router,
+        watched(router, partial(call, by=by), as_json),
+        as_json,
+        "resumed" if answer is None else "answered",
+    )
 
 
 @click.command()
@@ -99,6 +105,7 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
                 raise
             result = router.cases.get(case)
             continue
+        log_act("answered" if is_answer else "asked a question", result.case_id)
         screen.json(result) if as_json else print_result(result, router.cases, skip=shown)
         worst = max(worst, exit_code(result))
     sys.exit(worst)

@@ -11,6 +11,7 @@ import click
 from analysts.analyst import NO_MODEL
 from router.archive import Cases
 from router.cli import options, screen
+from router.cli.audit import log_act
 from router.cli.live import progress
 from router.cli.results import exit_code, print_result
 from router.results import Result
@@ -58,6 +59,7 @@ def watched(router: Router, call: Callable[..., Result], as_json: bool) -> Resul
             return result
 
 
-def finish(router: Router, result: Result, as_json: bool) -> NoReturn:
+def finish(router: Router, result: Result, as_json: bool, act: str) -> NoReturn:
+    log_act(act, result.case_id)
     screen.json(result) if as_json else print_result(result, router.cases)
     sys.exit(exit_code(result))

@@ -11,6 +11,7 @@ from router.cases.listing import CaseSummary
 from router.cases.search import BATCH_KEY
 from router.cases.transcript import Transcript
 from router.cli import options, screen
+from router.cli.audit import log_act
 from router.cli.overview import print_records
 from router.cli.plain import printable
 from router.cli.results import print_assessment, print_verdict
@@ -68,6 +69,7 @@ def cases(
 def rename(case: str, name: str, database: str | None) -> None:
     """Give CASE a NAME. An empty one gives back the name that it would have had."""
     renamed = Cases(database).rename(case, name)
+    log_act("renamed", renamed.id)
     screen.say(f"{renamed.id} is now called {renamed.name}.")
 
 
@@ -113,6 +115,7 @@ def show(
             raise InputError(f"On {screen.when(gone[0].at)}, {gone[0].display}") from None
         raise
     if format:
+        log_act("exported", file.result.case_id, detail=format)
         click.echo(printable(render(file, format)).encode(), nl=False)
         return
     result = file.result
@@ -141,6 +144,7 @@ def delete(names: tuple[str, ...], by: str, reason: str, database: str | None) -
     archive = Cases(database)
     for name in names:
         screen.say(f"Deleted {(id := archive.delete(name, by=by, reason=reason))}.")
+        log_act("deleted", id)
         for deletion in archive.deletions(id):
             screen.note(f"This stays on record: {deletion.display}")
 

@@ -116,9 +116,12 @@ def print_ending(result: Result) -> None:
     _print_labelled("Problem", "red", result.problems)
     _print_labelled("Waiting", "yellow", [f"{q.persona}: {q.text}" for q in result.questions])
     if signed := result.sign_off:
-        say(status(signed.decision), f" by {signed.by}", f": {signed.reason}" * bool(signed.reason))
+        by = f" by {signed.by}" + f", after {signed.after}" * bool(signed.after)
+        say(status(signed.decision), by, f": {signed.reason}" * bool(signed.reason))
         if signed.over:
             say(text(f"Approved over: {few(signed.over, ', ')}", "yellow"))
+    if first := result.first_approval:
+        _print_labelled("Waiting", "yellow", [f"a second signer. {first.by} has approved."])
     _print_labelled("Reason to decline", "red", result.reasons if result.sign_off else [])
     if aside := result.set_aside:
         was = f"{aside.sign_off.decision} by {aside.sign_off.by}"

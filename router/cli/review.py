@@ -8,6 +8,7 @@ import click
 from router.archive import Cases
 from router.cli import options, screen
 from router.cli.attending import finish, router_for, watched
+from router.cli.audit import log_act
 from router.cli.results import print_result
 from router.export.addresses import free_address
 from router.results import Decision
@@ -80,13 +81,15 @@ def review(
     if result.questions and not values and (approve or reject):
         router = router_for(case, given)
         call = partial(router.answer, case, reason, approve=approve, by=by)
-        finish(router, watched(router, call, as_json), as_json)
+        finish(router, watched(router, call, as_json), as_json, "answered")
     if values:
         revision = result.revision if add else None
         result = archive.correct(case, values, by=by, reason=reason, revision=revision)
+        log_act("corrected", result.case_id)
     if approve or reject:
         decision: Decision = "approved" if approve else "rejected"
         result = archive.sign_off(case, decision, by=by, reason=reason, revision=result.revision)
+        log_act("signed off", result.case_id, detail="approve" if approve else "reject")
     if as_json:
         screen.json(result)
         return

@@ -20,6 +20,20 @@ from threads.errors import NotFoundError
 Handler = Callable[[Visit], Awaitable[Response]]
 
 _FOREIGN = "This form came from another site, so nothing was done."
+_DID = {
+    **dict.fromkeys(("correct", "remove", "confirm", "sort"), "corrected"),
+    **dict.fromkeys(("add", "add-item", "replace-list"), "corrected"),
+    "sign-off": "signed off",
+    "rename": "renamed",
+    "answer": "answered",
+    "follow-up": "asked a question",
+    "resume": "resumed",
+    "waive": "waived a check",
+    "reopen": "reopened",
+    "recheck": "rechecked",
+    "stop": "cancelled",
+}
+"""The log's words for the forms' acts, as under /api. Any other is logged by its own name."""
 
 
 async def admit(visit: Visit, handler: Handler, role: Role | None) -> Response:
@@ -36,7 +50,7 @@ async def admit(visit: Visit, handler: Handler, role: Role | None) -> Response:
         return await handler(visit)
     case = await _case_in_sight(visit)
     if not visit.user.may(role):
-        await visit.log("was refused", case, f"{visit.request.method} {visit.here}")
+        await visit.log("was refused", case, f"{visit.request.method} {_part(visit)}")
         raise HTTPException(
             403, f"This takes the role {role}, and yours is {visit.user.role}. Ask an admin."
         )
@@ -61,7 +75,7 @@ async def _case_in_sight(visit: Visit) -> str:
         return ""
     case = await visit.cases.summary_async(visit.path["case"])
     if not visit.user.sees(case.team):
-        await visit.log("was refused", case.id, f"{visit.request.method} {visit.here}")
+        await visit.log("was refused", case.id, f"{visit.request.method} {_part(visit)}")
         raise NotFoundError("case", visit.path["case"])
     visit.path["case"] = case.id
     return case.id
@@ -77,7 +91,8 @@ async def _act(visit: Visit, handler: Handler, case: str) -> Response:
         visit.typed["by"] = name
     response = await handler(visit)
     if response.status_code < 400 and not visit.is_logged:
-        await visit.log(visit.text("act") or "sent a form", case, visit.here)
+        act = visit.text("act")
+        await visit.log(_DID.get(act, act or "sent a form"), case, _object(visit))
     if visit.session.name != name:
         await visit.sessions.remember(visit.token, visit.session.name)
     return response
@@ -98,11 +113,23 @@ async def _show(visit: Visit, handler: Handler, case: str) -> Response:
         visit.typed, visit.error = dict(form.typed), unsent.explain(form)
         await visit.sessions.forget(visit.token, id)
     response = await handler(visit)
-    part = "/".join(visit.here.split("/")[3:])
+    part = _part(visit)
     if case and response.status_code == 200 and part != "live" and not visit.is_logged:
         act = "viewed a document" if "document" in visit.path else "viewed"
         await visit.log("exported" if "format" in visit.path else act, case, part)
     return response
+
+
+def _part(visit: Visit) -> str:
+    """The path, less its case. A check's id may end in a name, which the log leaves out."""
+    path = re.sub(r"^/cases/[^/]+/?", "", visit.request.scope["path"])
+    return re.sub(r":.*", "", path, flags=re.DOTALL)
+
+
+def _object(visit: Visit) -> str:
+    """What an act was about, where that tells nothing of a document."""
+    is_address = re.fullmatch(r"[\w.\[\]]+", visit.text("field"))
+    return visit.text("decision") or (visit.text("field") if is_address else _part(visit))
 
 
 async def _keep(visit: Visit, form: UnsentForm | None) -> str:

@@ -87,7 +87,7 @@ class Job(Dialogue):
     def only_answers(self) -> bool:
         """A question about a signed case reads no values, not even those that nobody has read."""
         journal = self.case.journal
-        return Turns(journal).is_question(self.position.turn) and bool(history_of(journal).sign_off)
+        return Turns(journal).is_question(self.position.turn) and bool(history_of(journal).standing)
 
     @cached_property
     def read_until(self) -> int:

@@ -29,7 +29,11 @@ def old(request, tmp_path):
 
 def test_a_finished_case_keeps_its_threads(old):
     cases = Cases(old)
-    keys = [case.key for case in cases.list() if case.key not in ("packet", "functions", "living")]
+    keys = [
+        case.key
+        for case in cases.list()
+        if case.key not in ("packet", "functions", "living", "pair")
+    ]
     assert keys == ["loan", "waiting", "interrupted", "finished"]
     result = cases.get("finished")
     assert (result.status, result.usage.model_calls) == ("completed", 4)
@@ -105,6 +109,12 @@ def test_a_case_keeps_its_late_documents_waivers_and_policies(old):
     signed = cases.get("living", revision=file.history[2].revision)
     assert signed.sign_off.policy == signed.policy != file.result.policy
     assert [(each.key, each.signed_by) for each in cases.deletions()] == [("gone", "Reviewer")]
+
+
+@pytest.mark.parametrize("old", range(6, FORMAT + 1), indirect=True)
+def test_a_first_approval_still_waits_for_its_second(old):
+    assert Cases(old).get("pair").status == "needs_review"
+    assert Cases(old).sign_off("pair", "approved", by="Another").sign_off.after == "Reviewer"
 
 
 def test_opening_a_database_marks_it_with_the_current_format(old):

@@ -41,11 +41,17 @@ def _let_cases_live_on(tx: Transaction) -> None:
         table.create(tx.connection)
 
 
+def _allow_second_signers(tx: Transaction) -> None:
+    """First approvals, which older code would take as final, and an index for the queue."""
+    schema.listings_by_stage.create(tx.connection, checkfirst=True)
+
+
 MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (
     _allow_records,
     _add_accounts_and_listings,
     _add_webhook_and_costs,
     _let_cases_live_on,
+    _allow_second_signers,
 )
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 

@@ -146,6 +146,9 @@ listings = Table(
     Column("corrected", Text, comment="The fields that people corrected, with spaces between"),
     _text("search"),
 )
+listings_by_stage = Index(
+    "ix_listings_stage", listings.c.stage, listings.c.status, listings.c.assignee, listings.c.team
+)
 
 # A request to whoever drives a case, who alone may write to it.
 cancellations = _records("cancellations")

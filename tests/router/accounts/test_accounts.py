@@ -188,8 +188,11 @@ def test_a_purge_takes_only_finished_cases_that_are_old_enough(router, later):
     assert (done["deleted"], done["undecided"], keys()) == ([ids["old"]], 1, ["new", "open"])
     assert router.cases.list(search="old") == []
     assert purge("12w", undecided=True, log=True).log_entries == 1
-    assert keys() == ["new"]
+    assert (keys(), [each.key for each in router.cases.deletions()]) == (["new"], ["old"])
+    later(2 * DAY)
     assert [entry.act for entry in AuditLog().read()] == ["purged the log", "purged", "purged"]
+    purge("1d", log=True)
+    assert [each.key for each in router.cases.deletions()] == ["new"]
 
 
 @pytest.mark.parametrize("period", ["0d", "90", "-1y", "1.5y", "", "9" * 99 + "d"])

@@ -38,7 +38,11 @@ def test_a_sign_off_bears_the_account_s_name_and_is_logged(database, server):
         ("viewed a document", "documents/1/pages/1"),
         ("exported", "export/json"),
     ]
-    assert (entries[4].case_id, entries[4].act.startswith("viewed")) == (server.case, False)
+    assert (entries[4].case_id, entries[4].act, entries[4].detail) == (
+        server.case,
+        "signed off",
+        "approve",
+    )
 
 
 def test_the_first_account_ends_the_key_at_the_desk(open_desk, tmp_path):
