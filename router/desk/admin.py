@@ -1,6 +1,6 @@
 """The pages about people: one's own account and, for an admin, the users and the audit log."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from pydantic import Field, ValidationError
 from starlette.exceptions import HTTPException
@@ -162,7 +162,9 @@ async def _add(visit: Visit) -> None:
 
 
 async def _change(visit: Visit) -> None:
-    await visit.accounts.change_async(visit.text("user"), visit.text("role"), teams=_teams(visit))
+    user = await visit.accounts.user_async(visit.text("user"))
+    teams = _teams(visit, user.teams or ())
+    await visit.accounts.change_async(user.name, visit.text("role"), teams=teams)
 
 
 async def _set_password(visit: Visit) -> None:
@@ -173,8 +175,9 @@ async def _remove(visit: Visit) -> None:
     await visit.accounts.remove_async(visit.text("user"))
 
 
-def _teams(visit: Visit) -> list[str] | None:
+def _teams(visit: Visit, ticked_before: Collection[str] = ()) -> list[str] | None:
+    """A new tick beside “every team” is a slip, which must not give more than was meant."""
     ticked = [name.removeprefix("team.") for name in visit.typed if name.startswith("team.")]
-    if ticked and visit.text("sees") == "all":
+    if set(ticked) - set(ticked_before) and visit.text("sees") == "all":
         raise InputError("Choose either every team or only those ticked, and not both.")
     return None if visit.text("sees") == "all" else ticked
