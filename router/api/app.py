@@ -85,6 +85,7 @@ class CasesApi:
                 operation.act,
                 via="api",
                 case=getattr(reply, "case_id", ""),
+                detail="a dry run" if getattr(given.get("body"), "dry_run", False) else "",
                 address=request.client.host if request.client else "",
             )
         return _rendered(reply, operation)

@@ -33,10 +33,11 @@ class Call:
     teams: Teams
     background: Background
 
-    def name(self, act: Named) -> str:
+    def signed(self, act: Named) -> dict[str, Any]:
+        """An act that needs a name, as the library's arguments."""
         if not (name := self.name_if_any(act)):
             raise RequestError("Say who does this, in `by`.", "by", "missing_required_parameter")
-        return name
+        return act.model_dump() | {"by": name}
 
     def name_if_any(self, act: Named) -> str | None:
         return self.user.name or act.by

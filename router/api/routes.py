@@ -50,7 +50,7 @@ async def list_cases(call: Call, query: bodies.Listing) -> CaseList:
     return CaseList(**vars(await call.cases.queue_async(wanted, query.page)))
 
 
-@api.on("POST", "/cases", "reviewer", "started a case")
+@api.on("POST", "/cases", "reviewer", "submitted a case")
 async def submit_case(call: Call, body: bodies.Submission, query: bodies.Waiting) -> Result:
     """Submit files or text as a case.
 
@@ -96,29 +96,25 @@ async def add_documents(call: Call, body: bodies.Addition, query: bodies.Waiting
 @api.on("POST", f"{CASE}/corrections", "reviewer", "corrected")
 async def correct(call: Call, body: bodies.Corrections) -> Result:
     """Correct values, all or none. The originals are kept."""
-    details = body.model_dump(exclude={"by"})
-    return await call.cases.correct_async(call.case_id, **details, by=call.name(body))
+    return await call.cases.correct_async(call.case_id, **call.signed(body))
 
 
 @api.on("POST", f"{CASE}/sign-off", "reviewer", "signed off")
 async def sign_off(call: Call, body: bodies.Signing) -> Result:
     """Approve or reject a case."""
-    details = body.model_dump(exclude={"by"})
-    return await call.cases.sign_off_async(call.case_id, **details, by=call.name(body))
+    return await call.cases.sign_off_async(call.case_id, **call.signed(body))
 
 
 @api.on("POST", f"{CASE}/waivers", "reviewer", "waived a check")
 async def waive(call: Call, body: bodies.Waiving) -> Result:
     """Waive a check, or withdraw a waiver."""
-    details = body.model_dump(exclude={"by"})
-    return await call.cases.waive_async(call.case_id, **details, by=call.name(body))
+    return await call.cases.waive_async(call.case_id, **call.signed(body))
 
 
 @api.on("POST", f"{CASE}/reopen", "reviewer", "reopened")
 async def reopen(call: Call, body: bodies.Justified) -> Result:
     """Set a sign-off aside."""
-    details = body.model_dump(exclude={"by"})
-    return await call.cases.reopen_async(call.case_id, **details, by=call.name(body))
+    return await call.cases.reopen_async(call.case_id, **call.signed(body))
 
 
 @api.on("POST", f"{CASE}/recheck", "reviewer", "rechecked")
@@ -138,8 +134,7 @@ async def ask(call: Call, body: bodies.Asking) -> Result:
 @api.on("POST", f"{CASE}/answers", "reviewer", "answered")
 async def answer(call: Call, body: bodies.Answering, query: bodies.Waiting) -> Result:
     """Answer a question that the case waits on, or approve or refuse a tool's call."""
-    router, details = await call.router(), body.model_dump(exclude={"by"})
-    go_on = partial(router.answer_async, call.case_id, **details, by=call.name(body))
+    go_on = partial((await call.router()).answer_async, call.case_id, **call.signed(body))
     return await call.perform(go_on, query.wait)
 
 
