@@ -42,11 +42,14 @@ _DOOR: JsonObject = {
 }
 _LOOK_UP = ToolSpec(name="look_up_code", description=prompts.PROBE_TOOL, parameters=_DOOR)
 _WITHOUT = {
-    "tool": "Teams that route by the model or use tools need a model that calls tools. On "
-    "llama-server add --jinja; on vLLM add --enable-auto-tool-choice and a --tool-call-parser.",
+    "tool": "Teams that route by the model or use tools need a model that does better with them.",
     "schema": "Extraction and typed output may fail. Choose a larger model for them.",
     "image": "A persona with `vision: true` needs a `model` key that names one that sees.",
 }
+_NO_PARSER = (
+    "Or its server may need --jinja and a template that lists tools (llama.cpp), or "
+    "--enable-auto-tool-choice and a --tool-call-parser (vLLM)."
+)
 
 
 class Probe(Value):
@@ -126,6 +129,8 @@ def _advice(found: Diagnosis) -> list[str]:
     advice = [_WITHOUT[p.name] for p in found.probes if not p.works and p.name in _WITHOUT]
     kind, _, server = found.model.partition(":")[0].partition("@")
     setting = setting_of(server or "routedesk", "CONTEXT_WINDOW")
+    if kind == "chat" and _WITHOUT["tool"] in advice:
+        advice.insert(1, _NO_PARSER)
     assumed, served = found.context_window, found.served_window
     if served and served != assumed:
         why = "longer input would be refused or cut" if served < assumed else "fewer calls will do"
