@@ -31,10 +31,14 @@ class Shape:
     def parse(self, text: str) -> JsonValue:
         """The answer as JSON data. Raises `ValueError` with what is wrong."""
         text = unfenced(text)
+        given = None
         with suppress(ValueError):
             given = from_json(text)
-            if (wanted := _without_extras(given, self.schema, self.schema)) != given:
-                text = to_json(wanted).decode()
+        # A small model copies the schema that it is shown, which would pass for all defaults.
+        if _is_a_schema(given) and not _is_a_schema(self.schema.get("properties")):
+            raise ValueError("That is the schema itself, and not an answer that fits it")
+        if (wanted := _without_extras(given, self.schema, self.schema)) != given:
+            text = to_json(wanted).decode()
         if self.model:
             try:
                 parsed = self.model.model_validate_json(text)
@@ -53,6 +57,10 @@ def unfenced(text: str) -> str:
     """Servers that ignore a response format tend to wrap their JSON in a code fence."""
     fenced = _FENCED.fullmatch(text)
     return fenced[1] if fenced else text
+
+
+def _is_a_schema(value: JsonValue) -> bool:
+    return isinstance(value, dict) and {"type", "properties"} <= value.keys()
 
 
 def _without_extras(value: JsonValue, schema: JsonValue, root: JsonObject) -> JsonValue:

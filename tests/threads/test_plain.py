@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 from analysts.output import Shape
 from tests.analysts.findings.citing import Script, cite, document, extract_x
@@ -165,3 +166,11 @@ def test_an_answer_may_have_a_fence_and_an_extra_key_but_not_a_misspelt_one(said
     else:
         with pytest.raises(ValueError):
             shape.parse(said)
+
+
+def test_a_copy_of_the_schema_does_not_pass_for_an_answer_of_defaults():
+    class Verdict(BaseModel):
+        is_fraud: bool = False
+
+    with pytest.raises(ValueError, match="schema itself"):
+        Shape.of(Verdict).parse(json.dumps(Verdict.model_json_schema()))
