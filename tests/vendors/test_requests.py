@@ -1,14 +1,16 @@
 """One request at a time, on every vendor's mock."""
 
 import json
-from typing import Annotated, Literal
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any, Literal
 
 import pytest
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from analysts.output import Shape
 from tests.threads.hosted import CLOSED, ask, failure
-from tests.vendors import NATIVE, Vertex
+from tests.vendors import NATIVE, Azure, Vertex
 from tests.vendors.server import ANSWER, KEY, SIGNATURE, Said
 from threads.providers.doctor import diagnose
 from threads.providers.models import Models, Turn
@@ -105,13 +107,14 @@ async def test_any_thread_is_taken_and_no_refusal_is_met_twice(model, vendor, tu
 
 
 @pytest.mark.parametrize("kind", [Home, Shelter])
-async def test_a_typed_answer_follows_calls(model, kind):
+async def test_a_typed_answer_follows_calls(model, vendor, kind):
     shape = Shape.of(kind)
     turns = (called(), said("assistant", "Done."), said("user", "Describe it."))
     options = {"tool_choice": "none"}
     model.context_window = 128_000
     reply = await ask(model, *turns, tools=TOOLS, options=options, output=shape.format)
     assert kind.model_validate(shape.parse(reply.text))
+    assert type(vendor) not in NATIVE or vendor.refusals == []
 
 
 async def test_tools_may_be_offered_with_a_schema_or_with_json_mode(model):
@@ -209,3 +212,18 @@ async def test_a_mapping_is_not_closed_into_an_empty_one(model, vendor):
     await ask(model, output=OutputFormat(json_schema=schema))
     sent = json.dumps(vendor.requests[-1])
     assert "integer" in sent and 'additionalProperties": false' not in sent
+
+
+class Tree(Closed):
+    branches: list["Tree"]
+
+
+@pytest.mark.parametrize(
+    "field", [Any, Tree, tuple[int, str], Decimal, date | None, set[int], None]
+)
+@pytest.mark.parametrize("vendor", [*NATIVE[:3], Azure], indirect=True)
+async def test_any_type_may_be_an_answer_or_an_argument(model, field):
+    shape = Shape.of(create_model("Odd", __base__=Closed, odd=(field, ...)))
+    assert "odd" in (await ask(model, output=shape.format)).text
+    tool = ToolSpec(name="run_analyst_ann", parameters=shape.schema, strict=True)
+    assert (await ask(model, tools=(tool,), options=FORCED)).calls

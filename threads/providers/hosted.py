@@ -16,7 +16,7 @@ Without = frozenset[str]
 _LASTING = re.compile(
     r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|deprecated"
     r"|unavailable|not (compatible|enabled)|cannot be combined|may not be enabled|must alternate"
-    r"|unexpected role|is missing|passed back|must be defined|length (of )?9"
+    r"|unexpected role|is missing|passed back|length (of )?9"
 )
 _ABOUT_ONE_SCHEMA = re.compile(r"invalid schema|too (many|complex|large)")
 _WHOLESALE = (Feature.SCHEMA_WITH_TOOLS, Feature.STRICT, Feature.SCHEMA, Feature.JSON_MODE)

@@ -143,6 +143,13 @@ class AdaptedProvider(HostedProvider):
             settings["cache"] = True
         return settings
 
+    def _plain(self, request: Request, without: Without) -> Request:
+        """Bedrock takes past calls only beside tools."""
+        sent = super()._plain(request, without)
+        return (
+            sent if sent.profile.tools else super()._plain(request, without | {Feature.PAST_CALLS})
+        )
+
     def _blamed(self, complaint: Complaint, request: Request, without: Without) -> str | None:
         if "cach" in complaint.text and request.profile.tools and _CACHING not in without:
             return _CACHING
