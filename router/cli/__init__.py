@@ -34,6 +34,7 @@ COMMANDS = {
     "new": ("teams", "Start a team in a new folder."),
     "check": ("teams", "Check a team's personas."),
     "setup": ("teams", "Create or update a team's assistants."),
+    "doctor": ("doctor", "Try a model, and say what works and what to set."),
     "eval": ("evaluate", "Score a team on a labelled file."),
     "batch": ("batch", "Run many cases."),
     "worker": ("batch", "Work on batches that are queued in PostgreSQL."),

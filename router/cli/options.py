@@ -18,8 +18,9 @@ model = click.option(
     "--model",
     "-m",
     metavar="SPEC",
-    help="openai:NAME, chat:NAME, ollama:NAME, local, local:SOURCE, or none to have code alone "
-    "read a team's records. [env: ROUTEDESK_MODEL]",
+    help="KIND:NAME, where KIND is openai, anthropic, google, bedrock, azure, chat or ollama; "
+    "local or local:SOURCE; or none, to have code alone read a team's records. "
+    "[env: ROUTEDESK_MODEL]",
 )
 database = click.option(
     "--database",

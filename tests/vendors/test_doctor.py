@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from router.cli.doctor import doctor
+from router.cli import cli
 from tests.vendors import ClaudeByChat, Lax, Mistral, Ollama
 from tests.vendors.server import Said
 from threads import InputError
@@ -14,7 +14,9 @@ pytestmark = pytest.mark.usefixtures("sealed")
 
 
 def run(vendor, *more):
-    return CliRunner().invoke(doctor, ["--model", vendor.spec, *more], catch_exceptions=False)
+    return CliRunner().invoke(
+        cli, ["doctor", "--model", vendor.spec, *more], catch_exceptions=False
+    )
 
 
 def test_it_says_what_works_and_what_is_done_without(serve):

@@ -18,6 +18,7 @@ _STRICT = RANGES | {"type", "enum", "anyOf", "items", "description", "title", "$
 _STRICT |= {"properties", "required", "additionalProperties"}
 _FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 _NOTES = ("default", "examples", "deprecated", "discriminator", "$schema", "$comment")
+_TYPING = {"type", "anyOf", "$ref"}
 _BY_NAME = ("properties", "$defs", "definitions")
 _INNER = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
 _DEEPEST_REFERENCE = 16
@@ -58,6 +59,16 @@ def for_strict_mode(schema: JsonObject) -> JsonObject | None:
     schema = bare(schema)
     fits = schema.get("type") == "object" and all(map(_is_strict, _nodes(schema)))
     return schema if fits else None
+
+
+def has_free_parts(schema: JsonObject) -> bool:
+    """Whether it has a value of any type, or an object with keys that it does not name."""
+
+    def is_free(node: JsonObject) -> bool:
+        is_open = node.get("additionalProperties", "properties" not in node) is not False
+        return is_open if node.get("type") == "object" else not node.keys() & _TYPING
+
+    return any(map(is_free, _nodes(schema)))
 
 
 def outline(schema: JsonObject) -> str:
@@ -118,7 +129,7 @@ def _united(node: JsonObject) -> JsonObject:
 
 
 def _is_strict(node: JsonObject) -> bool:
-    if node.keys() - _STRICT or not node.keys() & {"type", "anyOf", "$ref"}:
+    if node.keys() - _STRICT or not node.keys() & _TYPING:
         return False
     if "format" in node and node["format"] not in _FORMATS:
         return False

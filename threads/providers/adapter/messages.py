@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
-from pydantic import JsonValue, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_ai import messages as ai
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
@@ -12,6 +12,7 @@ from pydantic_ai.settings import ModelSettings, ThinkingLevel
 from pydantic_ai.tools import ToolDefinition
 
 from threads.errors import ServiceError
+from threads.providers import schemas
 from threads.providers.models import Reply, Request, Turn
 from threads.records import Image, Native, Part, ToolCall, Usage
 
@@ -38,7 +39,8 @@ def parameters(request: Request) -> ModelRequestParameters:
         for tool in request.profile.tools
     ]
     output = request.profile.output
-    if not (output and output.json_schema) or _has_free_keys(output.json_schema):
+    # Claude takes only closed schemas, and a mapping that was closed could only be empty.
+    if not (output and output.json_schema) or schemas.has_free_parts(output.json_schema):
         return ModelRequestParameters(function_tools=tools)
     form = OutputObjectDefinition(output.json_schema, output.name, output.description)
     return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=form)
@@ -143,15 +145,3 @@ def _content(part: Part, fetches_images: bool) -> ai.UserContent:
     else:  # The library would fetch it from here, which is not ours to do for a client.
         fault = "This model takes no picture by its web address; upload the picture itself."
     raise ServiceError(fault, code="invalid_prompt")
-
-
-def _has_free_keys(schema: JsonValue) -> bool:
-    """Claude's schemas must be closed, and a mapping that was closed could only be empty."""
-    if isinstance(schema, list):
-        return any(map(_has_free_keys, schema))
-    if not isinstance(schema, dict):
-        return False
-    is_open = schema.get("additionalProperties", "properties" not in schema) is not False
-    if is_open and schema.get("type") == "object":
-        return True
-    return any(map(_has_free_keys, schema.values()))
