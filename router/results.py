@@ -9,6 +9,7 @@ from analysts.findings import Check, Figure, Finding, Record
 from analysts.findings.instances import UnknownValueError, kind_of, output_as, record_as, values_as
 from personas.errors import choices
 from threads.errors import InputError
+from threads.prices import dollars
 from threads.records import Usage, Value
 
 T = TypeVar("T")
@@ -190,6 +191,17 @@ class Result(Value):
     """Each persona's own calls, without those of its analysts. Empty until its work has stopped."""
     revision: int
     """Goes up with every change to the case, so that two reviewers cannot overwrite each other."""
+
+    def cost_in_words(self) -> str:
+        """Such as `$0.06 (lead $0.04, ann $0.02)`. An unknown cost says so."""
+
+        def told(usage: Usage) -> str:
+            return "unknown" if usage.cost is None else dollars(usage.cost)
+
+        shares = self.usage_by_analyst
+        if len(shares) < 2 or not any(each.cost for each in shares.values()):
+            return told(self.usage)
+        return f"{told(self.usage)} ({', '.join(f'{n} {told(u)}' for n, u in shares.items())})"
 
     def output_as(self, model: type[T], analyst: str | None = None) -> T:
         """The typed output as an instance of your class: the case's, or an analyst's latest."""

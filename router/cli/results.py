@@ -12,7 +12,6 @@ from router.cli.screen import say, status, table, text
 from router.export import CaseFile
 from router.export.templating import asked_for, weight_of
 from router.results import Delegation, Result
-from threads.prices import dollars
 
 
 def exit_code(result: Result) -> int:
@@ -128,7 +127,9 @@ def print_ending(result: Result) -> None:
         say(text(f"No longer {was}: ", "yellow"), f"{aside.why} {aside.reason}".strip())
     usage = result.usage
     calls = f"{usage.model_calls} model call{'s' * (usage.model_calls != 1)}"
-    spent = f"{calls}, {usage.tokens:,} tokens" + (f", {dollars(usage.cost)}" if usage.cost else "")
+    spent = f"{calls}, {usage.tokens:,} tokens" + (
+        f", {result.cost_in_words()}" if usage.cost else ""
+    )
     say(status(result.status), text(f"  {result.case_id}  {spent}", "dim"))
     if step := _next_step(result):
         say(text(step, "dim"))

@@ -111,7 +111,7 @@ class Driver:
             if usage.model_calls or usage.retries:
                 name = names.get(assistant_id, assistant_id)
                 totals[name] = totals[name] + usage if name in totals else usage
-        return totals
+        return {name: totals[name] for name in (*names.values(), *totals) if name in totals}
 
     async def _stage(self, case: Case, casework: Casework, asked: FollowUp) -> None:
         """A new turn ends any work that is still open on the one before."""

@@ -49,6 +49,9 @@ def test_a_case_and_each_analyst_have_a_cost(load, tmp_path):
     costs = {name: usage.cost for name, usage in result.usage_by_analyst.items()}
     assert costs == {"lead": Decimal("0.04"), "ann": Decimal("0.02")}
     assert router.cases.get(result.case_id).usage_by_analyst == result.usage_by_analyst
+    for format in ("markdown", "html"):
+        exported = router.cases.export(result.case_id, format).replace("\\", "")
+        assert "$0.06 (lead $0.04, ann $0.02)" in exported
 
 
 def test_list_prices_need_no_network(tmp_path, monkeypatch):
