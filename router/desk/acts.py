@@ -1,6 +1,7 @@
 """What people do to a case. An act that is refused shows its page again, with what was typed."""
 
 from collections.abc import Awaitable, Callable
+from typing import TypedDict
 from urllib.parse import quote, urlencode
 
 from starlette.responses import Response
@@ -18,6 +19,12 @@ Act = Callable[[Visit], Awaitable[str]]
 _DECISIONS: dict[str, Decision] = {"approve": "approved", "reject": "rejected"}
 
 
+class _Signed(TypedDict):
+    by: str
+    reason: str
+    revision: int
+
+
 async def on_case(visit: Visit) -> Response:
     if not (act := _ACTS.get(visit.text("act"))):
         raise InputError("The form does not say what to do. Reload the page, and try again.")
@@ -32,12 +39,31 @@ async def on_case(visit: Visit) -> Response:
 
 async def _sign_off(visit: Visit) -> str:
     result = await visit.cases.sign_off_async(
-        visit.path["case"],
-        _decision(visit),
-        by=visit.name(),
-        reason=visit.text("reason"),
-        revision=_revision(visit),
+        visit.path["case"], _decision(visit), **_signed(visit)
     )
+    return f"/cases/{result.case_id}"
+
+
+async def _reopen(visit: Visit) -> str:
+    result = await visit.cases.reopen_async(visit.path["case"], **_signed(visit))
+    return f"/cases/{result.case_id}"
+
+
+async def _waive(visit: Visit) -> str:
+    check, withdraw = visit.text("check"), visit.text("act") == "withdraw"
+    await visit.cases.waive_async(visit.path["case"], check, withdraw=withdraw, **_signed(visit))
+    return _in_place(visit)
+
+
+async def _recheck(visit: Visit) -> str:
+    team = visit.teams.of(await case.opened(visit)).team
+    result = await visit.cases.recheck_async(visit.path["case"], team, **_signed(visit))
+    return f"/cases/{result.case_id}"
+
+
+async def _stop(visit: Visit) -> str:
+    """Neither this nor resuming waits for a name to be typed."""
+    result = await visit.cases.cancel_async(visit.path["case"], by=visit.actor.name or None)
     return f"/cases/{result.case_id}"
 
 
@@ -100,13 +126,7 @@ async def _add(visit: Visit, value: str) -> tuple[str, str]:
 
 
 async def _save(visit: Visit, address: str, value: str) -> None:
-    await visit.cases.correct_async(
-        visit.path["case"],
-        {address: value},
-        by=visit.name(),
-        reason=visit.text("reason"),
-        revision=_revision(visit),
-    )
+    await visit.cases.correct_async(visit.path["case"], {address: value}, **_signed(visit))
 
 
 def _in_place(visit: Visit) -> str:
@@ -122,11 +142,11 @@ async def _answer(visit: Visit) -> str:
 
 
 async def _follow_up(visit: Visit) -> str:
-    return await _go_on(visit, Router.chat_async, visit.text("message"))
+    return await _go_on(visit, Router.chat_async, visit.text("message")) + "#ask"
 
 
 async def _resume(visit: Visit) -> str:
-    return await _go_on(visit, Router.resume_async)
+    return await _go_on(visit, Router.resume_async, by=visit.actor.name or None)
 
 
 async def _go_on(
@@ -139,6 +159,10 @@ async def _go_on(
         lambda hear: act(router, id, *said, **details, revision=revision, on_event=hear)
     )
     return f"/cases/{id}"
+
+
+def _signed(visit: Visit) -> _Signed:
+    return _Signed(by=visit.name(), reason=visit.text("reason"), revision=_revision(visit))
 
 
 def _decision(visit: Visit) -> Decision:
@@ -157,6 +181,11 @@ def _revision(visit: Visit) -> int:
 
 _ACTS: dict[str, Act] = {
     "sign-off": _sign_off,
+    "reopen": _reopen,
+    "waive": _waive,
+    "withdraw": _waive,
+    "recheck": _recheck,
+    "stop": _stop,
     "take": _take,
     "assign": _assign,
     "rename": _rename,

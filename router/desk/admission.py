@@ -29,6 +29,7 @@ _DID = {
     "follow-up": "asked a question",
     "resume": "resumed",
     "waive": "waived a check",
+    "withdraw": "withdrew a waiver",
     "reopen": "reopened",
     "recheck": "rechecked",
     "stop": "cancelled",

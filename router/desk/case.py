@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from starlette.exceptions import HTTPException
@@ -18,7 +18,8 @@ from router.desk.visit import Visit
 from router.desk.wording import called
 from router.export import CaseFile
 from router.export.addresses import values_of
-from threads.errors import NotFoundError
+from router.results import Change
+from threads.errors import InputError, NotFoundError
 from threads.records import now
 
 _DOWNLOADS = {
@@ -31,9 +32,9 @@ _DOWNLOADS = {
 async def page(visit: Visit, status: int = 200) -> Response:
     """The case, with what its address chooses beside it. The script asks for that part alone."""
     file, query = await opened(visit), visit.request.query_params
-    about = await heading(visit, file)
-    if file.status == "running" or file.is_answering:
-        return await visit.render("working.html", status, **about, **_progress(visit, file))
+    about = await heading(visit, file) | _progress(visit, file)
+    if file.status == "running":
+        return await visit.render("working.html", status, **about)
     trace = Trace(file)
     try:
         focus = await asyncio.to_thread(focus_of, file, trace, visit.path, query.get("of", ""))
@@ -55,7 +56,7 @@ async def page(visit: Visit, status: int = 200) -> Response:
         held=_records_on(file, position),
         starts=sorted(dict(_starts(file)).items()),
         setback=setback_of(file),
-        obstacle=visit.teams.obstacle(file),
+        preview=await _preview(visit, file) if focus.panel == "recheck" else [],
         has_model=visit.teams.has_model,
         reviewers=await reviewers(visit, file.result.team) if focus.panel == "assign" else [],
     )
@@ -106,6 +107,7 @@ async def heading(visit: Visit, file: CaseFile) -> dict[str, object]:
         "file": file,
         "url": f"/cases/{file.result.case_id}",
         "listed": await visit.cases.summary_async(file.result.case_id),
+        "obstacle": visit.teams.obstacle(file),
         "is_sample": visit.teams.has_sample(file),
     }
 
@@ -113,6 +115,15 @@ async def heading(visit: Visit, file: CaseFile) -> dict[str, object]:
 async def reviewers(visit: Visit, team: str) -> list[str]:
     users = await visit.accounts.users_async()
     return [user.name for user in users if user.may("reviewer") and user.sees(team)]
+
+
+async def _preview(visit: Visit, file: CaseFile) -> Sequence[Change] | str:
+    """What a recheck would change, or why there can be none."""
+    try:
+        team = visit.teams.of(file).team
+        return (await visit.cases.recheck_async(file.result.case_id, team, dry_run=True)).changes
+    except InputError as error:
+        return str(error)
 
 
 def _progress(visit: Visit, file: CaseFile) -> dict[str, object]:

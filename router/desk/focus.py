@@ -10,7 +10,7 @@ from router.export import CaseFile
 from router.export.addresses import values_of
 from threads.errors import NotFoundError
 
-_ACTIONS = ("assign", "rename")
+_ACTIONS = ("assign", "recheck", "rename")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,11 +11,13 @@ from starlette.responses import Response
 
 from analysts.documents import Document
 from analysts.documents.limits import MAX_FILE_BYTES, MAX_FILES
+from analysts.findings.model import few
 from router.cases.index import clean_name
-from router.desk.background import Call
+from router.desk import case
 from router.desk.uploads import Deliver, File, Upload, distinct, new_id
 from router.desk.visit import Visit, redirect
 from router.desk.wording import words
+from router.results import Result
 from router.router import Router
 from threads.errors import InputError, ServiceError
 from threads.records import now
@@ -24,16 +26,18 @@ PATIENCE_SECONDS = 1.5
 """Files that are read within this time lead straight to their case."""
 
 
-async def new_case(visit: Visit, status: int = 200) -> Response:
-    return await _form(visit, status, _found(visit, visit.text("upload")))
+async def form(visit: Visit, status: int = 200) -> Response:
+    """For a new case or, under a case's address, for its late documents."""
+    earlier = _found(visit, visit.text("upload"))
+    return await _form(visit, status, earlier, visit.path.get("case", ""))
 
 
-async def start(visit: Visit) -> Response:
+async def send(visit: Visit) -> Response:
     try:
-        return await _start(visit)
+        return await (_add if "case" in visit.path else _start)(visit)
     except (InputError, ServiceError) as error:
         visit.error = str(error)
-        return await new_case(visit, 400)
+        return await form(visit, 400)
 
 
 async def upload(visit: Visit) -> Response:
@@ -43,7 +47,7 @@ async def upload(visit: Visit) -> Response:
         return redirect(f"/cases/{found.case}")
     if found.state == "held":
         visit.typed, visit.error = visit.typed or dict(found.typed), visit.error or found.error
-        return await _form(visit, 200, found)
+        return await _form(visit, 200, found, found.case)
     return await visit.render("upload.html", upload=found, now=now())
 
 
@@ -58,18 +62,56 @@ async def discard(visit: Visit) -> Response:
     return redirect(f"/cases/{found.case}" if found.case else "/")
 
 
-async def _form(visit: Visit, status: int, earlier: Upload | None) -> Response:
+async def _form(visit: Visit, status: int, earlier: Upload | None, case_id: str) -> Response:
     held = earlier if earlier and earlier.state == "held" else None
+    if case_id:
+        about = await case.heading(visit, await visit.cases.file_async(case_id, threads=False))
+    else:
+        teams, sees = visit.teams, visit.user.sees
+        about = {
+            "teams": [team for team in teams.offered if sees(team.name)],
+            "refused": {name: why for name, why in teams.refused.items() if sees(name)},
+        }
     return await visit.render(
-        "new.html",
+        "add.html" if case_id else "new.html",
         status,
         held=held,
         upload_id=held.id if held else new_id(),
-        teams=[team for team in visit.teams.offered if visit.user.sees(team.name)],
-        refused={name: why for name, why in visit.teams.refused.items() if visit.user.sees(name)},
         most_bytes=MAX_FILE_BYTES,
         most_files=MAX_FILES,
+        **about,
     )
+
+
+async def _add(visit: Visit) -> Response:
+    """It takes no revision: others may well correct the case while scans are being read."""
+    file, files, by = await case.opened(visit), await _files(visit), visit.name()
+    router, case_id, choice = visit.teams.of(file), file.result.case_id, visit.text("replaces")
+    has = {source.name: source.sha256 for source in file.result.documents}
+    if not files:
+        raise InputError("There is nothing to add. Choose a file.")
+    if {each.digest for each in files} <= {*has.values()}:
+        raise InputError("The case has these files already, so nothing was added.")
+
+    async def deliver(documents: Sequence[Document]) -> str:
+        taken = [each.name for each in documents if has.get(each.name, each.sha256) != each.sha256]
+        if taken and not choice:
+            raise InputError(
+                f"The case has a different {few(taken, ', ')} already, so nothing was added. "
+                "Choose below whether to replace it or to keep both."
+            )
+        add = partial(
+            router.add_async,
+            case_id,
+            documents,
+            replaces=choice.removeprefix("file:") if choice.startswith("file:") else None,
+            keep_both=choice == "both",
+            by=by,
+            reason=visit.text("reason"),
+        )
+        return await _begun(visit, "added documents", add)
+
+    return await _send(visit, router.team.name, case_id, files, deliver)
 
 
 async def _start(visit: Visit) -> Response:
@@ -83,7 +125,7 @@ async def _start(visit: Visit) -> Response:
 
     async def deliver(documents: Sequence[Document]) -> str:
         analyze = partial(router.analyze_async, documents, text=text, goal=goal, name=name)
-        return await _begun(visit, "started a case", lambda hear: analyze(on_event=hear))
+        return await _begun(visit, "started a case", analyze)
 
     return await _send(visit, router.team.name, "", files, deliver)
 
@@ -94,14 +136,13 @@ async def _try_sample(visit: Visit) -> Response:
     router = _router(visit, team or visit.text("team"))
     sample = router.team.sample(chosen if team else None)
     analyze = partial(router.analyze_async, sample, name=f"Sample: {words(sample.stem)}")
-    case = await _begun(visit, "started a sample", lambda hear: analyze(on_event=hear))
-    return redirect(f"/cases/{case}")
+    return redirect(f"/cases/{await _begun(visit, 'started a sample', analyze)}")
 
 
-async def _begun(visit: Visit, act: str, call: Call) -> str:
-    case = await visit.work.start(call)
-    await visit.log(act, case)
-    return case
+async def _begun(visit: Visit, act: str, call: Callable[..., Awaitable[Result]]) -> str:
+    case_id = await visit.work.start(lambda hear: call(on_event=hear))
+    await visit.log(act, case_id)
+    return case_id
 
 
 def _router(visit: Visit, team: str) -> Router:
@@ -122,9 +163,9 @@ async def _files(visit: Visit) -> list[File]:
     return distinct([*(f for f in (earlier.files if earlier else ()) if f.digest in kept), *sent])
 
 
-async def _send(visit: Visit, team: str, case: str, files: list[File], go: Deliver) -> Response:
+async def _send(visit: Visit, team: str, case_id: str, files: list[File], go: Deliver) -> Response:
     id = visit.text("upload") if re.fullmatch("[0-9a-f]{24}", visit.text("upload")) else new_id()
-    sent = Upload(id, team, case, visit.typed, files)
+    sent = Upload(id, team, case_id, visit.typed, files)
     if (begun := visit.work.uploads.begin(sent, go)) is not sent:
         where = f"/cases/{begun.case}" if begun.state == "delivered" else f"/uploads/{begun.id}"
         return redirect(f"{where}?again=yes")

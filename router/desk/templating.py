@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment
 
 from router.desk.citation import cited
+from router.desk.setbacks import cause
 from router.desk.wording import called, dollars, duration, spoken, worded, words
 from router.export import templating
 
@@ -20,6 +21,7 @@ def templates() -> Environment:
         "spoken": spoken,
         "duration": duration,
         "dollars": dollars,
+        "cause": cause,
         "cited": cited,
     }
     environment.filters.update(filters)

@@ -29,14 +29,14 @@ def called(address: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def worded(message: str, file: CaseFile) -> str:
+def worded(message: str, file: CaseFile, is_sentence: bool = True) -> str:
     """A message with its addresses as words. The names of the case's files are left as they are."""
     files = [source.name for source in file.result.documents]
     kept = "|".join(map(re.escape, sorted(files, key=len, reverse=True))) or "(?!)"
 
     def reword(found: re.Match[str]) -> str:
         name = found["address"] or found["quoted"]
-        return (words if found.start() else called)(name) if name else found[0]
+        return (called if is_sentence and not found.start() else words)(name) if name else found[0]
 
     names = rf"{kept}|`(?P<quoted>{_ADDRESS})`|(?<![\w/.-])(?P<address>{_ADDRESS})"
     return re.sub(r"`([^`]*)`", r"“\1”", re.sub(names, reword, message))

@@ -42,7 +42,8 @@ def least(method, path):
         return "viewer"
     if path.startswith("/admin") or method == "DELETE":
         return "admin"
-    return "reviewer" if method != "GET" or path.startswith(("/new", "/uploads")) else "viewer"
+    takes_files = path.startswith(("/new", "/uploads")) or path.endswith("/add")
+    return "reviewer" if method != "GET" or takes_files else "viewer"
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_a_slow_upload_is_in_the_queue_at_once_and_makes_one_case(server, scanne
     edited = ada.send(form, "/new", files=sent(A, B), goal="Is it right?")
     anew = ada.send(ada.get("/new"), "/new", files=sent(A))
     for again in (edited, anew):
-        assert again.path == first.path and "no second case was started" in again.text
+        assert again.path == first.path and "taken only once" in again.text
     scanner.set()
     case = ada.settled(first)
     assert ada.send(form, "/new", files=sent(A)).path == case.path
@@ -88,11 +88,11 @@ def test_every_bad_file_is_named_and_the_good_ones_are_kept(server):
     page = ada.start("audit", files=sent(A, TORN, B, OLD), goal="Is it right?")
     assert "Cannot read torn.pdf" in page.text and "Cannot read old.doc" in page.text
     assert page.soup.select_one("[name=goal]")["value"] == "Is it right?"
-    assert "Not started" in ada.get("/").text and names(server) == []
+    assert "Not taken in" in ada.get("/").text and names(server) == []
     page.soup.select("#kept input")[1].decompose()
     ada.settled(ada.send(page, "/new", files=sent(("torn.txt", b"Mended"))))
     assert names(server) == [["a.txt", "torn.txt"]]
-    assert "Not started" not in ada.get("/").text
+    assert "Not taken in" not in ada.get("/").text
 
 
 def test_kept_files_that_are_gone_do_not_make_a_case_without_them(server):
