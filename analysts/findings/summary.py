@@ -1,5 +1,6 @@
 """What an assessment comes to: in few tokens for a model, and as grounds for a decision."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -88,6 +89,21 @@ def _names(checks: Sequence[Check], *statuses: str) -> list[str]:
 def grounds(assessment: Assessment) -> list[str]:
     """The failed checks that count against approval, each with its reason and its values."""
     return [each.display for each in assessment.checks if each.is_open and each.status == "failed"]
+
+
+def conditions(checks: Sequence[Check]) -> list[Check]:
+    """A check that only lacks what a failed one asks for asks for that too, and not for its own."""
+    found = [check for check in checks if check.is_condition]
+    failed = (check for check in found if check.status == "failed" and check.ask)
+    asked = {
+        name: c.ask for c in failed for name, shown in c.inputs.items() if shown == "not found"
+    }
+
+    def asking(check: Check) -> Check:
+        lacking = (asked[word] for word in re.findall(r"\w+", check.why or "") if word in asked)
+        return check.but(ask=next(lacking, check.ask))
+
+    return sorted(map(asking, found), key=lambda check: check.status != "failed")
 
 
 def reasons(checks: Sequence[Check]) -> list[str]:

@@ -145,10 +145,14 @@ def _cause(review: Reviewed) -> Cause | None:
 
 def _deeds(journal: Journal) -> Iterator[tuple[Deed, str, Cause | None]]:
     for amended in journal.all(Amended):
-        told = [
-            f"replaced {c.before}" if c.before else f"added {c.name}" for c in amended.documents
-        ]
-        yield amended, few(told, ", "), "document"
+        added = [each.name for each in amended.documents if not each.before]
+        replaced = [each.before for each in amended.documents if each.before]
+        both = (("added", added), ("replaced", replaced))
+        yield (
+            amended,
+            " and ".join(f"{v} {few(names, ', ')}" for v, names in both if names),
+            "document",
+        )
     for each in journal.all(Rechecked):
         did = f"rechecked the case under policy {each.policy}"
         yield each, did, "recheck" if each.matters else None

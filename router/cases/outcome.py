@@ -7,7 +7,7 @@ from typing import TypeVar
 from analysts.casework import Question, Stated
 from analysts.documents.masking import mask
 from analysts.findings import Assessment, Check, Correction, addresses, contradictions, grounds
-from analysts.findings.summary import reasons
+from analysts.findings.summary import conditions, reasons
 from analysts.findings.waivers import waived
 from analysts.journal import Journal, Work
 from analysts.position import FIRST
@@ -94,7 +94,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         checks=checks,
         recommendation=recommendation,
         grounds=[ground for each in assessments for ground in grounds(each)],
-        conditions=[check for check in checks if check.is_condition],
+        conditions=conditions(checks),
         reasons=reasons(checks) if is_declined else [],
         sign_off=sign_off,
         first_approval=history.first_approval,

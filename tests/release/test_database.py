@@ -77,3 +77,45 @@ def test_an_interrupted_case_finishes_with_its_analysts_work_kept(
     assert (result.status, result.answer) == ("needs_review", model_server.answer)
     assert [each.answer for each in result.delegations] == ["Read under the release."] * 3
     assert figures(result)[figure] == value
+
+
+@pytest.mark.parametrize(
+    ("team", "figure", "value"),
+    [("loans", "debt_to_income", "33.38%"), ("claims", "amount_payable", "628.00")],
+)
+def test_a_case_takes_the_present_policy_and_keeps_its_old_revision(old, team, figure, value):
+    cases, case = Cases(old), f"{team}-finished"
+    before = cases.get(case)
+    result = cases.recheck(case, by="Reviewer")
+    assert result.records and figures(result)[figure] == value
+    corrected = [{f.field: f.value for f in r.findings if f.correction} for r in (before, result)]
+    assert corrected[0] == corrected[1]
+    assert cases.get(case, revision=before.revision) == before
+
+
+def test_a_case_takes_a_late_document(old, model_server):
+    router = Router.for_case("loans-waiting", database=old, model="chat:test")
+    late = "Appraisal report\nDate of appraisal: 2026-03-01\nAppraised value: $300,000.00\n"
+    result = router.add("loans-waiting", text=late, replaces="appraisal.txt")
+    assert (result.status, figures(result)["debt_to_income"]) == ("needs_review", "33.38%")
+    assert figures(result)["property_value"] == "300,000.00"
+
+
+def test_a_signed_case_takes_a_question_a_reopening_and_a_waiver(old, model_server):
+    router = Router.for_case("loans-finished", database=old, model="chat:test")
+    before = router.cases.get("loans-finished")
+    assert router.chat("loans-finished", "Why?").answer == model_server.answer
+    after = router.cases.get("loans-finished")
+    assert (after.sign_off, after.answer, after.revision) == (
+        before.sign_off,
+        before.answer,
+        before.revision,
+    )
+    assert router.cases.reopen("loans-finished", by="A", reason="A tip.").status == "needs_review"
+    assert (
+        router.cases.waive("loans-waiting", "income_adds_up", by="A", reason="Known.").grounds == []
+    )
+
+
+def test_an_interrupted_case_can_be_cancelled(old):
+    assert Cases(old).cancel("claims-interrupted").status == "cancelled"
