@@ -23,9 +23,7 @@ from personas.team import Team
 from router.archive import Cases
 from router.blocking import blocking
 from router.cases import store
-from router.cases.acts import Resumed
 from router.cases.amending import amend, late_documents, with_late
-from router.cases.history import history_of
 from router.cases.inputs import (
     Input,
     clean_by,
@@ -37,7 +35,7 @@ from router.cases.inputs import (
 )
 from router.cases.outcome import result_of
 from router.cases.rechecking import recheck
-from router.cases.records import FollowUp, Setup
+from router.cases.records import Setup
 from router.cases.returns import require_functions
 from router.cases.rules import cannot_read, outdated, staleness
 from router.cases.store import HeldCase
@@ -121,7 +119,7 @@ class Router:
     @property
     def models(self) -> list[str]:
         """The models that its personas use."""
-        return list(dict.fromkeys(profile.model for profile in self.staff.profiles.values()))
+        return self.staff.model_names
 
     async def setup_async(self, *, dry_run: bool = False) -> list[Change]:
         """Create or update the team's assistants. `analyze` does this by itself."""
@@ -170,7 +168,7 @@ class Router:
                     return await driver.drive(held, documents, shape=shape)
                 if held.case.status not in ("running", "failed"):
                     return self._noting_a_changed_team(held, held.result, note)
-                self._take_up(held)
+                driver.take_up(held)
                 return self._noting_a_changed_team(
                     held, await driver.drive(held, shape=shape), note
                 )
@@ -215,7 +213,7 @@ class Router:
             if not (late or is_unfinished):
                 note("The case has these documents already, so nothing was added.")
                 return held.result.but(changes=[])
-            self._take_up(held, by, is_new_work=bool(late))
+            driver.take_up(held, by, is_new_work=bool(late))
             asked = None
             if late:
                 if cannot_read(held.journal, self.team):
@@ -245,8 +243,8 @@ class Router:
                 return held.result
             async with self._driver(on_event, meter) as driver:
                 if is_settled and question:
-                    return await self._ask(driver, held, question.text)
-                self._take_up(held, clean_by(by))
+                    return await driver.ask(held, question.text)
+                driver.take_up(held, clean_by(by))
                 return await driver.drive(held)
 
     async def chat_async(
@@ -264,7 +262,7 @@ class Router:
         message = clean_message(message, "message")
         self._require_a_model("A follow-up question")
         async with self._driver(on_event) as driver, self._hold(case, revision) as held:
-            return await self._ask(driver, held, message)
+            return await driver.ask(held, message)
 
     async def answer_async(
         self,
@@ -290,7 +288,10 @@ class Router:
                 answer = clean_message(answer, "answer")
             else:
                 answer = clean_reason(answer, needed=not approve)
-            self._move_here(held) if Turns(held.journal).open_question else self._take_up(held, by)
+            if Turns(held.journal).open_question:
+                driver.move_here(held)
+            else:
+                driver.take_up(held, by)
             held.journal.stage(asked.but(answer=answer, approved=approve, by=by, at=now()))
             return await driver.drive(held)
 
@@ -304,61 +305,6 @@ class Router:
     def _require_a_model(self, what: str) -> None:
         if self.staff.profiles[self.team.entry].model == NO_MODEL:
             raise InputError(f"{what} needs a model. Choose one with --model.")
-
-    async def _ask(self, driver: Driver, held: HeldCase, message: str) -> Result:
-        turns = Turns(held.journal)
-        purpose = turns.purpose_of_a_message(held.result, is_group=self.team.entry.flow == "group")
-        is_repeat = turns.repeats(message)
-        if purpose == "work":
-            self._take_up(held, is_new_work=not is_repeat)
-        else:
-            self._move_here(held)
-            fell_short = is_repeat and held.result.follow_ups[-1].problems
-            held.case = held.case.but(attempt=held.case.attempt + bool(fell_short))
-        asked = FollowUp(key=str(turns.last + 1), purpose=purpose, text=message)
-        return await driver.drive(held, asked=None if is_repeat else asked)
-
-    def _take_up(self, held: HeldCase, by: str | None = None, *, is_new_work: bool = False) -> None:
-        """Stage that work on the case itself goes on."""
-        self._move_here(held)
-        case, journal, turns = held.case, held.journal, Turns(held.journal)
-        has_more = any(
-            not report.whole for report in turns.reports if report.position.turn in turns.work
-        )
-        if not is_new_work and (
-            case.status == "cancelled" or (has_more and history_of(journal).standing)
-        ):
-            journal.stage(Resumed(key=str(journal.length), by=by))
-        journal.stage(
-            *(each for each in turns.interrupted() if turns.is_question(each.position.turn))
-        )
-        is_retry = case.status in ("failed", "incomplete")
-        held.case = case.but(status="running", attempt=case.attempt + is_retry)
-
-    def _move_here(self, held: HeldCase) -> None:
-        """Stage this router's model and budget as the case's, if it may go on with them."""
-        case, setup = held.case, self.staff.setup
-        if (case.team, case.setup.assistants_url) != (self.team.name, setup.assistants_url):
-            where = case.setup.assistants_url or "the local database"
-            raise InputError(
-                f"{case.id} belongs to the team {case.team}, with its threads on {where}. "
-                "Go on with it through `routedesk resume` or `Router.for_case`."
-            )
-        default = None if setup.model else self.staff.service.model_name(None)
-        if default in self.models and default not in case.models:
-            raise InputError(
-                f"{case.id} ran on {', '.join(case.models)}, and is not sent to {default} unasked. "
-                "Choose its model with --model."
-            )
-        if setup.mask and not case.setup.mask:
-            raise InputError(
-                f"{case.id} began without masking, so its threads hold the numbers. "
-                "Delete it, or start a new case."
-            )
-        held.case = case.but(
-            setup=setup.but(mask=case.setup.mask),
-            models=tuple(dict.fromkeys([*case.models, *self.models])),
-        )
 
     def _noting_a_changed_team(
         self, held: HeldCase, result: Result, note: Callable[[str], None]

@@ -93,7 +93,7 @@ async def cancel(
                     await stop(held, threads := threads_of(held), request)
                     # A driver that died has not stored what it spent, nor whose share that was.
                     if (spent := await threads.spent()).tokens != held.case.usage.tokens:
-                        return await held.close(usage=spent, usage_by_analyst={})
+                        held.case = held.case.but(usage=spent, usage_by_analyst={})
                     return await held.close()
                 if result.status == "cancelled" or (
                     has_asked and answer and answer.status == "interrupted"

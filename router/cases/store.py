@@ -64,10 +64,9 @@ class HeldCase:
     async def save(self) -> None:
         await self._store(None if self.case.status == "running" else self.result, let_go=False)
 
-    async def close(self, **changes: Any) -> Result:
+    async def close(self) -> Result:
         """Store the result that the journal now gives, and let go of the case."""
         await keep_returns(self.journal)
-        self.case = self.case.but(**changes)
         await self._store(result := result_of(self.case, self.journal), let_go=True)
         self.is_closed = True
         return result

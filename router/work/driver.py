@@ -15,9 +15,10 @@ from analysts.output import Shape
 from analysts.position import Position
 from analysts.tools.context import Pause
 from personas.team import Persona
-from router.cases.acts import Amended
+from router.cases.acts import Amended, Resumed
 from router.cases.amending import note_changes
 from router.cases.cancelling import CancelRequestedError, heeding_requests, stop
+from router.cases.history import history_of
 from router.cases.outcome import as_reply
 from router.cases.records import Case, FollowUp
 from router.cases.store import HeldCase
@@ -29,6 +30,7 @@ from router.work.conversation import Conversation
 from router.work.job import Job
 from router.work.staff import Staff
 from threads.attempts import span
+from threads.errors import InputError
 from threads.records import Draft, Usage
 from threads.service import Meter
 
@@ -97,8 +99,66 @@ class Driver:
             note_changes(held, await held.journal.as_of(int(amended[-1].key)))
         seconds = earlier if spending.met_an_outage else clock() - started
         shares = self._by_analyst(threads.shares())
-        result = await held.close(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)
+        held.case = held.case.but(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)
+        result = await held.close()
         return result if is_work else as_reply(result, held.journal)
+
+    async def ask(self, held: HeldCase, message: str) -> Result:
+        turns = Turns(held.journal)
+        purpose = turns.purpose_of_a_message(
+            held.result, is_group=self.staff.team.entry.flow == "group"
+        )
+        is_repeat = turns.repeats(message)
+        if purpose == "work":
+            self.take_up(held, is_new_work=not is_repeat)
+        else:
+            self.move_here(held)
+            fell_short = is_repeat and held.result.follow_ups[-1].problems
+            held.case = held.case.but(attempt=held.case.attempt + bool(fell_short))
+        asked = FollowUp(key=str(turns.last + 1), purpose=purpose, text=message)
+        return await self.drive(held, asked=None if is_repeat else asked)
+
+    def take_up(self, held: HeldCase, by: str | None = None, *, is_new_work: bool = False) -> None:
+        """Stage that work on the case itself goes on."""
+        self.move_here(held)
+        case, journal, turns = held.case, held.journal, Turns(held.journal)
+        has_more = any(
+            not report.whole for report in turns.reports if report.position.turn in turns.work
+        )
+        if not is_new_work and (
+            case.status == "cancelled" or (has_more and history_of(journal).standing)
+        ):
+            journal.stage(Resumed(key=str(journal.length), by=by))
+        journal.stage(
+            *(each for each in turns.interrupted() if turns.is_question(each.position.turn))
+        )
+        is_retry = case.status in ("failed", "incomplete")
+        held.case = case.but(status="running", attempt=case.attempt + is_retry)
+
+    def move_here(self, held: HeldCase) -> None:
+        """Stage this router's model and budget as the case's, if it may go on with them."""
+        case, setup = held.case, self.staff.setup
+        if (case.team, case.setup.assistants_url) != (self.staff.team.name, setup.assistants_url):
+            where = case.setup.assistants_url or "the local database"
+            raise InputError(
+                f"{case.id} belongs to the team {case.team}, with its threads on {where}. "
+                "Go on with it through `routedesk resume` or `Router.for_case`."
+            )
+        default = None if setup.model else self.staff.service.model_name(None)
+        if default in self.staff.model_names and default not in case.models:
+            raise InputError(
+                f"{case.id} ran on {', '.join(case.models)}, and is not sent to {default} unasked. "
+                "Choose its model with --model."
+            )
+        if setup.mask and not case.setup.mask:
+            raise InputError(
+                f"{case.id} began without masking, so its threads hold the numbers. "
+                "Delete it, or start a new case."
+            )
+        held.case = case.but(
+            setup=setup.but(mask=case.setup.mask),
+            models=tuple(dict.fromkeys([*case.models, *self.staff.model_names])),
+        )
 
     def _by_analyst(self, shares: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
         """A persona of another team goes by `team/name`, and one that is gone by its assistant."""

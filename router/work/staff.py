@@ -28,7 +28,7 @@ from threads.prices import Prices
 from threads.providers.models import Models
 from threads.records import Profile, Usage, digest
 from threads.secrets import redact, secrets_in
-from threads.service import ModelFacts, Service
+from threads.service import ModelFacts
 from threads.store.database import Database
 
 _CODE = ModelFacts(NO_MODEL, context_window=8192, sees_images=False)
@@ -47,10 +47,9 @@ class Staff:
     _analysts: dict[Persona, Analyst] = field(default_factory=dict, init=False)
     _hiring: dict[asyncio.AbstractEventLoop, asyncio.Lock] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def service(self) -> Service:
+    def __post_init__(self) -> None:
         prices = Prices(own=self.setup.prices)
-        return open_service(self.database, self.models, self.setup.assistants_url, prices)
+        self.service = open_service(self.database, self.models, self.setup.assistants_url, prices)
 
     @cached_property
     def tools(self) -> dict[Persona, tuple[Tool, ...]]:
@@ -69,6 +68,10 @@ class Staff:
     @cached_property
     def team_version(self) -> str:
         return team_version(self.team)
+
+    @property
+    def model_names(self) -> list[str]:
+        return list(dict.fromkeys(profile.model for profile in self.profiles.values()))
 
     @cached_property
     def version(self) -> str:
@@ -123,7 +126,7 @@ class Staff:
     async def _hire(self) -> dict[Persona, Analyst]:
         for check in {tool.check for tools in self.tools.values() for tool in tools if tool.check}:
             await asyncio.to_thread(check, self.settings)
-        names = dict.fromkeys(profile.model for profile in self.profiles.values())
+        names = self.model_names
         for name in names if self.setup.budget.cost else ():
             if name != NO_MODEL and self.service.cost(name, Usage(model_calls=1)) is None:
                 raise InputError(unpriced(name))
