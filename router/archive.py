@@ -22,7 +22,7 @@ from router.cases.history import as_of
 from router.cases.inputs import clean_by, clean_message, clean_reason
 from router.cases.listing import Listing
 from router.cases.outcome import result_of
-from router.cases.rechecking import Recheck, recheck
+from router.cases.rechecking import Recheck, due_for, recheck
 from router.cases.records import Case
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
@@ -174,18 +174,19 @@ class Cases(Listing):
         if not isinstance(team, Team):
             source = team or (await self.record_async(case)).setup.source
             team = await asyncio.to_thread(load_with_code, source)
-        if dry_run:  # It takes no lease, so it is in nobody's way.
-            record, journal, _ = await self._look(case)
-            copy = HeldCase(record, Lease(self._database), journal)
-            before = _reviewable(copy)
-            return await recheck(copy, team, by, reason) or before.but(changes=[])
+        record, journal, _ = await self._look(case)
+        seen = HeldCase(
+            record, Lease(self._database), journal
+        )  # With no lease, it is in nobody's way.
+        if not due_for(record, journal, team):
+            return seen.result.but(changes=[])
+        if dry_run:
+            before = _reviewable(seen)
+            return await recheck(seen, team, by, reason) or before
         async with store.hold(self._database, store.existing(case, revision)) as held:
-            before = _reviewable(held)
-            return (
-                await held.close()
-                if await recheck(held, team, by, reason)
-                else before.but(changes=[])
-            )
+            _reviewable(held)
+            await recheck(held, team, by, reason)
+            return await held.close()
 
     async def recheck_all_async(
         self,

@@ -1,6 +1,5 @@
 """`Router`: a loaded team, and the calls that put it to work on a case."""
 
-import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -22,7 +21,7 @@ from personas.provisioning import Change
 from personas.team import Team
 from router.archive import Cases
 from router.blocking import blocking
-from router.cases import store
+from router.cases import going_on, store
 from router.cases.amending import amend, late_documents, with_late
 from router.cases.inputs import (
     Input,
@@ -34,10 +33,8 @@ from router.cases.inputs import (
     read_inputs,
 )
 from router.cases.outcome import result_of
-from router.cases.rechecking import recheck
 from router.cases.records import Setup
-from router.cases.returns import require_functions
-from router.cases.rules import cannot_read, outdated, staleness
+from router.cases.rules import outdated, staleness
 from router.cases.store import HeldCase
 from router.cases.turns import Turns
 from router.results import Result
@@ -168,7 +165,8 @@ class Router:
                     return await driver.drive(held, documents, shape=shape)
                 if held.case.status not in ("running", "failed"):
                     return self._noting_a_changed_team(held, held.result, note)
-                driver.take_up(held)
+                driver.move_here(held)
+                going_on.take_up(held)
                 return self._noting_a_changed_team(
                     held, await driver.drive(held, shape=shape), note
                 )
@@ -202,25 +200,20 @@ class Router:
         if not (given := await read_inputs(paths, text, note)):
             raise InputError("There is nothing to add. Give a file or some text.")
         async with self._driver(on_event, meter) as driver, self._hold(case, revision) as held:
-            documents, turns = await held.documents(), Turns(held.journal)
-            late = late_documents(
-                documents, given, turns.last + 1, replaces=replaces, keep_both=keep_both
-            )
-            read = turns.answer(turns.work[0])
-            is_unfinished = held.case.status in ("running", "failed") or (
-                turns.work[0] and not (read and read.whole)
-            )
-            if not (late or is_unfinished):
+            driver.move_here(held)
+            documents, asked = await held.documents(), None
+            edition = Turns(held.journal).last + 1
+            late = late_documents(documents, given, edition, replaces=replaces, keep_both=keep_both)
+            if late:
+                going_on.take_up(held)
+                asked = await amend(
+                    held, documents, late, driver.analysts.values(), self.team, by, reason
+                )
+            elif going_on.has_unread_documents(held):
+                going_on.resume(held, by)
+            else:
                 note("The case has these documents already, so nothing was added.")
                 return held.result.but(changes=[])
-            driver.take_up(held, by, is_new_work=bool(late))
-            asked = None
-            if late:
-                if cannot_read(held.journal, self.team):
-                    await recheck(held, self.team, by, "Its documents are read by kind now.")
-                require_functions(held.journal)
-                analysts = driver.analysts.values()
-                asked = await asyncio.to_thread(amend, held, documents, late, analysts, by, reason)
             result = await driver.drive(held, with_late(documents, late), asked=asked)
             if outdated(held.journal, self.team):
                 return self._noting_a_changed_team(held, result, note)
@@ -244,7 +237,8 @@ class Router:
             async with self._driver(on_event, meter) as driver:
                 if is_settled and question:
                     return await driver.ask(held, question.text)
-                driver.take_up(held, clean_by(by))
+                driver.move_here(held)
+                going_on.resume(held, clean_by(by))
                 return await driver.drive(held)
 
     async def chat_async(
@@ -288,10 +282,9 @@ class Router:
                 answer = clean_message(answer, "answer")
             else:
                 answer = clean_reason(answer, needed=not approve)
-            if Turns(held.journal).open_question:
-                driver.move_here(held)
-            else:
-                driver.take_up(held, by)
+            driver.move_here(held)
+            if not Turns(held.journal).open_question:
+                going_on.resume(held, by)
             held.journal.stage(asked.but(answer=answer, approved=approve, by=by, at=now()))
             return await driver.drive(held)
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from analysts.findings.ledger import NOT_SOUGHT
 from analysts.findings.model import Assessment, Check, Figure, Record, few, is_removed
 
+_ABSENT = re.compile(r"no (\w+) was found(?: for .+)?|(\w+) was not found")
 _MOST_FAILURES = 5
 """Of one check, which may fail for every row of a statement."""
 
@@ -92,18 +93,18 @@ def grounds(assessment: Assessment) -> list[str]:
 
 
 def conditions(checks: Sequence[Check]) -> list[Check]:
-    """A check that only lacks what a failed one asks for asks for that too, and not for its own."""
+    """The failed ones first. An unknown one asks for what it lacks, not for a failure's cure."""
     found = [check for check in checks if check.is_condition]
-    failed = (check for check in found if check.status == "failed" and check.ask)
-    asked = {
-        name: c.ask for c in failed for name, shown in c.inputs.items() if shown == "not found"
-    }
+    failed = [check for check in found if check.status == "failed"]
+    missing = {n: c.ask for c in failed for n, shown in c.inputs.items() if shown == "not found"}
 
     def asking(check: Check) -> Check:
-        lacking = (asked[word] for word in re.findall(r"\w+", check.why or "") if word in asked)
-        return check.but(ask=next(lacking, check.ask))
+        """Where a team has checks of its own for what is missing, those do the asking."""
+        if not (absent := _ABSENT.fullmatch(check.why or "")):
+            return check.but(ask=None)
+        return check.but(ask=missing.get(absent[1] or absent[2]) if missing else check.ask)
 
-    return sorted(map(asking, found), key=lambda check: check.status != "failed")
+    return [*failed, *(asking(check) for check in found if check.status == "unknown")]
 
 
 def reasons(checks: Sequence[Check]) -> list[str]:

@@ -46,7 +46,7 @@ class Progress:
 
     @property
     def failures(self) -> int:
-        return sum(count for status, count in self.statuses.items() if status in FELL_SHORT)
+        return sum(self.statuses[status] for status in (*FELL_SHORT, "cancelled"))
 
     @property
     def ok(self) -> bool:

@@ -15,7 +15,7 @@ from threads.store import schema
 from threads.store.rows import Transaction
 
 RowStatus = Literal["completed", "needs_review", "incomplete", "failed", "cancelled", "unfinished"]
-FELL_SHORT = ("incomplete", "failed")
+FELL_SHORT: tuple[RowStatus, ...] = ("incomplete", "failed")
 BUSY_SECONDS = 0.25
 PATIENCE = 0.25
 """The share of its time budget that a case may spend waiting before its clock is restarted."""

@@ -1,5 +1,6 @@
 """Works out what late documents add to a case, and which of its pages they replace."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -11,11 +12,15 @@ from analysts.findings import Place
 from analysts.journal import Journal
 from analysts.reading.gathered import Edition
 from personas.errors import choices
+from personas.team import Team
 from router.cases.acts import Amended, Changed
 from router.cases.changes import change_of_outcome, changes_between
 from router.cases.inputs import sources_of, title_of
 from router.cases.outcome import result_of
+from router.cases.rechecking import recheck
 from router.cases.records import FollowUp
+from router.cases.returns import require_functions
+from router.cases.rules import cannot_read
 from router.cases.store import HeldCase
 from router.cases.turns import Turns
 from router.results import Change
@@ -45,17 +50,21 @@ class Late:
         return [p.number for p in self.replaces.pages if (name, p.number, p.edition) not in kept]
 
 
-def amend(
+async def amend(
     held: HeldCase,
     documents: Sequence[Document],
     late: Sequence[Late],
     analysts: Collection[Analyst],
+    team: Team,
     by: str | None,
     reason: str,
 ) -> FollowUp:
     """Stages the late documents and the record of them. Returns the turn that is to read them."""
+    if cannot_read(held.journal, team):
+        await recheck(held, team, by, "Its team now reads documents by kind.")
+    require_functions(held.journal)
     case, journal, turn = held.case, held.journal, Turns(held.journal).last + 1
-    known_as = mask_documents(documents) if case.setup.mask else documents
+    known_as = await asyncio.to_thread(mask_documents, documents) if case.setup.mask else documents
     names = {document.name: known.name for document, known in zip(documents, known_as, strict=True)}
     outdated = (
         Place(document=names[each.replaces.name], page=number)

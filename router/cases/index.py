@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import ValidationError
 from sqlalchemy import func, select
 
-from analysts.findings import Check, Finding
+from analysts.findings import Finding
 from analysts.findings.names import named_in, same_name, surname
 from personas import naming
 from router.cases.records import Case
@@ -100,7 +100,7 @@ def _columns(case: Case, result: Result | None, renamed: str | None = None) -> d
     signed = result.sign_off if result else None
     still_open = [check for check in (result.checks if result else ()) if check.is_open]
     stage = _stage(case.status)
-    if stage == "to_review" and _awaits_documents(result, still_open):
+    if stage == "to_review" and _awaits_documents(result):
         stage = "waiting"
     return {
         "status": case.status,
@@ -116,10 +116,10 @@ def _columns(case: Case, result: Result | None, renamed: str | None = None) -> d
     }
 
 
-def _awaits_documents(result: Result | None, still_open: list[Check]) -> bool:
+def _awaits_documents(result: Result | None) -> bool:
     """A case that fell short, asks a question or lacks its second signer needs a person first."""
     is_idle = result and not (result.problems or result.questions or result.first_approval)
-    return bool(is_idle) and any(check.ask for check in still_open)
+    return bool(is_idle) and any(check.ask for check in (result.conditions if result else ()))
 
 
 def _stage(status: str) -> Stage:

@@ -31,7 +31,7 @@ W = TypeVar("W", bound=Work)
 def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     turns, reports = Turns(journal), _standing(journal.all(Report), journal)
     answers = [report for report in reports if report.parent is None]
-    work = [answer for answer in answers if answer.position.turn in turns.work]
+    work = [answer for turn in turns.work if (answer := turns.answer(turn))]
     latest = work[-1] if work else Report(key=FIRST.key, analyst=case.team)
     first = work[0] if work else latest
     done = [each for answer in work for each in _delegations(answer, reports)]

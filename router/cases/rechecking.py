@@ -40,12 +40,16 @@ class Recheck(Value):
         return [change for change in self.changes if change.kind != "policy"]
 
 
+def due_for(case: Case, journal: Journal, team: Team) -> list[tuple[Rules, Rules]]:
+    if team.name != case.team:
+        raise InputError(f"{case.id} belongs to the team {case.team}, not to {team.name}.")
+    return outdated(journal, team)
+
+
 async def recheck(held: HeldCase, team: Team, by: str | None, reason: str) -> Result | None:
     """Stages the change, and gives the result that it leads to. None if there is no change."""
     case, documents = held.case, []
-    if team.name != case.team:
-        raise InputError(f"{case.id} belongs to the team {case.team}, not to {team.name}.")
-    if not (due := outdated(held.journal, team)):
+    if not (due := due_for(case, held.journal, team)):
         return None
     if any(_kinds_differ(old, new) for old, new in due):
         documents = await held.documents()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from analysts.casework import Question
 from analysts.journal import Journal
@@ -10,8 +9,6 @@ from analysts.position import Position
 from analysts.reading.gathered import Found, Packet, Recorded
 from router.cases.acts import DEEDS, Changed, Rechecked, Waived
 from router.cases.records import FollowUp, Recommended, Report, Returns, Reviewed, Rules
-from router.results import Result
-from threads.errors import ConflictError
 
 _CHANGES = (
     *DEEDS,
@@ -47,54 +44,31 @@ class Turns:
     def is_question(self, turn: int) -> bool:
         return (asked := self.get(turn)) is not None and asked.purpose == "question"
 
+    def is_late(self, turn: int) -> bool:
+        """Whether it reads late documents."""
+        return (asked := self.get(turn)) is not None and asked.purpose == "documents"
+
     @property
     def work(self) -> list[int]:
         """The turns that count towards the result: the last reading of documents, and any since."""
-        since = (
-            int(each.key) for each in self.journal.all(FollowUp) if each.purpose == "documents"
-        )
-        turns = range(max(since, default=0), self.last + 1)
+        turns = range(max(filter(self.is_late, range(self.last + 1)), default=0), self.last + 1)
         return [turn for turn in turns if not self.is_question(turn)]
 
     @property
-    def open_question(self) -> FollowUp | None:
-        """The last turn, if it is a question that has no whole answer and was not given up."""
+    def unanswered(self) -> FollowUp | None:
+        """The last turn, if it has no whole answer and was not given up."""
         answer = self.answer(self.last)
         is_over = answer and (answer.whole or answer.status == "interrupted")
-        return self.get(self.last) if self.is_question(self.last) and not is_over else None
+        return None if is_over else self.get(self.last)
+
+    @property
+    def open_question(self) -> FollowUp | None:
+        return self.unanswered if self.is_question(self.last) else None
 
     @property
     def reports(self) -> list[Report]:
         """Without those that questions drew."""
         return [r for r in self.journal.all(Report) if not self.is_question(r.position.turn)]
-
-    def purpose_of_a_message(
-        self, result: Result, *, is_group: bool
-    ) -> Literal["question", "work"]:
-        """Until an analyst has taken the case and it has an answer, a message is work on it."""
-        first, latest = self.answer(self.work[0]), self.answer(self.work[-1])
-        is_answered = first and first.status in ("completed", "incomplete", "declined")
-        if result.status == "cancelled" or not (is_answered or is_group):
-            raise ConflictError(
-                f"{result.case_id} has no answer to follow up yet. Resume or answer it first."
-            )
-        is_taken = first and (
-            first.status != "declined"
-            or any(r.parent and r.status == "completed" for r in self.reports)
-        )
-        is_whole = latest and (latest.whole or (latest is first and is_answered))
-        is_settled = result.sign_off or result.first_approval or (is_taken and is_whole)
-        return "question" if is_settled and result.status != "running" else "work"
-
-    def repeats(self, message: str) -> bool:
-        """Whether this is the last message over again, unanswered, with nothing changed since."""
-        asked, answer = self.get(self.last), self.answer(self.last)
-        if not asked or asked.purpose == "documents" or asked.text != message:
-            return False
-        is_over = answer and (answer.whole or answer.status == "interrupted")
-        return not is_over and self.journal.last_at(Reviewed, Waived, *DEEDS) < self.journal.at(
-            asked
-        )
 
     def interrupted(self) -> list[Report]:
         """The work that is still open, as it stands once something else has come between."""
@@ -108,6 +82,12 @@ class Turns:
             paths[report.key] = (*paths.get(report.parent, ()), report.analyst)
             if paths[report.key] == path:
                 yield report
+
+    def read_until(self, path: tuple[str, ...], turn: int) -> int:
+        """In a turn for late documents: the edition up to which a persona has read all, or -1."""
+        earlier = self.at(path) if self.is_late(turn) else ()
+        done = (report.position.turn for report in earlier if report.status == "completed")
+        return max((each for each in done if each < turn), default=-1)
 
     def corrected_at(self, before: int) -> int:
         """Where, before this point, the journal last had values or policy changed by a person."""

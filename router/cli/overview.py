@@ -56,7 +56,8 @@ def print_conditions(conditions: Sequence[Check]) -> None:
     """By what to ask for, with the id that `waive` takes."""
     by_ask: dict[str, list[Check]] = {}
     for check in conditions:
-        by_ask.setdefault(check.ask or check.reason, []).append(check)
+        told = check.reason if check.status == "failed" else "Settle what leaves these unknown."
+        by_ask.setdefault(check.ask or told, []).append(check)
     for number, (ask, checks) in enumerate(by_ask.items(), 1):
         heading(f"{number}. {ask}")
         rows = (

@@ -24,6 +24,8 @@ def print_result(result: Result, cases: Cases, *, skip: int | None = None) -> No
         _print_packet(cases.file(result.case_id, threads=False), result)
         return
     reports = result.delegations[skip:]
+    if skip is None and any(change.kind == "document" for change in result.changes):
+        reports = list({each.analyst: each for each in reports}.values())  # Each one's latest.
     _print_reports(reports)
     if not any(result.answer == report.answer for report in reports):
         _print_answer(result)

@@ -79,7 +79,8 @@ def originals(finding: Finding) -> Iterator[Finding]:
 def asked_for(result: Result) -> list[str]:
     """Each thing once, with whom or what it is for."""
     whose: dict[str, dict[str, None]] = {}
-    for check in (check for check in result.conditions if check.ask):
+    failed = (c for c in result.checks if c.status == "failed" and not (c.waiver or c.is_condition))
+    for check in (check for check in (*result.conditions, *failed) if check.ask):
         whose.setdefault(check.ask or "", {}).update({check.whose: None} if check.whose else {})
     return [ask + f" ({few([*names], ', ')})" * bool(names) for ask, names in whose.items()]
 

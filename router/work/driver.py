@@ -15,10 +15,10 @@ from analysts.output import Shape
 from analysts.position import Position
 from analysts.tools.context import Pause
 from personas.team import Persona
-from router.cases.acts import Amended, Resumed
+from router.cases.acts import Amended
 from router.cases.amending import note_changes
 from router.cases.cancelling import CancelRequestedError, heeding_requests, stop
-from router.cases.history import history_of
+from router.cases.going_on import turn_for
 from router.cases.outcome import as_reply
 from router.cases.records import Case, FollowUp
 from router.cases.store import HeldCase
@@ -104,36 +104,9 @@ class Driver:
         return result if is_work else as_reply(result, held.journal)
 
     async def ask(self, held: HeldCase, message: str) -> Result:
-        turns = Turns(held.journal)
-        purpose = turns.purpose_of_a_message(
-            held.result, is_group=self.staff.team.entry.flow == "group"
-        )
-        is_repeat = turns.repeats(message)
-        if purpose == "work":
-            self.take_up(held, is_new_work=not is_repeat)
-        else:
-            self.move_here(held)
-            fell_short = is_repeat and held.result.follow_ups[-1].problems
-            held.case = held.case.but(attempt=held.case.attempt + bool(fell_short))
-        asked = FollowUp(key=str(turns.last + 1), purpose=purpose, text=message)
-        return await self.drive(held, asked=None if is_repeat else asked)
-
-    def take_up(self, held: HeldCase, by: str | None = None, *, is_new_work: bool = False) -> None:
-        """Stage that work on the case itself goes on."""
         self.move_here(held)
-        case, journal, turns = held.case, held.journal, Turns(held.journal)
-        has_more = any(
-            not report.whole for report in turns.reports if report.position.turn in turns.work
-        )
-        if not is_new_work and (
-            case.status == "cancelled" or (has_more and history_of(journal).standing)
-        ):
-            journal.stage(Resumed(key=str(journal.length), by=by))
-        journal.stage(
-            *(each for each in turns.interrupted() if turns.is_question(each.position.turn))
-        )
-        is_retry = case.status in ("failed", "incomplete")
-        held.case = case.but(status="running", attempt=case.attempt + is_retry)
+        asked = turn_for(held, message, is_group=self.staff.team.entry.flow == "group")
+        return await self.drive(held, asked=asked)
 
     def move_here(self, held: HeldCase) -> None:
         """Stage this router's model and budget as the case's, if it may go on with them."""

@@ -79,9 +79,7 @@ class Job(Dialogue):
 
     @property
     def is_late(self) -> bool:
-        """Whether it serves a late document."""
-        asked = Turns(self.case.journal).get(self.position.turn)
-        return asked is not None and asked.purpose == "documents"
+        return Turns(self.case.journal).is_late(self.position.turn)
 
     @property
     def only_answers(self) -> bool:
@@ -91,10 +89,7 @@ class Job(Dialogue):
 
     @cached_property
     def read_until(self) -> int:
-        """For a late document: the edition up to which it has read every page, or -1."""
-        earlier = Turns(self.case.journal).at(self.path) if self.is_late else ()
-        turns = (report.position.turn for report in earlier if report.status == "completed")
-        return max((turn for turn in turns if turn < self.position.turn), default=-1)
+        return Turns(self.case.journal).read_until(self.path, self.position.turn)
 
     @property
     def documents(self) -> Sequence[Document]:
