@@ -1,5 +1,6 @@
 """What is said to one analyst on one thread, and what it answers."""
 
+import fnmatch
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
@@ -15,7 +16,7 @@ from analysts.journal import Entry, Work
 from analysts.loop import CORRECTIONS, Answer, Calls, Loop
 from analysts.output import Shape
 from analysts.position import Position
-from analysts.toolbox import Toolbox
+from analysts.toolbox import Toolbox, ToolOutput
 from analysts.tools.context import State
 from analysts.tools.declaration import Tool
 from personas.team import Persona
@@ -40,10 +41,11 @@ class Aside(Work):
 
 
 class Unused(Entry):
-    """The `must_use` tools that one answer lacked. A resumed case has later outputs too."""
+    """The tools and files that one answer lacked. A resumed case has later outputs too."""
 
     kind: ClassVar[str] = "unused"
     tools: tuple[str, ...]
+    files: tuple[str, ...] = ()
 
 
 @dataclass
@@ -134,13 +136,13 @@ class Dialogue:
         return answer.text
 
     async def insist_on_tools(self, answer: str) -> str:
-        """The answer, once each `must_use` tool has been used. Each attempt allows one reminder."""
+        """The answer, once `must_use` and `must_write` are met. Each attempt has one reminder."""
         reminders = 0
         while unused := await self._unused_tools():
             if reminders > self.case.attempt:
-                raise Shortfall(f"It answered without a result from {unused}.", partial=answer)
+                raise Shortfall(f"It answered without {unused}.", partial=answer)
             reminders += 1
-            asked = await self.ask(prompts.MUST_USE.format(tools=unused), options=MUST_CALL)
+            asked = await self.ask(prompts.MUST_USE.format(lacking=unused), options=MUST_CALL)
             answer = await self.insist(asked)
         return answer
 
@@ -187,6 +189,11 @@ class Dialogue:
     def state(self) -> State:
         return SharedState(self.case.journal)
 
+    @property
+    def tools_used(self) -> set[str]:
+        """The tools that have given anyone on the case a result, other than an error."""
+        return {output.tool for output in self.case.journal.all(ToolOutput) if not output.failed}
+
     def emit(self, type: EventType, text: str = "") -> None:
         if self.case.watcher:
             self.case.watcher(Event(type, text, self.path, self.key))
@@ -195,14 +202,22 @@ class Dialogue:
         return self.position.below(digest(*request)).key
 
     async def _unused_tools(self) -> str:
-        if not (wanted := self.persona.must_use):
+        """What its work still lacks, in words."""
+        persona = self.persona
+        if not (persona.must_use or persona.must_write):
             return ""
         journal, key = self.case.journal, self._key_for(self._after)
         if not (unused := journal.get(Unused, key)):
-            used = self._toolbox(()).used()
-            unused = Unused(key=key, tools=tuple(name for name in wanted if name not in used))
+            toolbox = self._toolbox(())
+            used, written = toolbox.used(), [name.lower() for name in toolbox.written()]
+            tools = (any_of for any_of in persona.must_use if used.isdisjoint(any_of.split(" or ")))
+            files = (
+                glob for glob in persona.must_write if not fnmatch.filter(written, glob.lower())
+            )
+            unused = Unused(key=key, tools=tuple(tools), files=tuple(files))
             await journal.put(unused)
-        return ", ".join(unused.tools)
+        results = [prompts.RESULT_FROM.format(tools=", ".join(unused.tools))] * bool(unused.tools)
+        return " and ".join([*results, *(prompts.FILE_LIKE.format(name=n) for n in unused.files)])
 
     def _toolbox(self, tools: Sequence[Tool]) -> Toolbox:
         return Toolbox(self.case, self.path[-1], self.thread_id, tools, self.analyst.knowledge)

@@ -10,7 +10,7 @@ from threads.errors import DamagedError
 from threads.records import Value
 from threads.store import schema
 from threads.store.database import Lease
-from threads.store.rows import Row, Transaction
+from threads.store.rows import Row, Transaction, get_blob, put_blobs
 
 
 class Entry(Value):
@@ -79,6 +79,14 @@ class Journal:
         return max(
             (at for kind in kinds for at in self._at.get(kind.kind, {}).values()), default=-1
         )
+
+    async def put_blobs(self, *contents: bytes) -> None:
+        """Keep bytes that an entry will refer to by their SHA-256."""
+        if contents:
+            await self._lease.write(lambda tx: put_blobs(tx, self._case_id, *contents))
+
+    async def blob(self, sha256: str) -> bytes:
+        return await self._lease.database.read(lambda tx: get_blob(tx, self._case_id, sha256))
 
     async def put(self, *entries: Entry) -> None:
         """Returns once the entries are durable."""

@@ -27,7 +27,9 @@ REPORT_FROM_FINDINGS = (
 
 TRY_AGAIN = "Your last answer did not come through whole. Please give it again."
 EMPTY_ANSWER = "Your answer was empty. Please write it now."
-MUST_USE = "Your work needs a result from {tools}. Get it now, and then give your answer again."
+MUST_USE = "Your work needs {lacking}. Get it now, and then give your answer again."
+RESULT_FROM = "a result from {tools}"
+FILE_LIKE = "a saved file named {name}"
 AS_JSON = "Now give the result as JSON, in the required format."
 BAD_JSON = "That does not fit the required format ({fault}). Send the corrected JSON alone."
 

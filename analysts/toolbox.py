@@ -8,10 +8,11 @@ from typing import ClassVar
 from analysts import prompts
 from analysts.casework import Casework, Question, SharedState, Shortfall
 from analysts.documents import Document
-from analysts.journal import Entry
+from analysts.journal import Entry, Journal
 from analysts.together import together
-from analysts.tools.context import Pause, ToolContext, ToolError
+from analysts.tools.context import Files, Pause, ToolContext, ToolError
 from analysts.tools.declaration import Tool
+from analysts.tools.files import File
 from threads.attempts import span
 from threads.errors import OUT_OF_TIME, StoreError, log, whereabouts
 from threads.records import ToolCall, digest, encodable
@@ -28,6 +29,18 @@ class ToolOutput(Entry):
     tool: str = ""
     text: str
     failed: bool = False
+
+
+class Made(Entry):
+    """Stored with its call's output, so a call that runs again finds the files as they were."""
+
+    kind: ClassVar[str] = "made"
+    file: File
+
+
+def files_in(journal: Journal) -> dict[str, File]:
+    """The case's files by name, each as it was last written."""
+    return {made.file.name: made.file for made in journal.all(Made)}
 
 
 @dataclass(frozen=True)
@@ -49,28 +62,43 @@ class Toolbox:
         if tool is None:
             valid = ", ".join(tool.spec.name for tool in self.tools) or "none"
             return self._error(call, prompts.UNKNOWN_TOOL.format(name=call.name, valid=valid))
+        journal = self.case.journal
         if tool.repeatable:
-            return await self._run(tool, call, run_id)
+            return await self._run(tool, call, run_id, Files())
         key = f"{self.thread_id}/{call.id}"
-        if stored := self.case.journal.get(ToolOutput, key):
+        if stored := journal.get(ToolOutput, key):
             self.failed.update([call.id] * stored.failed)
             return stored.text
+        files = Files(files_in(journal), lambda file: journal.blob(file.sha256))
         try:
             async with asyncio.timeout_at(self.case.deadline):
-                text = await self._refusal(tool, call) or await self._run(tool, call, run_id)
+                text = await self._refusal(tool, call) or await self._run(tool, call, run_id, files)
         except TimeoutError:
             raise Shortfall(OUT_OF_TIME) from None
         if len(text) > LONGEST_OUTPUT:
             text = self._error(call, prompts.TOO_LONG.format(limit=LONGEST_OUTPUT))
         text = self.case.masked(encodable(text))
         failed = call.id in self.failed
-        await self.case.journal.put(ToolOutput(key=key, tool=call.name, text=text, failed=failed))
+        written = {} if failed else files.written
+        made = [
+            Made(key=f"{key}/{name}", file=File.of(name, data, self.persona, call.name))
+            for name, data in written.items()
+        ]
+        await journal.put_blobs(*written.values())
+        await journal.put(ToolOutput(key=key, tool=call.name, text=text, failed=failed), *made)
         return text
 
     def used(self) -> set[str]:
         """The tools that have given an output on this thread, other than an error."""
         outputs = self.case.journal.all(ToolOutput)
         return {o.tool for o in outputs if o.key.startswith(f"{self.thread_id}/") and not o.failed}
+
+    def written(self) -> set[str]:
+        """The names of the files that tools have written on this thread, other than empty ones."""
+        own = (
+            m.file for m in self.case.journal.all(Made) if m.key.startswith(f"{self.thread_id}/")
+        )
+        return {file.name for file in own if file.size}
 
     async def _refusal(self, tool: Tool, call: ToolCall) -> str | None:
         if not tool.needs_approval:
@@ -81,11 +109,11 @@ class Toolbox:
         )
         return None if asked.approved else prompts.NOT_APPROVED.format(answer=asked.answer)
 
-    async def _run(self, tool: Tool, call: ToolCall, run_id: str) -> str:
+    async def _run(self, tool: Tool, call: ToolCall, run_id: str, files: Files) -> str:
         about = {"gen_ai.tool.name": call.name, "gen_ai.tool.call.id": call.id}
         try:
             with span("execute_tool", call.name, about):
-                return await tool.run(self._context(call, run_id), call.arguments)
+                return await tool.run(self._context(call, run_id, files), call.arguments)
         except ToolError as error:
             message = str(error)
         except (Pause, Shortfall, StoreError):
@@ -102,7 +130,7 @@ class Toolbox:
         self.failed.add(call.id)
         return prompts.TOOL_ERROR.format(message=message)
 
-    def _context(self, call: ToolCall, run_id: str) -> ToolContext:
+    def _context(self, call: ToolCall, run_id: str, files: Files) -> ToolContext:
         async def ask_user(question: str) -> str:
             key = self._key(call, question)
             asked = Question(key=key, type="question", persona=self.persona, text=question)
@@ -120,6 +148,8 @@ class Toolbox:
             run_id=run_id,
             call_id=call.id,
             objects=self.case.objects,
+            files=files,
+            masked=self.case.masked,
         )
 
     def _key(self, call: ToolCall, question: str = "") -> str:

@@ -73,11 +73,14 @@ class Keys(Value):
     context: Annotated[Literal["full", "documents", "task"], _ANY_CASE] = "full"
     examples: Texts = ()
     example_files: Names = ()
+    counterexamples: Texts = ()
+    counterexample_files: Names = ()
     may_decline: bool = False
     vision: bool = False
 
     tools: Names = ()
     must_use: Names = ()
+    must_write: Names = ()
     mcp: dict[str, McpServer] = Field(default_factory=dict)
     knowledge: Names = ()
     output: str | None = None

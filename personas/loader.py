@@ -119,10 +119,13 @@ class _Loader:
             if name not in known.tools:
                 hint = choices(name, known.tools)
                 yield matter.fault(("tools", index), f"Unknown tool `{name}`. {hint}")
-        for index, name in enumerate(persona.must_use):
-            if name not in persona.tools and not persona.mcp:
-                message = f"`{name}` is not among its `tools`. {choices(name, persona.tools)}"
-                yield matter.fault(("must_use", index), message)
+        for index, any_of in enumerate(persona.must_use):
+            for name in any_of.split(" or "):
+                if name not in persona.tools and not persona.mcp:
+                    message = f"`{name}` is not among its `tools`. {choices(name, persona.tools)}"
+                    yield matter.fault(("must_use", index), message)
+        if persona.must_write and not persona.tools:
+            yield matter.fault(("must_write",), "It has no `tools` with which to write a file.")
         if persona.flow not in known.flows:
             hint = choices(persona.flow.lower(), known.flows)
             yield matter.fault(("flow",), f"Unknown flow `{persona.flow}`. {hint}")
@@ -131,7 +134,9 @@ class _Loader:
             yield matter.fault(("output",), f"{message} {choices(persona.output, known.outputs)}")
 
     def _gather_files(self, persona: Persona) -> Iterator[str]:
-        found: dict[str, list[Path]] = {"example_files": [], "knowledge": []}
+        found: dict[str, list[Path]] = {
+            key: [] for key in ("example_files", "counterexample_files", "knowledge")
+        }
         for key, files in found.items():
             for index, pattern in enumerate(getattr(persona, key)):
                 if not (matches := matching_files(persona.team.folder, pattern)):
@@ -140,6 +145,12 @@ class _Loader:
                 files += matches
         texts = (*persona.examples, *map(front_matter.read_text, found["example_files"]))
         persona.example_texts.extend(text for text in texts if text.strip())
+        unfit = map(front_matter.read_text, found["counterexample_files"])
+        persona.counterexample_texts.extend((*persona.counterexamples, *unfit))
+        if persona.counterexample_texts and not self._listed[persona]:
+            key = "counterexamples" if persona.counterexamples else "counterexample_files"
+            message = f"`{key}` is for a router: it shows what fits none of its `analysts`."
+            yield persona.matter.fault((key,), message)
         persona.knowledge_files.extend(dict.fromkeys(found["knowledge"]))
 
     def _analyst(self, team: Team, written: str) -> tuple[str, Persona]:

@@ -38,6 +38,7 @@ class Persona(Keys):
     """By the name that it calls each. A team used as an analyst goes by the team's name."""
     example_texts: list[str] = Field(default_factory=list)
     """Its `examples`, and the text of its `example_files`."""
+    counterexample_texts: list[str] = Field(default_factory=list)
     knowledge_files: list[Path] = Field(default_factory=list)
 
     @classmethod

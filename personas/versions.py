@@ -24,7 +24,7 @@ def team_version(team: Team) -> str:
         (
             persona.id,
             persona.version,
-            persona.example_texts,
+            [*persona.example_texts, *persona.counterexample_texts],
             [*map(_sha256, persona.knowledge_files)],
         )
         for persona in team.entry.walk()

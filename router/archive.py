@@ -10,6 +10,8 @@ from analysts.documents import Document
 from analysts.documents.masking import mask_documents
 from analysts.findings import Correction
 from analysts.journal import Journal
+from analysts.toolbox import files_in
+from analysts.tools import files
 from personas.team import Team
 from router.blocking import blocking
 from router.cases import store
@@ -27,11 +29,11 @@ from router.cases.records import Case
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
 from router.cases.turns import Turns
-from router.export import CaseFile, Format, render
+from router.export import CaseFile, Format, made, render
 from router.results import Decision, Result
 from router.work.code import load_with_code
 from threads.connection import open_service
-from threads.errors import ConflictError, DamagedError, InputError
+from threads.errors import ConflictError, DamagedError, InputError, NotFoundError
 from threads.providers.models import Models
 from threads.service import CaseThreads, Service
 from threads.store import rows
@@ -58,9 +60,27 @@ class Cases(Listing):
     async def export_async(
         self, case: str, format: Format = "markdown", *, revision: int | None = None
     ) -> str:
-        return await asyncio.to_thread(
-            render, await self.file_async(case, revision=revision), format
-        )
+        file = await self.file_async(case, revision=revision)
+        held = made.exported(file.result.files) if format == "html" else ()
+        contents = {each.name: await self._content(file.result.case_id, each) for each in held}
+        return await asyncio.to_thread(render, file, format, contents)
+
+    async def read_async(self, case: str, name: str) -> bytes:
+        """The bytes of one of `result.files`."""
+        record, journal, _ = await self._look(case)
+        if not (file := files_in(journal).get(name)):
+            raise NotFoundError("file", name[:300])
+        return await self._content(record.id, file)
+
+    async def save_async(
+        self, case: str, folder: str | Path, *, revision: int | None = None
+    ) -> list[Path]:
+        """Write out the files that the case's tools made. Nothing in the folder is replaced."""
+        result, paths = await self.get_async(case, revision=revision), []
+        for file in result.files:
+            data = await self._content(result.case_id, file)
+            paths.append(await asyncio.to_thread(files.save, Path(folder), file.name, data))
+        return paths
 
     async def record_async(self, case: str) -> Case:
         """What was asked, and the setup and persona versions that it ran with."""
@@ -251,6 +271,8 @@ class Cases(Listing):
     get = blocking(get_async)
     file = blocking(file_async)
     export = blocking(export_async)
+    read = blocking(read_async)
+    save = blocking(save_async)
     record = blocking(record_async)
     documents = blocking(documents_async)
     threads = blocking(threads_async)
@@ -279,6 +301,9 @@ class Cases(Listing):
             return record, journal, bool(is_busy) and is_held(self._database, tx, record.id)
 
         return await self._database.read(work)
+
+    async def _content(self, case_id: str, file: files.File) -> bytes:
+        return await self._database.read(lambda tx: rows.get_blob(tx, case_id, file.sha256))
 
     async def _transcripts(self, case: Case, journal: Journal) -> Sequence[Transcript]:
         service = self._service(case)

@@ -7,6 +7,8 @@ from pydantic import Field, JsonValue, computed_field
 from analysts.casework import Question
 from analysts.findings import Check, Figure, Finding, Record
 from analysts.findings.instances import UnknownValueError, kind_of, output_as, record_as, values_as
+from analysts.tools.files import File
+from analysts.tools.queries import Query
 from personas.errors import choices
 from threads.errors import InputError
 from threads.prices import dollars
@@ -50,7 +52,7 @@ class RunnerUp(Value):
 class Choice(Value):
     """How a router chose. The confidence is that of the examples, in the analyst it chose."""
 
-    method: Literal["examples", "model", "all", "in_order"]
+    method: Literal["examples", "model", "all", "in_order", "name"]
     confidence: float | None = None
     runners_up: tuple[RunnerUp, ...] = ()
 
@@ -186,6 +188,10 @@ class Result(Value):
     """The persona whose answer this is."""
     models: list[str]
     documents: list[Source]
+    files: list[File] = Field(default_factory=list)
+    """What its tools made. `Cases.read` and `Cases.save` give the bytes."""
+    queries: list[Query] = Field(default_factory=list)
+    """The SQL that its tools ran, with the rows."""
     usage: Usage
     usage_by_analyst: dict[str, Usage] = Field(default_factory=dict)
     """Each persona's own calls, without those of its analysts. Empty until its work has stopped."""

@@ -15,6 +15,7 @@ SETTINGS = (
     "CONTEXT_WINDOW",
     "TIMEOUT",
     "PRICES",
+    "SANDBOX",
     "WEBHOOK_URL",
     "WEBHOOK_SECRET",
     "LEASE_SECONDS",
@@ -26,6 +27,7 @@ def isolated(monkeypatch, tmp_path):
     """No test sees the user's keys or data, or sits out a backoff."""
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OLLAMA_HOST", "BRAVE_API_KEY"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("IMAGES_BASE_URL", raising=False)
     for name in SETTINGS:
         monkeypatch.delenv(f"ROUTEDESK_{name}", raising=False)
     monkeypatch.setenv("ROUTEDESK_DATABASE", str(tmp_path / "default" / "routedesk.db"))

@@ -166,20 +166,32 @@ class Passage(Value):
 
 
 class Citation(Value):
-    """The characters of a message that cite a file."""
+    """The characters of a message that cite a file, or that give the path of one that code made."""
 
     file_id: str
     start: int
     end: int
+    kind: Literal["file_citation", "file_path"] = "file_citation"
+    quote: str = ""
+    """The passage that is cited."""
+
+
+class Output(Value):
+    """A file that code made."""
+
+    file_id: str
+    name: str
+    is_picture: bool = False
 
 
 class ToolUse(Value):
-    """What a hosted tool did for one call: the query or the code, and any passages found."""
+    """What a hosted tool did for one call: the query or the code, and what came of it."""
 
     call_id: str
     tool: HostedTool
     input: str
     passages: tuple[Passage, ...] = ()
+    outputs: tuple[Output, ...] = ()
 
 
 class OutputFormat(Value):
@@ -279,6 +291,8 @@ class Message(Record, Draft):
     incomplete_reason: IncompleteReason | None = None
     attachments: tuple[Attachment, ...] = ()
     citations: tuple[Citation, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    """What its run's code made. They are apart from `content`, so no model is sent them."""
 
 
 class Failure(Value):

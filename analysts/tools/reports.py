@@ -2,13 +2,12 @@
 
 import asyncio
 import hashlib
-import itertools
-import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import tool
+from analysts.tools.files import create, named, numbered
 from analysts.tools.links import unknown_links
 from analysts.tools.output import clip
 from threads.drafts import draft_of
@@ -58,6 +57,7 @@ async def write_report(context: ToolContext, title: str, markdown: str) -> str:
     except OSError as error:
         raise ToolError(f"The report could not be saved: {error.strerror}.") from None
 
+    context.files.write(path.name, content)
     flag = f"flag:report:{path.name}"
     if warning or state.get(flag):
         await state.set(flag, warning and clip(f"{path.name}: {warning}"))
@@ -71,21 +71,8 @@ def _digest(content: bytes) -> str:
 def _save(folder: Path, title: str, content: bytes, ours: Collection[str]) -> Path:
     """Uses the first name that is free, or that holds an unedited version of this report."""
     folder.mkdir(parents=True, exist_ok=True)
-    stem = "-".join(["report", *re.findall(r"\w+", title.lower())])[:60].rstrip("-")
-    numbers = itertools.count(2)
-    path = folder / f"{stem}.md"
-    while not (_create(path, content) or _replace(path, content, ours)):
-        path = folder / f"{stem}-{next(numbers)}.md"
-    return path
-
-
-def _create(path: Path, content: bytes) -> bool:
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        return False
-    return True
+    paths = (folder / name for name in numbered(named("report", title, ".md")))
+    return next(path for path in paths if create(path, content) or _replace(path, content, ours))
 
 
 def _replace(path: Path, content: bytes, ours: Collection[str]) -> bool:

@@ -1,5 +1,6 @@
 """Tools that answer questions from a database or a spreadsheet, and can change neither."""
 
+import asyncio
 import csv
 import io
 import os
@@ -15,11 +16,13 @@ from sqlalchemy.types import NullType
 from analysts.documents import limits
 from analysts.documents.formats import XLSX, reading
 from analysts.documents.model import Document
-from analysts.tools import databases, spreadsheets
+from analysts.tools import charts, databases, spreadsheets
 from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.databases import MAX_ROWS, ReadOnlyDatabase, Rows
 from analysts.tools.declaration import tool
+from analysts.tools.files import free_name, named
 from analysts.tools.output import MAX_OUTPUT, clip
+from analysts.tools.queries import Query
 from threads.errors import InputError
 
 _Source = tuple[AbstractContextManager[ReadOnlyDatabase], Sequence[str]]
@@ -79,14 +82,44 @@ def check_query(context: ToolContext, query: str) -> str:
 
 
 @tool(check=_check)
-def run_query(context: ToolContext, query: str) -> str:
+async def run_query(context: ToolContext, query: str) -> str:
     """Run a read-only query and get up to 200 rows. Count and sum in SQL.
 
     Args:
         query: One SELECT statement.
     """
+    ran, told = await asyncio.to_thread(_run, context, query)
+    await ran.keep(context)
+    return told
+
+
+@tool(check=_check)
+async def chart_query(context: ToolContext, query: str, kind: charts.Kind, title: str) -> str:
+    """Draw a query's rows as a chart, if the user asks for one.
+
+    Args:
+        query: One SELECT statement: a column of labels, then one or more columns of numbers.
+        title: What the chart shows.
+    """
+    ran, told = await asyncio.to_thread(_run, context, query)
+    picture = await asyncio.to_thread(charts.draw, ran, kind, title)
+    name = free_name(named("chart", title, ".png"), context.files.names())
+    context.files.write(name, picture)
+    await ran.keep(context)
+    return f"Saved the chart as {name}. Its rows:\n{told}"
+
+
+def _run(context: ToolContext, query: str) -> tuple[Query, str]:
+    """The query with its rows, and what the model is told of them."""
     with _opened(context) as (database, notes):
-        return _table(database.select(_bare(query))) + notes
+        found = database.select(sql := _bare(query))
+    # As one table, since a column's heading may be all that marks an account number.
+    table = io.StringIO()
+    csv.writer(table).writerows([found.columns, *found.rows[:MAX_ROWS]])
+    columns, *rows = csv.reader(io.StringIO(context.masked(table.getvalue())))
+    is_cut = len(found.rows) > MAX_ROWS
+    ran = Query(sql=context.masked(sql), columns=columns, rows=rows, is_cut=is_cut)
+    return ran, _table(found) + notes
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from analysts.findings.waivers import waived
 from analysts.journal import Journal, Work
 from analysts.position import FIRST
 from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
+from analysts.toolbox import files_in
+from analysts.tools.queries import QUERY, Query
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
 from router.cases.acts import Amended, Cancelled, Rechecked, Reopened, Resumed, Waived
@@ -110,6 +112,12 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         entry=latest.analyst,
         models=list(case.models),
         documents=list(case.documents),
+        files=list(files_in(journal).values()),
+        queries=[
+            Query.model_validate(each.value)
+            for each in journal.all(Stated)
+            if each.key.startswith(QUERY)
+        ],
         usage=case.usage,
         usage_by_analyst={} if running else case.usage_by_analyst,
         revision=turns.revision,

@@ -1,6 +1,7 @@
 """The commands about stored cases: `cases`, `show` and `delete`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import get_args
 
 import click
@@ -12,10 +13,11 @@ from router.cases.search import BATCH_KEY
 from router.cases.transcript import Transcript
 from router.cli import options, screen
 from router.cli.audit import log_act
+from router.cli.made import print_made
 from router.cli.overview import print_records
 from router.cli.plain import printable
 from router.cli.results import print_assessment, print_verdict
-from router.export import FORMATS, CaseFile, Format, render
+from router.export import FORMATS, CaseFile, Format
 from router.export.addresses import records_called
 from router.results import Status
 from threads.errors import InputError, NotFoundError
@@ -90,6 +92,7 @@ def rename(case: str, name: str, database: str | None) -> None:
     metavar="NAME",
     help="List one record, such as pay_stub[2], or all of a kind. Repeat it for more.",
 )
+@click.option("--save", metavar="FOLDER", help="Write out the files that its tools made.")
 @click.option("--revision", type=int, help="As it was then, under the policy of that time.")
 @options.as_json
 @options.database
@@ -98,6 +101,7 @@ def show(
     format: Format | None,
     records: bool,
     names: tuple[str, ...],
+    save: str | None,
     revision: int | None,
     as_json: bool,
     database: str | None,
@@ -107,16 +111,24 @@ def show(
         raise click.UsageError("Give --format or --json, not both.")
     if format and (records or names):
         raise click.UsageError("An export holds every record. Give --format or --records.")
+    if save is not None and (format or records or names):
+        raise click.UsageError("--save writes the files that tools made. Give it alone.")
     archive = Cases(database)
     try:
-        file = archive.file(case, threads=not (as_json or records or names), revision=revision)
+        file = archive.file(
+            case, threads=not (as_json or records or names or format or save), revision=revision
+        )
     except NotFoundError:
         if gone := archive.deletions(case):
             raise InputError(f"On {screen.when(gone[0].at)}, {gone[0].display}") from None
         raise
+    if save is not None:
+        paths = archive.save(case, save, revision=revision)
+        screen.json(paths) if as_json else _print_saved(paths)
+        return
     if format:
         log_act("exported", file.result.case_id, detail=format)
-        click.echo(printable(render(file, format)).encode(), nl=False)
+        click.echo(printable(archive.export(case, format, revision=revision)).encode(), nl=False)
         return
     result = file.result
     if records or names:
@@ -129,6 +141,7 @@ def show(
         return
     for transcript in file.threads:
         _print_thread(transcript)
+    print_made(result)
     print_assessment(result, file.own_findings)
     _print_history(file)
     print_verdict(result)
@@ -172,6 +185,13 @@ def _print_history(file: CaseFile) -> None:
         )
         screen.table(("When", "On revision", "What"), rows, right=(1,), whole=(0,))
         screen.say()
+
+
+def _print_saved(paths: list[Path]) -> None:
+    for path in paths:
+        screen.say(f"Saved {path}")
+    if not paths:
+        screen.note("This case's tools made no files.")
 
 
 def _about(case: CaseSummary) -> str:

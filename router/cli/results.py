@@ -7,6 +7,7 @@ from rich.text import Text
 from analysts.findings import Check, Figure, Finding
 from analysts.findings.model import few
 from router.archive import Cases
+from router.cli.made import print_made
 from router.cli.overview import print_changes, print_overview
 from router.cli.screen import say, status, table, text
 from router.export import CaseFile
@@ -29,6 +30,7 @@ def print_result(result: Result, cases: Cases, *, skip: int | None = None) -> No
     _print_reports(reports)
     if not any(result.answer == report.answer for report in reports):
         _print_answer(result)
+    print_made(result)
     if skip is None:
         print_assessment(result, result.findings)
         print_verdict(result)
@@ -43,6 +45,7 @@ def _print_packet(file: CaseFile, result: Result) -> None:
     _print_findings(file.own_findings)
     if not file.is_by_code or result.answer != file.result.answer:
         _print_answer(result)
+    print_made(result)
     print_changes(result.changes)
     if result.recommendation:
         say(text("Recommendation: ", "bold"), result.recommendation)

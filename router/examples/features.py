@@ -21,7 +21,13 @@ _EXCERPT_CHARACTERS = 4_000
 _SPELLING_BUCKETS = 2048
 _WORD = re.compile(r"[^\W\d_]+")
 _LAST_SYLLABLE = re.compile(r"[aeiouy]+[^aeiouy]*(e[sd]?|ing|er)?$")
+_VOWELS = re.compile(r"[aeiouy]+")
+_SILENT_ENDING = re.compile(r"(?<=[^aeiouyltd])e[sd]$|(?<=[^aeiouyl])e$|(?<=[aeiouy]l)e$")
 _ECHO_LINES = 3
+_VERSE_LINES = 4
+_FULLY_RHYMED = 0.6
+"""A ballad rhymes only every other line."""
+_STANZAS = (1, 2, 3, 4, 6)
 
 # English spells one sound in many ways. These bring the common word endings together, in order.
 _SOUNDS = [
@@ -107,7 +113,7 @@ def measure(text: str) -> list[float]:
         math.log(len(lines)),
         math.log(usual),
         fmean(min(abs(length / usual - 1), 1) for length in lengths) * 3,
-        _echoes(lines),
+        _verse(lines),
         _share(not row for row in rows),
         _share(line[0].isupper() for line in lines),
         _share(line[-1].isalnum() for line in lines),
@@ -121,6 +127,27 @@ def measure(text: str) -> list[float]:
 
 def _share(flags: Iterable[bool]) -> float:
     return fmean(list(flags) or [0])
+
+
+def _verse(lines: list[str]) -> float:
+    """Rhyme and metre as one measure: each is guessed from spelling, and is often wrong alone."""
+    if len(lines) < _VERSE_LINES:
+        return 0
+    return (min(_echoes(lines) / _FULLY_RHYMED, 1) + _metre(lines)) / 2
+
+
+def _metre(lines: list[str]) -> float:
+    """The share of lines within a syllable of the line at their place in the next stanza."""
+    counts = [sum(map(_syllables, _WORD.findall(line.lower().replace("'", "")))) for line in lines]
+    return max(
+        _share(abs(one - other) <= 1 for one, other in zip(counts, counts[step:], strict=False))
+        for step in _STANZAS
+        if 2 * step <= len(counts)
+    )
+
+
+def _syllables(word: str) -> int:
+    return max(len(_VOWELS.findall(_SILENT_ENDING.sub("", word))), 1)
 
 
 def _echoes(lines: list[str]) -> float:

@@ -50,6 +50,9 @@ class Ridge(NamedTuple):
     """Already multiplied by the temperature."""
     usual_likeness: Array
     """The median cosine between an example and the row nearest to it in meaning."""
+    everyday: Array
+    counterexamples: Array
+    """The meaning of texts that are no candidate's. They take no part in the regression."""
 
     def predict(self, text: Features) -> tuple[Array, Array]:
         """For one text, each candidate's probability, and each row's cosine with it in meaning."""
@@ -61,7 +64,14 @@ class Ridge(NamedTuple):
         return np.exp(_log_softmax(np.einsum("i,ij->j", kernel, self.coefficients))), likeness
 
 
-def fit(rows: Features, labels: Labels, is_example: Mask, *, legible: bool) -> Ridge:
+def nearest(rows: Array, text: Features) -> float:
+    """The text's highest cosine with any of these meanings."""
+    return float(np.einsum("ij,j->i", rows, text.meaning[0]).max(initial=-1))
+
+
+def fit(
+    rows: Features, labels: Labels, is_example: Mask, others: tuple[Array, Array], *, legible: bool
+) -> Ridge:
     """`labels` numbers each row's candidate from 0. Rows that are not `legible` go by spelling."""
     scale = _shape_scale(rows.shape[is_example], labels[is_example])
     shape = rows.shape * scale
@@ -75,7 +85,7 @@ def fit(rows: Features, labels: Labels, is_example: Mask, *, legible: bool) -> R
     coefficients, _ = _solve(_mix(kernels, weights), labels, is_example)
     np.fill_diagonal(likeness, 0)
     usual = np.median(likeness[is_example].max(axis=1)) if is_example.any() else 1.0
-    return Ridge(*rows, is_example, scale, weights, coefficients, np.array(usual))
+    return Ridge(*rows, is_example, scale, weights, coefficients, np.array(usual), *others)
 
 
 def _kernels(likeness: Array, spelling: Array, distance: Array, shaped: Mask) -> list[Array]:

@@ -17,6 +17,8 @@ from threads.store.rows import Transaction
 
 CHARACTERS_A_TOKEN = 4
 MAX_NAME = 512
+MADE = "assistants_output"
+"""The purpose of a file that code made."""
 
 
 class Library:
@@ -25,7 +27,7 @@ class Library:
 
     async def add(self, name: str, data: bytes, purpose: str, seconds: int | None) -> File:
         """Keep any file. Whether it can be read shows only once something needs its text."""
-        if not data:
+        if not data and purpose != MADE:
             raise InputError("The file is empty.")
         if len(name) > MAX_NAME:
             raise InputError(f"The file's name is longer than {MAX_NAME} characters.")

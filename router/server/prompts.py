@@ -9,13 +9,8 @@ SEARCH_ADVICE = (
 PASSAGE = "【{label}†source】 From {name}:\n{text}"
 NOTHING_FOUND = "No passage was found."
 
-CODE = (
-    "Run Python in a sandbox, and get what it prints. Nothing is kept between calls. You can "
-    "import csv, json, re, math, decimal, statistics, datetime, collections and itertools. There "
-    "is no network, numpy, pandas or matplotlib, and files that you write are not returned."
-)
-CODE_FILES = " Read the text of the user's files with open(name). Their names: {names}."
+CODE = " Link each file that the user should have, as [NAME](sandbox:/mnt/data/NAME)."
+CODE_FILES = " The files there now: {names}."
 CODE_SOURCE = "The program."
-NOTHING_PRINTED = "The code ran and printed nothing. Use print() to see a value."
 
 BAD_ARGUMENTS = 'The arguments must be a JSON object with a string named "{name}".'

@@ -113,6 +113,8 @@ class _Telling:
             annotations = (views.annotation(citation, text) for citation in message.citations)
             yield from self._text(Delta(rest, message.id, step.id), annotations)
         self._sent = []
+        for index, picture in enumerate(views.pictures(message), 1):
+            yield _delta("thread.message", message.id, content=[{"index": index, **picture}])
         yield f"thread.message.{message.status}", views.message(message)
         yield f"thread.run.step.{step.status}", views.step(step)
 

@@ -4,20 +4,24 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 
 from pydantic_core import from_json
 
+from analysts.tools import sandbox
+from analysts.tools.files import MAX_BYTES, MAX_FILES, PICTURES
 from analysts.tools.output import clip
-from analysts.tools.sandbox import file_text, run_python
 from router.server import prompts
-from router.server.library import Library
+from router.server.library import MADE, Library
+from threads.engine.serving import latest_outputs
 from threads.errors import InputError
 from threads.hosting import files, stored
 from threads.hosting.records import Entry, File
 from threads.providers.models import estimate_tokens
 from threads.records import (
     HostedTool,
+    Output,
     Passage,
     Profile,
     Resources,
@@ -27,7 +31,7 @@ from threads.records import (
     ToolUse,
 )
 from threads.store.database import Database
-from threads.store.rows import Transaction
+from threads.store.rows import Transaction, steps
 
 DEFAULT_RESULTS = 20
 MAX_SEARCH_TOKENS = 16_000
@@ -40,6 +44,8 @@ class _Holdings:
     """What the run and its thread give to the tools, less anything that was deleted."""
 
     code_files: list[File]
+    made: dict[str, File]
+    """What code has made on the thread, by name."""
     store_ids: list[str]
 
     def entries(self, tx: Transaction) -> list[Entry]:
@@ -56,7 +62,7 @@ class Tools:
             held = _holdings(tx, run)
             newest = held.entries(tx)[-_NAMES_SHOWN:]
             searched = [file.name for e in newest for file in stored.files.find(tx, id=e.id)]
-            return searched, list(_by_name(held.code_files))
+            return searched, [*_by_name(held.code_files), *list(held.made)[-_NAMES_SHOWN:]]
 
         searched, opened = await self.database.read(names)
         profile, kinds = run.profile, {tool.kind for tool in run.profile.hosted}
@@ -66,7 +72,8 @@ class Tools:
             specs.append(_spec("file_search", about, prompts.SEARCH_QUERY))
             instructions.append(prompts.SEARCH_ADVICE)
         if "code_interpreter" in kinds:
-            about = prompts.CODE + (prompts.CODE_FILES.format(names=opened) if opened else "")
+            about = await asyncio.to_thread(sandbox.description) + prompts.CODE
+            about += prompts.CODE_FILES.format(names=opened) if opened else ""
             specs.append(_spec("code_interpreter", about, prompts.CODE_SOURCE))
         return profile.but(tools=tuple(specs), instructions="\n\n".join(filter(None, instructions)))
 
@@ -78,7 +85,8 @@ class Tools:
             return prompts.BAD_ARGUMENTS.format(name=_ARGUMENT[tool.kind]), use
         held = await self.database.read(lambda tx: _holdings(tx, run))
         if tool.kind == "code_interpreter":
-            return await self._run_code(text, held), use
+            logs, outputs = await self._run_code(text, held)
+            return logs, use.but(outputs=outputs)
         found = await self._search(text, tool, held)
         passages = tuple(_fitted(found, number, min(room, MAX_SEARCH_TOKENS)))
         shown = (
@@ -100,17 +108,29 @@ class Tools:
         limit = tool.max_results or DEFAULT_RESULTS
         return await self.library.search([query], entries, limit, tool.least_score)
 
-    async def _run_code(self, code: str, held: _Holdings) -> str:
-        """Each file is there by its name and, as programs were told at OpenAI, by its id."""
-        texts, problems = {}, []
+    async def _run_code(self, code: str, held: _Holdings) -> tuple[str, tuple[Output, ...]]:
+        """Each upload is there by its name and, as programs were told at OpenAI, by its id."""
+        given: dict[str, bytes] = {}
         for name, file in _by_name(held.code_files).items():
-            try:
-                document, *_ = await self.library.documents(file.id)
-                texts[name] = texts[file.id] = file_text(document)
-            except InputError as error:
-                problems.append(str(error))
-        execution = await run_python(code, texts)
-        return "\n".join([*problems, execution.logs or prompts.NOTHING_PRINTED])
+            forms = await self._forms(file)
+            given |= {each + tail: data for each in (name, file.id) for tail, data in forms.items()}
+        for name, file in held.made.items():
+            given[name] = await self.database.read(partial(files.content, file_id=file.id))
+        ran = await sandbox.run_python(code, given)
+        outputs = []
+        for name, data in ran.files.items():
+            file = await self.library.add(f"/mnt/data/{name}", data, MADE, None)
+            is_picture = file.media_type in PICTURES
+            outputs.append(Output(file_id=file.id, name=name, is_picture=is_picture))
+        return ran.logs, tuple(outputs)
+
+    async def _forms(self, file: File) -> dict[str, bytes]:
+        """The file and any text beside it, by what follows its name."""
+        try:
+            document, *_ = await self.library.documents(file.id)
+        except InputError:
+            return {"": await self.database.read(partial(files.content, file_id=file.id))}
+        return sandbox.files_of([document.but(name="")])
 
 
 def _holdings(tx: Transaction, run: Run) -> _Holdings:
@@ -121,8 +141,21 @@ def _holdings(tx: Transaction, run: Run) -> _Holdings:
     store_ids = dict.fromkeys(id for resources in both for id in resources.store_ids or ())
     return _Holdings(
         [file for id in file_ids for file in stored.files.find(tx, id=id)],
+        _made(tx, run),
         [id for id in store_ids if stored.stores.find(tx, id=id)],
     )
+
+
+def _made(tx: Transaction, run: Run) -> dict[str, File]:
+    """The newest files that fit the limits of a case, oldest first."""
+    uses = [use for step in steps(tx, thread_id=run.thread_id) for use in step.uses]
+    outputs = list(latest_outputs(uses).values())[-MAX_FILES:]
+    found = [
+        (each.name, file) for each in outputs for file in stored.files.find(tx, id=each.file_id)
+    ]
+    while sum(file.size for _, file in found) > MAX_BYTES:
+        del found[0]
+    return dict(found)
 
 
 def _by_name(held: Sequence[File]) -> dict[str, File]:

@@ -8,6 +8,7 @@ from threads.hosting.stored import Page
 from threads.records import (
     ACTIVE,
     Assistant,
+    Attachment,
     Citation,
     HostedTool,
     Message,
@@ -61,6 +62,7 @@ def thread(record: Thread) -> Json:
 
 def message(record: Message) -> Json:
     reason = record.incomplete_reason
+    made = (Attachment(file_id=o.file_id, tools=("code_interpreter",)) for o in record.outputs)
     return {
         **head("thread.message", record),
         "thread_id": record.thread_id,
@@ -70,22 +72,28 @@ def message(record: Message) -> Json:
         "status": record.status,
         "incomplete_details": reason and {"reason": reason},
         **_ends(record.status, record.created_at, "completed", "incomplete"),
-        "content": [_part(part, record.citations) for part in record.content],
+        "content": [*(_part(part, record.citations) for part in record.content), *pictures(record)],
         "attachments": [
             {"file_id": attached.file_id, "tools": [{"type": kind} for kind in attached.tools]}
-            for attached in record.attachments
+            for attached in (*record.attachments, *made)
         ],
         "metadata": record.metadata,
     }
 
 
+def pictures(record: Message) -> list[Json]:
+    """They follow the text, which many programs take to be a message's first part."""
+    ids = (output.file_id for output in record.outputs if output.is_picture)
+    return [{"type": "image_file", "image_file": {"file_id": id}} for id in ids]
+
+
 def annotation(citation: Citation, text: str) -> Json:
     return {
-        "type": "file_citation",
+        "type": citation.kind,
         "text": text[citation.start : citation.end],
         "start_index": citation.start,
         "end_index": citation.end,
-        "file_citation": {"file_id": citation.file_id},
+        citation.kind: {"file_id": citation.file_id},
     }
 
 
@@ -152,7 +160,10 @@ def _function(call: ToolCall, **more: object) -> Json:
 
 
 def _use(use: ToolUse, output: str | None, with_content: bool) -> Json:
-    details: Json = {"input": use.input, "outputs": [{"type": "logs", "logs": output}]}
+    images = (
+        {"type": "image", "image": {"file_id": o.file_id}} for o in use.outputs if o.is_picture
+    )
+    details: Json = {"input": use.input, "outputs": [{"type": "logs", "logs": output}, *images]}
     if use.tool.kind == "file_search":
         results = [
             passage.model_dump(include={"file_id", "file_name", "score"})

@@ -47,6 +47,7 @@ LATE = (
 AS_BEFORE = "This analyst worked on the case before, or reads what was added."
 BY_EXAMPLES = "The input is most like this analyst's examples."
 BY_RULE = "This team sends every case to each of its analysts."
+BY_NAME = "The user asked for this analyst."
 IN_ORDER = "This analyst is next in the team's order."
 
 YOUR_TURN = "It is your turn, {analyst}. Add your own view, and answer the others where you differ."

@@ -208,6 +208,7 @@ def _need_of_a_model(persona: Persona) -> str | None:
         "has no `records` for code to read": not (persona.records or persona.analysts),
         "gives a typed `output`": persona.output,
         "must call its `must_use` tools": persona.must_use,
+        "must write a file": persona.must_write,
         "looks at images": persona.vision,
     }
     return next((need for need, holds in needs.items() if holds), None)
@@ -229,5 +230,6 @@ def check_team(source: str | Path) -> Team:
 def fit_classifier(router: Persona) -> Classifier:
     analysts = router.analysts.items()
     return Classifier.fit(
-        [Candidate(name, each.description, each.pooled_examples) for name, each in analysts]
+        [Candidate(name, each.description, each.pooled_examples) for name, each in analysts],
+        router.counterexample_texts,
     )

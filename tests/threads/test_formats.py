@@ -32,7 +32,7 @@ def test_a_finished_case_keeps_its_threads(old):
     keys = [
         case.key
         for case in cases.list()
-        if case.key not in ("packet", "functions", "living", "pair")
+        if case.key not in ("files", "packet", "functions", "living", "pair")
     ]
     assert keys == ["loan", "waiting", "interrupted", "finished"]
     result = cases.get("finished")
@@ -115,6 +115,12 @@ def test_a_case_keeps_its_late_documents_waivers_and_policies(old):
 def test_a_first_approval_still_waits_for_its_second(old):
     assert Cases(old).get("pair").status == "needs_review"
     assert Cases(old).sign_off("pair", "approved", by="Another").sign_off.after == "Reviewer"
+
+
+@pytest.mark.parametrize("old", range(7, FORMAT + 1), indirect=True)
+def test_the_files_that_tools_made_and_the_queries_that_they_ran_are_kept(old):
+    assert Cases(old).read("files", "note.txt") == b"A frog."
+    assert Cases(old).get("files").queries[0].rows == [["3"]]
 
 
 def test_opening_a_database_marks_it_with_the_current_format(old):

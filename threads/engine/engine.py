@@ -13,7 +13,7 @@ from opentelemetry.trace import SpanKind
 from threads.attempts import retried, span
 from threads.engine import lifecycle
 from threads.engine.lifecycle import History
-from threads.engine.serving import MAX_USES, Halt, HostedTools, SentText, citations
+from threads.engine.serving import MAX_USES, Halt, HostedTools, SentText, annotated
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
 from threads.prices import Prices
@@ -295,7 +295,7 @@ class _Call:
         if reply.text or not calls:
             message = run.message(self.message_id, reply.text)
             if past.uses:
-                message = message.but(citations=citations(reply.text, past.uses))
+                message = annotated(message, past.uses, 0 if calls else past.own_uses)
             if not whole:
                 message = message.but(status="incomplete", incomplete_reason=_WHY.get(reply.finish))
             step = run.step(self.step_id, message_id=message.id, **({} if calls else last))

@@ -2,10 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Protocol
+from urllib.parse import quote
 
 from threads.errors import ServiceError
 from threads.events import Delta
@@ -14,6 +15,7 @@ from threads.records import (
     Citation,
     IncompleteReason,
     Message,
+    Output,
     Profile,
     Run,
     RunStatus,
@@ -46,14 +48,33 @@ class HostedTools(Protocol):
         """Answer a call in about `room` tokens at most. `number` counts the thread's uses."""
 
 
-def citations(text: str, uses: Sequence[ToolUse]) -> tuple[Citation, ...]:
+def annotated(message: Message, uses: Sequence[ToolUse], own: int) -> Message:
+    """With its references to files, and the files that the last `own` of these uses made."""
+    outputs = tuple(latest_outputs(uses[len(uses) - own :]).values())
+    found = [*_citations(message.text, uses), *_paths(message.text, latest_outputs(uses))]
+    return message.but(citations=tuple(sorted(found, key=lambda c: c.start)), outputs=outputs)
+
+
+def latest_outputs(uses: Sequence[ToolUse]) -> dict[str, Output]:
+    return {output.name: output for use in uses for output in use.outputs}
+
+
+def _citations(text: str, uses: Sequence[ToolUse]) -> Iterator[Citation]:
     """Where the text cites a passage that a search really returned."""
-    files = {passage.label: passage.file_id for use in uses for passage in use.passages}
-    return tuple(
-        Citation(file_id=files[marker[1]], start=marker.start(), end=marker.end())
-        for marker in _MARKER.finditer(text)
-        if marker[1] in files
-    )
+    passages = {passage.label: passage for use in uses for passage in use.passages}
+    for marker in _MARKER.finditer(text):
+        if cited := passages.get(marker[1]):
+            start, end = marker.span()
+            yield Citation(file_id=cited.file_id, start=start, end=end, quote=cited.text)
+
+
+def _paths(text: str, outputs: Mapping[str, Output]) -> Iterator[Citation]:
+    """Where the text gives the path of a file that code really made."""
+    files = {form: each.file_id for name, each in outputs.items() for form in (quote(name), name)}
+    names = "|".join(map(re.escape, sorted(files, key=len, reverse=True)))
+    for path in re.finditer(rf"(?:sandbox:)?/mnt/data/({names})(?![.-]?[\w/])", text):
+        if file_id := files.get(path[1]):
+            yield Citation(file_id=file_id, start=path.start(), end=path.end(), kind="file_path")
 
 
 class Halt:

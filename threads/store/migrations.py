@@ -46,12 +46,18 @@ def _allow_second_signers(tx: Transaction) -> None:
     schema.listings_by_stage.create(tx.connection, checkfirst=True)
 
 
+def _keep_made_files(tx: Transaction) -> None:
+    """Journal entries and blobs for the files that tools make, and keys for them in messages and
+    steps, each with a default. So no row changes."""
+
+
 MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (
     _allow_records,
     _add_accounts_and_listings,
     _add_webhook_and_costs,
     _let_cases_live_on,
     _allow_second_signers,
+    _keep_made_files,
 )
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 

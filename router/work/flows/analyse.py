@@ -26,10 +26,11 @@ def _may_decline(job: Job) -> bool:
 def _is_left_to_code(job: Job) -> bool:
     """With `summary: false`, records are the whole report, unless something more is asked for."""
     persona = job.persona
+    owes = persona.must_use or persona.must_write
     has_no_news = job.read_until >= 0 and not (job.reading.documents or job.reading.fields)
-    if has_no_news and job.kinds and not (job.is_entry or job.analyst.output or persona.must_use):
+    if has_no_news and job.kinds and not (job.is_entry or job.analyst.output or owes):
         return True
-    is_asked = job.has_goal or job.reading.fields or job.analyst.output or persona.must_use
+    is_asked = job.has_goal or job.reading.fields or job.analyst.output or owes
     return not job.analyst.has_model or bool(job.kinds and not (persona.summary or is_asked))
 
 

@@ -16,20 +16,29 @@ from router.examples import Classifier
 from router.results import Choice, RunnerUp
 from router.work import prompts
 from router.work.delegation import NO_FIT, PREFIX, Dispatcher
+from router.work.flows.wishes import Wishes, wishes_in
 from router.work.job import Declined, Job
 
 SHORTLIST = 8
 MOST_TOOLS = 128
 REMINDERS = 2
 UNLIKE_ALL = "The input is unlike the examples of every analyst."
+NONE_WANTED = "The user has turned down every analyst."
 
 
 async def route(job: Job, classifier: Classifier | None = None) -> str:
     dispatcher, routing = Dispatcher(job), job.persona.routing
     names = list(job.persona.analysts)
-    if job.is_entry and job.follows_up:
+    is_question = job.is_entry and job.follows_up
+    to_all = routing == "all" or not job.analyst.has_model
+    wishes = Wishes() if job.is_late or (to_all and not is_question) else _wishes(job)
+    if wishes.wanted:
+        job.choice = Choice(method="name")
+        sent = await together(dispatcher.send(name, prompts.BY_NAME) for name in wishes.wanted)
+        return await dispatcher.sum_up([report for reports in sent for report in reports])
+    if is_question:
         return await _follow_up(job, dispatcher, classifier)
-    if routing == "all" or not job.analyst.has_model:
+    if to_all:
         job.choice = Choice(method="all")
         sent = await together(dispatcher.send(name, prompts.BY_RULE) for name in names)
         return await dispatcher.sum_up([report for reports in sent for report in reports])
@@ -37,16 +46,20 @@ async def route(job: Job, classifier: Classifier | None = None) -> str:
         sent = await together(dispatcher.send(name, prompts.AS_BEFORE) for name in engaged)
         others = names if routing in ("auto", "model") and len(names) <= SHORTLIST else ()
         return await dispatcher.sum_up([r for reports in sent for r in reports], may_call=others)
+    if not (names := [name for name in names if name not in wishes.unwanted]):
+        raise Declined(NONE_WANTED)
     if routing == "in_order":
         job.choice = Choice(method="in_order")
         return await dispatcher.sum_up(await dispatcher.send(names[0], prompts.IN_ORDER))
 
     ranked = await _rank(job, classifier)
-    shortlist = [name for name, _ in ranked.scores] if ranked else names
+    likeliest = [name for name, _ in ranked.scores] if ranked else []
+    shortlist = [name for name in likeliest if name in names] or names
     if ranked and not ranked.fits:
         job.choice = _choice("examples", ranked, None)
         raise Declined(UNLIKE_ALL)
-    if ranked and (ranked.confident or routing == "examples"):
+    is_sure = ranked and ranked.confident and shortlist[0] == likeliest[0] and not wishes.is_unclear
+    if ranked and (is_sure or routing == "examples"):
         job.choice = _choice("examples", ranked, shortlist[0])
         reports = await dispatcher.send(shortlist[0], prompts.BY_EXAMPLES)
         return await dispatcher.sum_up(reports, may_call=shortlist if routing == "auto" else ())
@@ -54,6 +67,13 @@ async def route(job: Job, classifier: Classifier | None = None) -> str:
         return await _let_model_choose(job, dispatcher, shortlist)
     finally:
         job.choice = _choice("model", ranked, next((r.analyst for r in job.delegations), None))
+
+
+def _wishes(job: Job) -> Wishes:
+    """From the user's own goal or message. A task that a model worded may echo a document."""
+    asked = Turns(job.case.journal).answer(job.position.turn)
+    is_users = asked and asked.task != prompts.DEFAULT_TASK
+    return wishes_in(asked.task, job.persona) if asked and is_users else Wishes()
 
 
 async def _rank(job: Job, classifier: Classifier | None) -> Ranked | None:

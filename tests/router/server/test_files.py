@@ -12,6 +12,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from router.server.library import Library
 from tests.router.server.serving import LOOK, answers, until
+from tests.sandboxes import choose, picture
 from threads.hosting import stored
 from threads.store import schema
 from threads.testing import ScriptedModel, call
@@ -208,3 +209,39 @@ def test_an_uploaded_image_reaches_the_model_and_other_files_are_refused(serve):
         show(upload(api, "a.png", b"Words."))
     api.sdk.files.delete(file_id)
     assert api.runs.create_and_poll(**ids).status == "completed"
+
+
+def test_files_that_code_makes_come_back_as_the_protocol_says_and_stay_on_the_thread(
+    serve, monkeypatch
+):
+    choose("bubblewrap", monkeypatch)
+    turn = (
+        "from PIL import Image\nImage.open('a.png').rotate(90, expand=True).save('b c.png')\n"
+        "print(len(open('odd.bin', 'rb').read()), file=open('n.txt', 'w'))"
+    )
+    said = "See [it](sandbox:/mnt/data/b%20c.png), /mnt/data/n.txt.bak and /mnt/data/n.txt."
+    again = call("code_interpreter", code="print(open('n.txt').read().strip())")
+    api = serve(call("code_interpreter", code=turn), said, again, "Still /mnt/data/n.txt")
+    ids = api.ids(tools=[CODE])
+    attach(api, ids, upload(api, "a.png", picture(4, 2)), CODE)
+    attach(api, ids, upload(api, "odd.bin", b"\0\1\2"), CODE)
+    with api.runs.stream(**ids) as stream:
+        (streamed,) = stream.get_final_messages()
+        ran = stream.get_final_run_steps()[0].step_details.tool_calls[0].code_interpreter
+
+    for message in (streamed, api.messages.list(ids["thread_id"]).data[0]):
+        text, image = message.content
+        paths = {each.text: each.file_path.file_id for each in text.text.annotations}
+        assert list(paths) == ["sandbox:/mnt/data/b%20c.png", "/mnt/data/n.txt"]
+        picture_id, text_id = paths.values()
+        assert image.image_file.file_id == ran.outputs[1].image.file_id == picture_id
+    assert [each.file_id for each in message.attachments] == [picture_id, text_id]
+    assert Image.open(io.BytesIO(api.sdk.files.content(picture_id).content)).size == (2, 4)
+    file = api.sdk.files.retrieve(text_id)
+    assert (file.filename, file.purpose) == ("/mnt/data/n.txt", "assistants_output")
+
+    api.sdk.files.delete(picture_id)
+    assert api.runs.create_and_poll(**ids).status == "completed"
+    assert api.model.requests[-1].turns[-1].calls[0].output == "3"
+    (later,) = (last := api.messages.list(ids["thread_id"]).data[0]).content
+    assert (later.text.annotations[0].file_path.file_id, last.attachments) == (text_id, [])

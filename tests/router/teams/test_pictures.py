@@ -90,7 +90,9 @@ def test_the_detective_searches_wikipedia_for_what_the_describer_saw(play, photo
 @pytest.mark.parametrize("provider", ["openai", "chat"])
 def test_the_picture_reaches_each_hosted_provider_in_its_own_form(photo, hosted, provider):
     route = hosted(provider, "An iron tower.")
-    assert Router.load("photo", model=f"{provider}:m").analyze(photo).status == "completed"
+    result = Router.load("photo", model=f"{provider}:m").analyze(photo)
+    assert result.delegations[0].status == "completed"
+    assert result.status == "incomplete" and "without a result from wikipedia" in result.problems[0]
     turns = sent(route, 0)["input" if provider == "openai" else "messages"]
     parts = [p for turn in turns if isinstance(turn["content"], list) for p in turn["content"]]
     (image,) = (part for part in parts if "image_url" in part)

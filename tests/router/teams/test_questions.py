@@ -58,6 +58,10 @@ def test_the_sample_is_answered_from_its_csv_file(play):
     router, model = play("sql", SQL)
     result = router.analyze(router.team.sample())
     assert (result.status, result.answer) == ("completed", "mug,18")
+    (query,) = result.queries
+    assert query.sql.startswith("SELECT product, sum(") and query.rows[0] == ["mug", "18"]
+    assert "| mug | 18 |" in router.cases.export(result.case_id)
+    assert "<td>mug</td><td>18</td>" in router.cases.export(result.case_id, "html")
     assert "Which product sold the most" in seen(model.asked_of("junior")[0])
 
 

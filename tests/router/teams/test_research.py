@@ -123,3 +123,17 @@ def test_a_missing_key_is_reported_before_any_call(team):
     with pytest.raises(InputError, match="BRAVE_API_KEY"):
         router.analyze(text="Heat pumps")
     assert not model.requests
+
+
+@pytest.mark.parametrize(
+    "tool", [None, call("store_plan", title="A", plan="B"), call("list_plans")]
+)
+@pytest.mark.httpx2(assert_all_called=False)
+def test_research_that_never_searched_is_not_completed(team, brave, tool):
+    def hasty(request):
+        return tool if tool and not outputs(request) else "Nothing is needed."
+
+    router, _ = team(planner=hasty)
+    result = router.analyze(router.team.sample())
+    assert (result.status, brave.call_count) == ("incomplete", 0)
+    assert re.search("without a result from ask_user|no search terms", result.problems[0])

@@ -15,7 +15,7 @@ from tests.router.desk.scripted import PACKET
 from tests.router.packets import STATEMENT, lenders, packet, stub
 from tests.router.python.test_functions import team as functions_team
 from tests.serving import serving
-from tests.teams import POEM, cast, delegate, desk
+from tests.teams import POEM, cast, delegate, desk, write_team
 from threads.store.migrations import FORMAT
 from threads.testing import ScriptedModel, call
 
@@ -79,7 +79,14 @@ def fill(database, folder):
     own = Router.load(functions_team(folder / "own"), model="none", database=database)
     own.analyze(packet(), case="functions")
 
-    with serving(ScriptedModel("Hello."), database) as (url, key):
+    write = "open('note.txt', 'w').write('A frog.')"
+    coder = write_team(folder / "coder", solo="tools: [python, run_query]")
+    lines = [call("python", code=write), call("run_query", query="SELECT * FROM n"), "Done."]
+    coding = Router.load(coder, model=cast(solo=lines), database=database)
+    coding.analyze(("n.csv", b"n\n3\n"), case="files")
+
+    said = ("Hello.", call("code_interpreter", code=write), "See sandbox:/mnt/data/note.txt.")
+    with serving(ScriptedModel(*said), database) as (url, key):
         client = OpenAI(base_url=url, api_key=key)
         file = client.files.create(file=("pond.txt", POEM.encode()), purpose="assistants")
         store = client.vector_stores.create(name="ponds")
@@ -87,6 +94,8 @@ def fill(database, folder):
         thread = client.beta.threads.create(messages=[{"role": "user", "content": "Hi."}])
         greeter = client.beta.assistants.create(model="m", name="greeter", description=thread.id)
         client.beta.threads.runs.create_and_poll(thread_id=thread.id, assistant_id=greeter.id)
+        coded = {"assistant_id": greeter.id, "tools": [{"type": "code_interpreter"}]}
+        client.beta.threads.create_and_run_poll(**coded)
 
 
 if __name__ == "__main__":

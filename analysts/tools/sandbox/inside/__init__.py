@@ -1,0 +1,1 @@
+"""What runs inside bubblewrap, where nothing else of routedesk can be imported."""
