@@ -151,7 +151,7 @@ class Listing:
         return await self._ask(lambda now: now.summary(case))
 
     async def next_async(self, wanted: CaseFilter, *, after: str) -> CaseSummary | None:
-        """The next case to review down the queue or, from its end, the first. Never `after`."""
+        """The next case that awaits a person or, from the end, the first. Never `after`."""
         return await self._ask(lambda now: now.next(wanted, after))
 
     async def totals_async(self, wanted: CaseFilter | None = None) -> Totals:
@@ -234,8 +234,8 @@ class _Snapshot:
 
     def next(self, wanted: CaseFilter, after: str) -> CaseSummary | None:
         seq, here = listings.c.seq, store.find_row(self.tx, after)["seq"]
-        to_review = wanted.but(stage="waiting" if wanted.stage == "waiting" else "to_review")
-        found = self.summaries(to_review, 2, 0, seq >= here)
+        due = wanted.but(awaiting=True, stage=wanted.stage if wanted.stage in AWAITING else None)
+        found = self.summaries(due, 2, 0, seq >= here)
         return next((each for each in found if each.id != self.summary(after).id), None)
 
     def queue(self, wanted: CaseFilter, page: int, me: str) -> Queue:

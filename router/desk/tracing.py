@@ -1,5 +1,6 @@
 """Leads from a figure or a check to the values on the pages that it rests on."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from urllib.parse import quote, urlencode
@@ -79,6 +80,22 @@ class Trace:
         address, finding = chosen
         nth = next(n for n, each in enumerate(self.values[address], 1) if each is finding)
         return f"/findings/{quote(address)}/{nth}"
+
+    def mentioned(self, message: str) -> str:
+        """The path of the first value, record or page that a message names, if any."""
+        records = {record.name for record in self._result.records}
+        for word in re.findall(r"[\w\[\]]+(?:\.[\w\[\]]+)*", message):
+            if (record := word.partition(".")[0]) in records and word not in self.values:
+                return f"/records/{quote(record)}"
+            # A field's bare name may be an ordinary word too.
+            is_meant = "[" in word or message.startswith(f"{word} ") or f" {word}:" in message
+            if is_meant and word in self.values:
+                return self.path((word, self.values[word][0]))
+        for position, source in enumerate(self._result.documents, 1):
+            page = re.search(rf"{re.escape(source.name)}[,:] [Pp]ages? (\d+)", message)
+            if page and 1 <= int(page[1]) <= source.pages:
+                return f"/documents/{position}/pages/{page[1]}"
+        return ""
 
     def _said(self, item: Figure | Check) -> Words:
         """A check of one row begins with that row, whichever of its cells the rule uses."""

@@ -153,10 +153,7 @@ async function settle() {
 }
 
 // Shows what is chosen without leaving the place in the case.
-function workInPlace() {
-  const drafts = new Map();
-  const fields = () => all("#panel :is(input:not([type=hidden]), textarea, select)");
-  const draftOf = (field) => [field.form.getAttribute("action"), field.form.dataset.form, field.name].join(" ");
+function workInPlace(putBack) {
   const address = () => location.pathname + location.search;
   let shown = address();
   let latest = 0;
@@ -179,7 +176,7 @@ function workInPlace() {
     const [picture, next] = [one(".picture img"), page.querySelector(".picture img")];
     if (picture && picture.getAttribute("src") === next?.getAttribute("src")) next.replaceWith(picture);
     one(`#${part}`).replaceWith(page.getElementById(part));
-    for (const field of fields()) field.value = drafts.get(draftOf(field)) ?? field.value;
+    putBack();
     return true;
   }
 
@@ -215,7 +212,6 @@ function workInPlace() {
     event.preventDefault();
     choose(`${event.target.action}?${new URLSearchParams(new FormData(event.target))}`, event.target);
   });
-  addEventListener("input", ({ target }) => fields().includes(target) && drafts.set(draftOf(target), target.value));
   addEventListener("keydown", (event) => event.key === "Escape" && one(".close")?.click());
   addEventListener("popstate", async () => {
     if (address() === shown || !(await load(location.href))) return;
@@ -226,19 +222,29 @@ function workInPlace() {
   settle();
 }
 
-// Saving a form loads the page again. The case stays as it was scrolled and unfolded.
+// Saving one form loads the page again. The case stays as it was scrolled and unfolded, and so
+// does what is typed in its other forms. Returns the function that puts that text back.
 function keepPlace(file) {
-  const { url, scroll, open = [] } = JSON.parse(sessionStorage.getItem("place") ?? "{}");
-  if (url === file.dataset.url) {
-    for (const id of open) document.getElementById(id)?.setAttribute("open", "");
-    file.scrollTop = scroll;
-  }
-  sessionStorage.removeItem("place");
+  const last = JSON.parse(sessionStorage.getItem("place") ?? "{}");
+  const { scroll = 0, open = [], drafts = {} } = last.url === file.dataset.url ? last : {};
+  const fields = () => all("[data-form] :is(input:not([type=hidden], [type=radio]), textarea, select)");
+  const keyOf = (field) => `${field.form.dataset.form} ${field.name}`;
+  const putBack = () => fields().forEach((field) => (field.value = drafts[keyOf(field)] ?? field.value));
+
+  for (const id of open) document.getElementById(id)?.setAttribute("open", "");
+  if (!location.hash) file.scrollTop = scroll;
+  putBack();
+  addEventListener("input", ({ target }) => fields().includes(target) && (drafts[keyOf(target)] = target.value));
   addEventListener("submit", ({ target }) => {
-    if (target.method !== "post" || !target.closest("#pane")) return;
-    const open = all("#file details[open][id]").map(({ id }) => id);
-    sessionStorage.setItem("place", JSON.stringify({ url: file.dataset.url, scroll: file.scrollTop, open }));
+    for (const field of fields()) if (field.form === target) delete drafts[keyOf(field)];
   });
+  addEventListener("pagehide", () => {
+    const open = all("#file details[open][id]").map(({ id }) => id);
+    const place = { url: file.dataset.url, scroll: file.scrollTop, open, drafts };
+    const isLeaving = one("form.account")?.ariaBusy === "true";
+    sessionStorage.setItem("place", JSON.stringify(isLeaving ? {} : place));
+  });
+  return putBack;
 }
 
 // A file that is dropped beside its place must not make the browser leave the page for it.
@@ -246,6 +252,5 @@ for (const type of ["dragover", "drop"]) addEventListener(type, (event) => hasFi
 sendOnce();
 all("[data-live]").forEach(follow);
 all("input[type=file]").forEach(takeFiles);
-all("#pane").forEach(workInPlace);
-all("#file").forEach(keepPlace);
+if (one("#file")) workInPlace(keepPlace(one("#file")));
 (one("#refusal") ?? one("#panel"))?.focus();

@@ -100,7 +100,7 @@ def test_a_processor_finds_a_deposit_on_its_page_and_corrects_it(open_desk, new_
     page.goto(f"{server.url}/new")
     page.locator("[type=file]").set_input_files(TWO_BORROWERS)
     page.get_by_role("button", name="Start the case").click()
-    expect(page.locator("#people")).to_contain_text("Avery Placeholder, Rowan Exemplar")
+    expect(page.locator("#people")).to_contain_text("Avery Placeholder; Rowan Exemplar")
     expect(page.locator("#verdict")).to_contain_text("amount 18,000.00")
     url = page.url
 
@@ -214,6 +214,7 @@ def test_a_ratio_is_followed_to_a_box_and_corrected_by_keyboard_alone(loan):
 
 def test_the_form_and_the_place_stay_while_pages_turn_and_a_value_is_saved(loan):
     _, page = loan
+    page.get_by_label("Reason (needed to reject)").fill("Half a thought")
     page.locator("summary", has_text="Bank statement 2").click()
     expect(page.get_by_role("heading", name="page 14 of 17")).to_be_visible()
     balance = page.locator("#records").get_by_role("link", name="16,971.98")
@@ -237,6 +238,23 @@ def test_the_form_and_the_place_stay_while_pages_turn_and_a_value_is_saved(loan)
     correct(page, "16,971.00")
     expect(page.locator("#panel")).to_contain_text("Saved.")
     expect(page.locator("#records").get_by_role("link", name="16,971.00")).to_be_in_viewport()
+    expect(page.get_by_label("Reason (needed to reject)")).to_have_value("Half a thought")
+
+
+def test_a_correction_that_is_sent_after_the_session_ended_is_kept(loan):
+    server, page = loan
+    page.locator("#conditions").get_by_role("link", name="amount 18,000.00").click()
+    other = page.context.new_page()
+    other.goto(server.url)
+    other.get_by_role("button", name="Sign out").click()
+    expect(other.get_by_label("Key")).to_be_visible()
+    correct(page, "1,800")
+    page.get_by_label("Key").fill(KEY)
+    page.keyboard.press("Enter")
+    expect(page.locator("#panel [role=alert]")).to_contain_text("nothing was saved")
+    assert server.cases.file(server.case).history == []
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#verdict")).to_contain_text("off by 16,200.00")
 
 
 def test_a_change_by_someone_else_is_never_shown_beside_stale_figures(loan):

@@ -262,7 +262,8 @@ def test_a_masked_quote_is_found_on_the_page_as_it_was_sent(open_desk, tmp_path)
 def test_an_unverified_value_stands_out(open_desk, tmp_path, document, says):
     ada = Person(open_desk(auditor((document, "Total 9.00", "9.00")), auditing_team(tmp_path)))
     page = ada.settled(ada.start("audit", text="Total 5.00"))
-    finding = ada.get(page.soup.select_one("a.value.unverified")["href"])
+    finding = ada.get(link := page.soup.select_one("a.value.unverified")["href"])
+    assert page.soup.select_one("#concerns a")["href"] == link
     assert says in finding.text and not finding.soup.mark and finding.form("correct")
 
 
@@ -342,7 +343,7 @@ def test_values_rows_and_records_are_corrected_added_and_removed(lending):
     page = lending.act("/records/bank_statement[1]", "add", **row)
     assert figures(lending.result())["pay"] == "2157"
     assert "off by 5.10" in page.text and "Fee; late" in page.text
-    assert "People: Ada Sample, Bo Sample" in page.text
+    assert "People: Ada Sample; Bo Sample" in page.text
 
 
 def test_a_refused_row_is_shown_again_as_it_was_typed(lending):

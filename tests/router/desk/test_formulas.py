@@ -59,6 +59,10 @@ def test_a_sum_leads_only_to_the_records_that_it_counts():
     file, trace = traced("loans", BUNDLED / "loans" / "samples" / "two_borrowers.pdf")
     behind = trace.behind(trace.figure("available_funds", ""))
     assert [at for at, _ in behind] == [f"bank_statement[{n}].closing_balance" for n in (2, 4)]
+    assert [trace.mentioned(concern) for concern in file.concerns] == [
+        "/records/bank_statement%5B4%5D",
+        "/documents/1/pages/1",
+    ]
     message = "bank_statement[4].transactions[1].amount in two_borrowers.pdf is `5_0` by gross_pay."
     assert worded(message, file) == (
         "Bank statement 4, transaction 1, amount in two_borrowers.pdf is “5_0” by gross pay."

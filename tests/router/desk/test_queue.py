@@ -96,12 +96,13 @@ def test_a_team_shares_out_the_queue(office, monkeypatch):
     assert "With Bo" in ada.send(form, "assign", to="Bo").text
     assert ada.get(f"{short}/next").path == muller
     assert bo.get(f"{short}/next").path == connor
+    assert ada.get(f"{muller}/next").path == short
     assert listed(bo.get("/?view=mine")) == ["O’Connor"]
     assert "No other case here waits for you" in bo.get(f"{connor}/next").text
 
     monkeypatch.setattr(listing, "PAGE_SIZE", 2)
     place = listed(ada.get("/?view=all&search=packet&page=2"))
-    back = ada.get(muller).soup.find("a", string="Back to the queue")["href"]
+    back = ada.get(muller).soup.find("a", title="Back to the queue")["href"]
     assert len(place) == 2 and listed(ada.get(back)) == place
     door = ada.send(ada.get("/"), "/sign-out")
     assert "page 1 of 2" in signed_in(office, "Bo", ada, door).page.text
