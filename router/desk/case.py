@@ -18,7 +18,7 @@ from router.desk.visit import Visit
 from router.desk.wording import called
 from router.export import CaseFile
 from router.export.addresses import values_of
-from router.results import Change
+from router.results import Change, Source
 from threads.errors import InputError, NotFoundError
 from threads.records import now
 
@@ -90,7 +90,8 @@ async def thread(visit: Visit) -> Response:
 
 
 async def image(visit: Visit) -> Response:
-    stored = await _document(visit, await opened(visit), visit.path["document"])
+    sources = (await visit.cases.record_async(visit.path["case"])).documents
+    stored = await _document(visit, sources, visit.path["document"])
     picture = await asyncio.to_thread(page_image, stored, visit.path["page"])
     if picture is None:
         raise HTTPException(404, f"{stored.name} has no picture of its pages.")
@@ -137,7 +138,7 @@ def _progress(visit: Visit, file: CaseFile) -> dict[str, object]:
 
 
 async def _marked(visit: Visit, file: CaseFile, at: Position, focus: Focus) -> MarkedPage:
-    stored = await _document(visit, file, at[0])
+    stored = await _document(visit, file.result.documents, at[0])
     others = [value for record in _records_on(file, at) for value in values_of(record)]
     others += ((finding.name, finding) for finding in file.own_findings)
     return await asyncio.to_thread(mark, file, at, stored, focus.values, others)
@@ -160,8 +161,7 @@ def _starts(file: CaseFile) -> Iterator[tuple[Position, str]]:
             yield at, f"{called(record.name)} · {sources[at[0] - 1].name}, page {at[1]}"
 
 
-async def _document(visit: Visit, file: CaseFile, position: int) -> Document:
-    sources = file.result.documents
+async def _document(visit: Visit, sources: Sequence[Source], position: int) -> Document:
     if not 1 <= position <= len(sources):
         raise NotFoundError("document", str(position))
-    return (await visit.cases.documents_async(file.result.case_id, sources[position - 1].name))[0]
+    return (await visit.cases.documents_async(visit.path["case"], sources[position - 1].name))[0]

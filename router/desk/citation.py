@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 
 from analysts.documents import Box, Document, Page, locate
 from analysts.documents.formats import PDF
@@ -15,6 +16,9 @@ from router.desk.tracing import Addressed
 from router.export import CaseFile
 from router.export.templating import originals
 from threads.errors import NotFoundError
+
+_MOST_MARKS = 300
+"""More than a printed page holds. Each takes a search of the text, which may be a long export."""
 
 Position = tuple[int, int]
 """A document's place in its case and a page's number, both from 1."""
@@ -101,7 +105,7 @@ def mark(
         return (each for each in citing if position_of(file, each[1]) == at)
 
     marks = []
-    for value, finding in here(chosen):
+    for value, finding in islice(here(chosen), _MOST_MARKS):
         spans = list(sheet.find(finding.quote)) if finding.quote else []
         value_end = int((finding.spot or "0").rpartition(":")[2])
         span = next((s for s in spans if s[0] < value_end <= s[1]), spans[0] if spans else None)

@@ -150,6 +150,7 @@ async function settle() {
     inner.left + Math.min(inner.width, outer.width) / 2 - outer.left - outer.width / 2,
     inner.top - outer.top - Math.min(outer.height / 2, sideBySide.matches ? 200 : 70),
   );
+  if (!sideBySide.matches && !one("#refusal")) scrollBy(0, Math.max(0, outer.top + 130 - innerHeight));
 }
 
 // Shows what is chosen without leaving the place in the case.

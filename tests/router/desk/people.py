@@ -24,7 +24,9 @@ class Page:
 
 class Person:
     def __init__(self, server, signed_in=True):
-        self.http = httpx2.Client(base_url=server.url, follow_redirects=True, verify=TLS)
+        self.http = httpx2.Client(
+            base_url=server.url, follow_redirects=True, verify=TLS, timeout=60
+        )
         if signed_in:
             self.http.get(server.link)
 

@@ -5,7 +5,7 @@ import pytest
 from router import Router
 from tests.router.desk.people import Person
 from tests.router.desk.scripted import PACKET, auditing_team, auditor, lending_team, underwrite
-from tests.router.packets import figures, lenders, packet, stub
+from tests.router.packets import STATEMENT, figures, lenders, packet, stub
 from threads.testing import ScriptedModel
 
 SIGNED = {"by": "Ada", "reason": "Seen on paper."}
@@ -88,3 +88,14 @@ def test_a_badly_typed_date_gets_a_note_in_its_form(lending):
     form = page.form("correct")
     assert page.status == 400 and form.select_one("[name=value]")["value"] == "2026-02-30"
     assert "pay stub 1, pay date: “2026-02-30”" in form.select_one("[role=alert]").text
+
+
+def test_the_rows_of_a_long_packet_are_sent_one_record_at_a_time(open_desk, tmp_path):
+    server = open_desk("none", team := lenders(tmp_path))
+    rows = "".join(f"2026-03-02    Shop {n:<24}     -1.00\n" for n in range(700))
+    long = STATEMENT.replace("2026-03-02", f"{rows}2026-03-02").replace("9,454", "8,754")
+    case = Router.load(team, model="none").analyze(packet(stub(13, "9.00"), long)).case_id
+    page = (ada := Person(server)).get(f"/cases/{case}")
+    assert "Shop 699" not in page.text
+    link = page.soup.find("a", string="Transactions: 702 rows")["href"]
+    assert "Shop 699" in ada.get(link).soup.select_one("#records").text

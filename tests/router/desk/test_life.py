@@ -1,5 +1,7 @@
 """A case over weeks at the desk: late documents, waivers, rechecks, reopening, and setbacks."""
 
+from http.server import BaseHTTPRequestHandler
+
 import pytest
 
 from router import Router
@@ -80,23 +82,33 @@ def test_a_model_that_hangs_shows_the_time_and_can_be_stopped(open_desk, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("error", "said"),
+    ("status", "said"),
     [
-        ("It cannot be reached; check OPENAI_BASE_URL and --model.", "The model did not answer"),
-        ("Set OPENAI_API_KEY, or see --model.", "refused this server"),
-        ("Something new. Try --model.", "could not finish its work"),
+        (503, "The model did not answer"),
+        (429, "too busy to answer"),
+        (401, "refused this server"),
+        (418, "could not finish its work"),
     ],
 )
-def test_a_model_that_fails_is_told_of_once_in_a_reviewer_s_words(open_desk, tmp_path, error, said):
-    def fail(request):
-        raise ServiceError(error)
+def test_a_model_that_fails_is_told_of_once_in_a_reviewer_s_words(
+    open_desk, model_server, tmp_path, status, said
+):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response(status)
+            self.send_header("x-should-retry", "false")
+            self.end_headers()
+            self.wfile.write(b'{"error": {"message": "See --model."}}')
 
-    ada = Person(open_desk(ScriptedModel(fail), lending_team(tmp_path)))
+    model_server.RequestHandlerClass = Refusing
+    ada = Person(open_desk("chat:test", lending_team(tmp_path)))
     files = [("files", (path.name, path.read_bytes())) for path in PACKET.iterdir()]
     page = ada.settled(ada.start("lending", files=files))
     assert page.text.count(said) == 1 and page.form("resume")
-    assert page.text.count("--model") == 1
-    assert "--model" in page.soup.select_one("#setback details:not([open])").text
+    details = page.soup.select_one("#setback details:not([open])").extract()
+    assert len(details.select("pre")) == 1 and model_server.url in details.text
+    assert not any(word in page.soup.text for word in ("--model", "OPENAI", "127.0.0.1"))
 
 
 def test_the_case_stays_in_sight_while_a_question_hangs_or_fails(open_desk, tmp_path):
