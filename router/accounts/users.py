@@ -2,10 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Literal, get_args
 
 from pydantic import Field
 
+from personas.keys import as_name
 from threads.errors import InputError
 from threads.records import Value, encodable, now
 from threads.store import schema
@@ -79,7 +81,9 @@ def clean_teams(teams: Iterable[str] | None, role: Role) -> tuple[str, ...] | No
     if role == "admin":
         raise InputError("An admin sees every team, being free to change who does. Name no team.")
     given = [teams] if isinstance(teams, str) else teams
-    names = tuple(dict.fromkeys(clean_name(team, "team's name") for team in given))
+    # `serve --team` takes a folder, whose last part names the team.
+    folders = (PurePath(team).name for team in given)
+    names = tuple(dict.fromkeys(as_name(clean_name(each, "team's name")) for each in folders))
     if not names:
         raise InputError("Choose at least one team, or all of them.")
     return names

@@ -25,6 +25,7 @@ Stage = Literal["working", "to_review", "waiting", "decided", "done"]
 
 LONGEST_NAME = 200
 _MOST_PEOPLE = 3
+_IS_LISTED = select(listings.c.seq).where(listings.c.id == cases.c.id).exists()
 _NUMBER = re.compile(r"(.+_)?(id|number|no|reference)")
 _PRIVATE = re.compile(r"account|card|routing|social|ssn|tax|phone|passport|licen[cs]e")
 
@@ -65,24 +66,27 @@ def unlisted(tx: Transaction) -> list[str]:
     counts = [tx.query(select(func.count().label("n")).select_from(t)) for t in (cases, listings)]
     if counts[0] == counts[1]:
         return []
-    is_listed = select(listings.c.seq).where(listings.c.id == cases.c.id).exists()
-    return [row["id"] for row in tx.query(select(cases.c.id).where(~is_listed))]
+    return [row["id"] for row in tx.query(select(cases.c.id).where(~_IS_LISTED))]
 
 
 def catch_up(tx: Transaction, case_ids: list[str]) -> None:
     """Another request or process may be doing the same."""
-    missing = (id for id in case_ids if not tx.find(listings, id=id))
-    for row in (row for id in missing for row in tx.find(cases, id=id, lock=True)):
-        result = _stored_result(row)
-        try:
-            values = _columns(Case.model_validate_json(row["body"]), result)
-        except ValidationError:  # It must still be listed, to be found and deleted.
-            values = {"status": row["status"], "stage": _stage(row["status"])}
-            values |= {"conditions": 0, "tokens": 0, "name": row["title"]}
-            values["search"] = search_text(row["title"], [row["key"] or ""])
-        corrections = (f.correction.at for f in _findings(result) if f.correction)
-        signed_at = result.sign_off.at if result and result.sign_off else 0
-        tx.insert(listings, _listing(row, values, max(row["created_at"], signed_at, *corrections)))
+    missing = cases.select().where(cases.c.id.in_(case_ids), ~_IS_LISTED).order_by(cases.c.seq)
+    tx.insert(listings, *map(_from_stored, tx.query(missing.with_for_update())))
+
+
+def _from_stored(row: Row) -> Row:
+    result = _stored_result(row)
+    try:
+        values = _columns(Case.model_validate_json(row["body"]), result)
+    except ValidationError:  # It must still be listed, to be found and deleted.
+        values = dict.fromkeys(("decision", "decided_by", "decided_at", "cost", "corrected"))
+        values |= {"status": row["status"], "stage": _stage(row["status"])}
+        values |= {"conditions": 0, "tokens": 0, "name": row["title"]}
+        values["search"] = search_text(row["title"], [row["key"] or ""])
+    corrections = (f.correction.at for f in _findings(result) if f.correction)
+    signed_at = result.sign_off.at if result and result.sign_off else 0
+    return _listing(row, values, max(row["created_at"], signed_at, *corrections))
 
 
 def _listing(case: Row, values: Row, changed_at: int) -> Row:

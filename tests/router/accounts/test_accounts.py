@@ -32,7 +32,7 @@ def bearer(accounts, secret):
 def test_users_are_added_listed_changed_and_removed(database):
     typed = f"\ufeff{PASSWORD}\r\n".encode()
     run("users", "add", " Ada  Sample", "--role", "Reviewer", "--password-stdin", input=typed)
-    assert "no password" in run("users", "add", "bo", "--role", "viewer", "-t", "loans").stderr
+    assert "no password" in run("users", "add", "bo", "--role", "viewer", "-t", "a/Loans/").stderr
     assert "already" in run("users", "add", "ADA SAMPLE", "--role", "admin", code=2).stderr
     assert check(database, "ada sample", PASSWORD.replace("ä", "a\u0308")).name == "Ada Sample"
     run("users", "change", "BO", "--role", "reviewer")
