@@ -1,36 +1,44 @@
-"""Turns SmolLM-style safetensors into a GGUF file, without torch."""
+"""Turns the safetensors of SmolLM2, SmolLM3 or SmolVLM into GGUF files, without torch."""
 
-import json
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import gguf
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import JsonValue, ValidationError
+from pydantic import ValidationError
 
 from threads.errors import InputError
 from threads.progress import Advance
+from threads.providers.embedded import tensors
+from threads.providers.embedded.tensors import Tensor
 from threads.records import Value
 
-DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+DESCRIPTION_FILES = (
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+    "preprocessor_config.json",
+)
 
-# Below this size, four bits cost too much sense and save little time.
-_FOUR_BIT_BYTES = 2_000_000_000
-_ROWS_AT_ONCE = 512
-_Kind = gguf.GGMLQuantizationType
+_EYE_TENSORS = ("model.vision_model.", "model.connector.")
+_Token = gguf.TokenType
 _Part = TypeVar("_Part", bound=Value)
 
 
-class _Config(Value):
-    model_type: Literal["llama"]
+class _Family(Value):
+    model_type: Literal["llama", "smollm3", "idefics3"]
+
+
+class _Network(Value):
+    model_type: Literal["llama", "smollm3"]
     hidden_act: Literal["silu"] = "silu"
     rope_scaling: None = None
     attention_bias: Literal[False] = False
     mlp_bias: Literal[False] = False
     quantization_config: None = None
+    no_rope_layer_interval: Literal[4] = 4
     hidden_size: int
     intermediate_size: int
     num_hidden_layers: int
@@ -42,8 +50,48 @@ class _Config(Value):
     vocab_size: int
 
 
+class _Eye(Value):
+    """The image encoder. The defaults are those of transformers, which leaves them unwritten."""
+
+    hidden_act: Literal["gelu_pytorch_tanh"] = "gelu_pytorch_tanh"
+    hidden_size: int = 1152
+    intermediate_size: int = 3072
+    num_hidden_layers: int = 12
+    num_attention_heads: int = 16
+    layer_norm_eps: float = 1e-6
+    image_size: int
+    patch_size: int
+
+
+class _Seeing(Value):
+    text_config: _Network
+    vision_config: _Eye
+    scale_factor: int
+
+
+class _Edge(Value):
+    longest_edge: int
+
+
+class _Pixels(Value):
+    image_mean: list[float]
+    image_std: list[float]
+    size: _Edge
+
+
 class _Digits(Value):
     type: Literal["Digits"]
+
+
+class _Llama3Pattern(Value):
+    Regex: Literal[
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+        r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    ]
+
+
+class _Llama3Split(Value):
+    pattern: _Llama3Pattern
 
 
 class _ByteLevel(Value):
@@ -51,9 +99,9 @@ class _ByteLevel(Value):
 
 
 class _Splitter(Value):
-    """The one way of splitting words that llama.cpp calls `smollm`."""
+    """The ways of splitting words that llama.cpp calls `smollm` and `llama-bpe`."""
 
-    pretokenizers: tuple[_Digits, _ByteLevel]
+    pretokenizers: tuple[_Digits | _Llama3Split, _ByteLevel]
 
 
 class _Pairs(Value):
@@ -64,6 +112,7 @@ class _Pairs(Value):
 class _Added(Value):
     id: int
     content: str
+    special: bool = True
 
 
 class _Tokenizer(Value):
@@ -73,14 +122,8 @@ class _Tokenizer(Value):
 
 
 class _Chat(Value):
-    chat_template: str
+    chat_template: str = ""
     eos_token: str
-
-
-class _Stored(Value):
-    dtype: Literal["BF16", "F16", "F32"]
-    shape: tuple[int, ...]
-    data_offsets: tuple[int, int]
 
 
 class Converter:
@@ -88,53 +131,49 @@ class Converter:
 
     def __init__(self, folder: Path, source: str) -> None:
         self._source = source
-        self._config = self._read(_Config, folder / "config.json")
+        config = folder / "config.json"
+        self._sight: tuple[_Seeing, _Pixels] | None = None
+        if self._read(_Family, config).model_type == "idefics3":
+            seeing = self._read(_Seeing, config)
+            self._sight = seeing, self._read(_Pixels, folder / "preprocessor_config.json")
+        self._network = self._sight[0].text_config if self._sight else self._read(_Network, config)
         self._tokenizer = self._read(_Tokenizer, folder / "tokenizer.json")
         self._chat = self._read(_Chat, folder / "tokenizer_config.json")
+        if (template := folder / "chat_template.jinja").is_file():
+            self._chat = self._chat.but(chat_template=template.read_text("utf-8", "replace"))
+        if not self._chat.chat_template:
+            raise self._refusal("it has no chat template")
 
-    def write(self, weights: Sequence[Path], target: Path, advance: Advance) -> None:
-        """Write the GGUF file, holding one tensor in memory at a time."""
-        writer = gguf.GGUFWriter(target, "llama")
+    def write(self, weights: Sequence[Path], folder: Path, advance: Advance) -> None:
+        """Write `model.gguf` and, for a model that sees, its projector `mmproj.gguf`."""
         try:
-            self._describe_network(writer)
-            self._describe_tokenizer(writer)
-            self._write_tensors(writer, weights, advance)
+            stored = tensors.read(weights)
+            eye = {name: stored.pop(name) for name in list(stored) if name.startswith(_EYE_TENSORS)}
+            with closing(gguf.GGUFWriter(folder / "model.gguf", self._network.model_type)) as out:
+                self._describe_network(out)
+                self._describe_tokenizer(out)
+                named = _renamed(stored, gguf.MODEL_ARCH.LLAMA, self._network.num_hidden_layers)
+                tensors.write(out, named, advance, self._interleave)
+            if self._sight:
+                with closing(gguf.GGUFWriter(folder / "mmproj.gguf", "clip")) as out:
+                    _describe_sight(out, *self._sight)
+                    layers = self._sight[0].vision_config.num_hidden_layers
+                    tensors.write(out, _renamed(eye, gguf.MODEL_ARCH.MMPROJ, layers), advance)
         except (ValueError, KeyError) as error:
             raise self._refusal("its weights are damaged or laid out differently") from error
-        finally:
-            writer.close()
 
-    def _write_tensors(
-        self, writer: gguf.GGUFWriter, weights: Sequence[Path], advance: Advance
-    ) -> None:
-        names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, self._config.num_hidden_layers)
-        large = sum(path.stat().st_size for path in weights) > _FOUR_BIT_BYTES
-        plan = []
-        for stored_name, tensor in (item for path in weights for item in _tensors(path)):
-            name = names[stored_name.removesuffix(".weight")] + ".weight"
-            kind = _kind(name, tensor.shape, large)
-            shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
-            writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), kind)
-            plan.append((name, tensor, kind))
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_ti_data_to_file()
-        for name, tensor, kind in plan:
-            writer.write_tensor_data(_quantize(self._interleave(name, tensor), kind))
-            advance(tensor.nbytes)
-
-    def _interleave(self, name: str, tensor: NDArray[np.generic]) -> NDArray[np.generic]:
+    def _interleave(self, name: str, tensor: Tensor) -> Tensor:
         """llama.cpp rotates neighbouring rows of a head, where transformers pairs its halves."""
         if ".attn_q." in name:
-            heads = self._config.num_attention_heads
+            heads = self._network.num_attention_heads
         elif ".attn_k." in name:
-            heads = self._config.num_key_value_heads
+            heads = self._network.num_key_value_heads
         else:
             return tensor
         return tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
 
     def _describe_network(self, writer: gguf.GGUFWriter) -> None:
-        config = self._config
+        config = self._network
         writer.add_context_length(config.max_position_embeddings)
         writer.add_embedding_length(config.hidden_size)
         writer.add_feed_forward_length(config.intermediate_size)
@@ -146,15 +185,18 @@ class Converter:
 
     def _describe_tokenizer(self, writer: gguf.GGUFWriter) -> None:
         pairs = self._tokenizer.model
-        added = {token.id: token.content for token in self._tokenizer.added_tokens}
-        known = {id: text for text, id in pairs.vocab.items()} | added
-        ids = range(self._config.vocab_size)
+        splitter, _ = self._tokenizer.pre_tokenizer.pretokenizers
+        known = {id: text for text, id in pairs.vocab.items()}
+        kinds = {}
+        for token in self._tokenizer.added_tokens:
+            known[token.id] = token.content
+            kinds[token.id] = _Token.CONTROL if token.special else _Token.USER_DEFINED
+        ids = range(self._network.vocab_size)
         tokens = [known.get(id, f"[PAD{id}]") for id in ids]
-        control, normal = gguf.TokenType.CONTROL, gguf.TokenType.NORMAL
         writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre("smollm")
+        writer.add_tokenizer_pre("smollm" if isinstance(splitter, _Digits) else "llama-bpe")
         writer.add_token_list(tokens)
-        writer.add_token_types([control if id in added else normal for id in ids])
+        writer.add_token_types([kinds.get(id, _Token.NORMAL) for id in ids])
         writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in pairs.merges])
         writer.add_eos_token_id(tokens.index(self._chat.eos_token))
         writer.add_add_bos_token(False)
@@ -173,34 +215,34 @@ class Converter:
     def _refusal(self, reason: str) -> InputError:
         return InputError(
             f"The model {self._source} cannot be converted: {reason}. Only chat models built like "
-            "SmolLM2 can. Name a GGUF file, or a repository that holds GGUF files, instead."
+            "SmolLM2, SmolLM3 or SmolVLM can. Name a GGUF file, or a repository of them, instead."
         )
 
 
-def _tensors(path: Path) -> Iterator[tuple[str, NDArray[np.generic]]]:
-    """Map a safetensors file. Numpy has no bfloat16, so those come as their 16 bits."""
-    data = np.memmap(path, np.uint8, "r")
-    start = 8 + int.from_bytes(data[:8].tobytes(), "little")
-    header: dict[str, JsonValue] = json.loads(data[8:start].tobytes())
-    header.pop("__metadata__", None)
-    for name, entry in header.items():
-        stored = _Stored.model_validate(entry)
-        first, last = stored.data_offsets
-        dtype = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}[stored.dtype]
-        yield name, np.asarray(data[start + first : start + last]).view(dtype).reshape(stored.shape)
+def _describe_sight(writer: gguf.GGUFWriter, config: _Seeing, pixels: _Pixels) -> None:
+    eye = config.vision_config
+    writer.add_type(gguf.GGUFType.MMPROJ)
+    writer.add_clip_has_vision_encoder(True)
+    writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
+    writer.add_vision_projection_dim(config.text_config.hidden_size)
+    writer.add_vision_projector_scale_factor(config.scale_factor)
+    writer.add_vision_image_size(eye.image_size)
+    writer.add_vision_patch_size(eye.patch_size)
+    writer.add_vision_embedding_length(eye.hidden_size)
+    writer.add_vision_feed_forward_length(eye.intermediate_size)
+    writer.add_vision_block_count(eye.num_hidden_layers)
+    writer.add_vision_head_count(eye.num_attention_heads)
+    writer.add_vision_attention_layernorm_eps(eye.layer_norm_eps)
+    writer.add_vision_use_gelu(True)
+    writer.add_vision_image_mean(pixels.image_mean)
+    writer.add_vision_image_std(pixels.image_std)
+    writer.add_vision_preproc_image_size(pixels.size.longest_edge)
 
 
-def _kind(name: str, shape: tuple[int, ...], large: bool) -> _Kind:
-    if len(shape) == 1:
-        return _Kind.F32
-    return _Kind.Q4_0 if large and name.startswith("blk.") else _Kind.Q8_0
-
-
-def _quantize(tensor: NDArray[np.generic], kind: _Kind) -> NDArray[np.generic]:
-    pieces = []
-    for first in range(0, len(tensor), _ROWS_AT_ONCE):
-        rows = tensor[first : first + _ROWS_AT_ONCE]
-        if rows.dtype == np.uint16:
-            rows = (rows.astype(np.uint32) << 16).view(np.float32)
-        pieces.append(gguf.quantize(rows.astype(np.float32, copy=False), kind))
-    return np.concatenate(pieces)
+def _renamed(stored: Mapping[str, Tensor], kind: gguf.MODEL_ARCH, layers: int) -> dict[str, Tensor]:
+    names = gguf.get_tensor_name_map(kind, layers)
+    renamed = {}
+    for name, tensor in stored.items():
+        layer, _, part = name.replace("model.text_model.", "model.").rpartition(".")
+        renamed[f"{names[layer]}.{part}"] = tensor
+    return renamed

@@ -127,7 +127,7 @@ def _convert(
 ) -> None:
     size = sum(path.stat().st_size for path in weights)
     with _progress("Converting the model", size, checkpoint) as advance:
-        converter.write(weights, work / "model.gguf", advance)
+        converter.write(weights, work, advance)
 
 
 def _pick_gguf(source: str, names: Collection[str], wanted: str | None) -> list[str]:
