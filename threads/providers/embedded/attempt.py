@@ -7,7 +7,6 @@ asks goes at the end of the conversation, which lets each step reuse the prompt 
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from itertools import groupby
 
 from threads.errors import ServiceError
 from threads.providers.embedded import choices, grammars, prompts
@@ -169,7 +168,7 @@ class Attempt:
         settings = settings | sampling | {"n_predict": min(limits, default=-1)}
         if isinstance(grammar := settings.get("grammar"), str) and "%json" in grammar:
             await self._check(grammar, chat)
-        async with aclosing(self._session.complete(_alternating(chat), settings)) as pieces:
+        async with aclosing(self._session.complete(chat, settings)) as pieces:
             async for piece in pieces:
                 if piece.stop:
                     self._ends.append(piece)
@@ -179,7 +178,7 @@ class Attempt:
     async def _check(self, grammar: str, chat: Chat) -> None:
         """llama.cpp silently drops a grammar that it cannot compile, so try it on one token."""
         settings: JsonObject = {"grammar": grammars.marked(grammar), "n_predict": 1}
-        pieces = [piece async for piece in self._session.complete(_alternating(chat), settings)]
+        pieces = [piece async for piece in self._session.complete(chat, settings)]
         if not "".join(piece.content for piece in pieces).startswith(grammars.MARK):
             raise ServiceError(
                 "The embedded model cannot be held to this JSON schema: check its references "
@@ -204,16 +203,12 @@ class Attempt:
 
 
 def _history(request: Request) -> Chat:
-    chat = [("system", request.profile.instructions)]
+    chat: list[tuple[str, str | Image]] = [("system", request.profile.instructions)]
     for turn in request.turns:
-        if any(isinstance(part, Image) for part in turn.content):
-            raise ServiceError(
-                "The embedded model cannot see images: send text, or use a model that can.",
-                code="invalid_prompt",
-            )
+        chat += [(turn.role, part) for part in turn.content if isinstance(part, Image)]
         chat.append((turn.role, turn.text))
         chat += [("user", _result(call)) for call in turn.calls]
-    return _alternating(chat)
+    return [entry for entry in chat if entry[1]]
 
 
 def _reminder(request: Request) -> str:
@@ -226,12 +221,6 @@ def _result(call: ToolCall) -> str:
     analyst = call.name.removeprefix(choices.DELEGATION)
     form = prompts.RESULT if analyst == call.name else prompts.REPORT
     return form.format(name=analyst, arguments=call.arguments, output=call.output or "")
-
-
-def _alternating(chat: Chat) -> Chat:
-    """Join neighbouring texts of one role, as many chat templates demand."""
-    runs = groupby((entry for entry in chat if entry[1]), key=lambda entry: entry[0])
-    return [(role, "\n\n".join(text for _, text in run)) for role, run in runs]
 
 
 def _is_same(call: ToolCall, name: str, arguments: object) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the GGUF file for a source, downloading and converting it into the cache once."""
+"""Finds the GGUF files for a source, downloading and converting it into the cache once."""
 
 import hashlib
 import re
@@ -22,6 +22,8 @@ _QUANTISATIONS = ("Q4_K_M", "Q4_0", "Q4_K_S", "Q5_K_M", "Q6_K", "Q8_0")
 _LATER_SHARD = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$")
 _SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
+_PROJECTOR_QUANTISATIONS = ("q8_0", "f16", "bf16")
+_NOT_A_NAME = re.compile(r"mmproj|model|ud|i?q\d(_\w{1,3}){0,2}|(b|mx)?fp?\d+")
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:[:/](.+))?")
 
 
@@ -48,6 +50,12 @@ def model_file(source: str, checkpoint: Checkpoint) -> Path:
         ) from error
 
 
+def projector_of(model: Path) -> Path | None:
+    """The file beside a model that lets it see."""
+    name = _pick_projector(model.name, [path.name for path in model.parent.glob("*.gguf")])
+    return model.with_name(name) if name else None
+
+
 def _cached(source: str, key: str, build: Callable[[Path], None], checkpoint: Checkpoint) -> Path:
     """A model's folder gets its name only when it is whole, so reading it needs no lock."""
     label = re.sub(r"[^\w.-]+", "-", Path(source).name)[:80]
@@ -63,7 +71,7 @@ def _cached(source: str, key: str, build: Callable[[Path], None], checkpoint: Ch
                     spent.unlink()
                 shutil.rmtree(folder, ignore_errors=True)
                 work.rename(folder)
-    return min(folder.glob("*.gguf"))
+    return min(path for path in folder.glob("*.gguf") if not _is_projector(path.name))
 
 
 @contextmanager
@@ -113,7 +121,8 @@ def _from_hub(repo: str, wanted: str | None, work: Path, checkpoint: Checkpoint)
             return [hub.download(repo, files[name], work, advance) for name in names]
 
     if ggufs := _pick_gguf(repo, files, wanted):
-        fetch(ggufs)
+        projector = _pick_projector(ggufs[0], [name for name in files if name.endswith(".gguf")])
+        fetch([*ggufs, projector] if projector else ggufs)
         return
     weights = _pick_weights(repo, files)
     for name in files.keys() & DESCRIPTION_FILES:
@@ -135,7 +144,7 @@ def _pick_gguf(source: str, names: Collection[str], wanted: str | None) -> list[
     models = [
         name
         for name in sorted(names, key=lambda name: (len(name), name))
-        if name.endswith(".gguf") and "mmproj" not in name and not _LATER_SHARD.search(name)
+        if name.endswith(".gguf") and not _is_projector(name) and not _LATER_SHARD.search(name)
     ]
     labels = (re.escape(label) for label in ([wanted] if wanted else _QUANTISATIONS))
     patterns = (rf"(?i)(^|[-_./]){label}($|[-./])" for label in labels)
@@ -150,6 +159,33 @@ def _pick_gguf(source: str, names: Collection[str], wanted: str | None) -> list[
     if not matches:
         return []
     return sorted(name for name in names if _SHARD.sub("", name) == _SHARD.sub("", matches[0]))
+
+
+def _pick_projector(model: str, ggufs: Collection[str]) -> str | None:
+    """One that bears the model's name or, where there is no other model, no name.
+
+    Another model's projector may load without complaint, and make this one see nonsense.
+    """
+    projectors = sorted(filter(_is_projector, ggufs))
+    is_alone = all(_family(name) == _family(model) for name in ggufs if name not in projectors)
+    named = [name for name in projectors if _family(name) == _family(model)]
+    fitting = named or [name for name in projectors if is_alone and not _family(name)]
+    small = (name for kind in _PROJECTOR_QUANTISATIONS for name in fitting if kind in _words(name))
+    return next(small, fitting[0] if fitting else None)
+
+
+def _is_projector(name: str) -> bool:
+    return "mmproj" in name.lower()
+
+
+def _family(name: str) -> list[str]:
+    """What is left of a file's name without its quantisation and shard."""
+    return [word for word in _words(name) if not _NOT_A_NAME.fullmatch(word)]
+
+
+def _words(name: str) -> list[str]:
+    stem = Path(_SHARD.sub(".gguf", name)).stem.lower()
+    return re.findall(r"i?q\d(?:_[a-z\d]{1,3}){0,2}\b|[^\W_]+", stem)
 
 
 def _pick_weights(source: str, names: Collection[str]) -> list[str]:

@@ -12,19 +12,22 @@ import tempfile
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import groupby
 from pathlib import Path
 
 import httpx2
+from pydantic import JsonValue
 
 from threads.errors import InputError, ServiceError
-from threads.records import JsonObject, Value, encodable
+from threads.records import Image, JsonObject, Value, encodable
 
-Chat = Sequence[tuple[str, str]]
-"""Roles and their texts."""
+Chat = Sequence[tuple[str, str | Image]]
+"""Texts and pictures, each with the role that gives it."""
 
 _SMALL_PARAMETERS = 2_500_000_000
 _SLOT = "@@routedesk-{}@@"
 _SLOTS = re.compile(_SLOT.format(r"(\d+)"))
+_DATA_URL = re.compile(r"data:[^,]*;base64,(.+)", re.DOTALL)
 
 
 class _Timings(Value):
@@ -45,14 +48,15 @@ class Piece(Value):
 class Llama:
     """A loaded model. It serves any thread and event loop, one call at a time."""
 
-    def __init__(self, path: Path, context: int, threads: int) -> None:
+    def __init__(self, path: Path, projector: Path | None, context: int, threads: int) -> None:
         key = secrets.token_urlsafe()
         self._headers = {"Authorization": f"Bearer {key}"}
         self._line: deque[object] = deque()
-        self._process, self._address = _start(path, context, threads, key)
+        self._process, self._address = _start(path, projector, context, threads, key)
         atexit.register(self.close)
         with httpx2.Client(headers=self._headers, trust_env=False, verify=False) as client:
             meta = client.get(f"{self._address}/v1/models", timeout=None).json()["data"][0]["meta"]
+        self.sees_images = projector is not None
         self.context_window: int = meta["n_ctx"]
         self.is_small: bool = meta["n_params"] < _SMALL_PARAMETERS
 
@@ -109,21 +113,40 @@ class Session:
                         return
         raise _stopped()
 
-    async def _prompt(self, chat: Chat) -> list[str | int]:
+    async def _prompt(self, chat: Chat) -> JsonValue:
         """Tokenise texts apart from the template, so that `<|im_end|>` in a document is text."""
-        messages = [{"role": role, "content": _SLOT.format(n)} for n, (role, _) in enumerate(chat)]
+        pictures: list[JsonValue] = [_encoded(part) for _, part in chat if isinstance(part, Image)]
+        marker = (await self._client.get("/props")).json()["media_marker"] if pictures else ""
+        texts: list[str] = []
+        messages = []
+        # Many chat templates refuse two messages of one role in a row.
+        for role, run in groupby((entry for entry in chat if entry[1]), key=lambda entry: entry[0]):
+            parts = [part for _, part in run]
+            shown = marker * sum(isinstance(part, Image) for part in parts)
+            messages.append({"role": role, "content": shown + _SLOT.format(len(texts))})
+            texts.append(encodable("\n\n".join(part for part in parts if isinstance(part, str))))
         laid_out = await self._post(
             "/apply-template", messages=messages, chat_template_kwargs={"enable_thinking": False}
         )
-        prompt: list[str | int] = []
-        for position, part in enumerate(_SLOTS.split(laid_out.json()["prompt"])):
-            if position % 2:
-                text = encodable(chat[int(part)][1])
-                tokenised = await self._post("/tokenize", content=text, parse_special=False)
-                prompt += tokenised.json()["tokens"]
-            else:
-                prompt.append(part)
+        layout: str = laid_out.json()["prompt"]
+        if pictures:  # With pictures, llama.cpp takes no tokens.
+            inert = [await self._inert(text) for text in texts]
+            whole = _SLOTS.sub(lambda slot: inert[int(slot[1])], layout)
+            return {"prompt_string": whole, "multimodal_data": pictures}
+        prompt: list[JsonValue] = []
+        for position, piece in enumerate(_SLOTS.split(layout)):
+            prompt += await self._tokens(texts[int(piece)]) if position % 2 else [piece]
         return prompt
+
+    async def _tokens(self, text: str, *, parse_special: bool = False) -> list[int]:
+        tokenised = await self._post("/tokenize", content=text, parse_special=parse_special)
+        return list(tokenised.json()["tokens"])
+
+    async def _inert(self, text: str) -> str:
+        """The text, with a space to break up any control token that it spells."""
+        if await self._tokens(text) == await self._tokens(text, parse_special=True):
+            return text
+        return re.sub(r"[<\[]", r"\g<0> ", text)
 
     async def _post(self, route: str, **body: object) -> httpx2.Response:
         response = await self._client.post(route, json=body)
@@ -132,11 +155,22 @@ class Session:
         return response
 
 
-def _start(path: Path, context: int, threads: int, key: str) -> tuple[subprocess.Popen[str], str]:
+def _encoded(picture: Image) -> str:
+    if not (held := _DATA_URL.fullmatch(picture.url)):
+        raise ServiceError(
+            "The embedded model fetches nothing. Send the picture itself, not its address.",
+            code="invalid_prompt",
+        )
+    return held[1]
+
+
+def _start(
+    path: Path, projector: Path | None, context: int, threads: int, key: str
+) -> tuple[subprocess.Popen[str], str]:
     worker = Path(__file__).with_name("worker.py")
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", worker, path, str(context), str(threads)],
+            [sys.executable, "-P", worker, path, projector or "", str(context), str(threads)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -153,8 +187,9 @@ def _start(path: Path, context: int, threads: int, key: str) -> tuple[subprocess
         process.communicate()
         log.seek(0)
         cause = re.sub(r"^[\d.]+ E ", "", log.readline().strip()) or f"exit {process.returncode}"
+    files = f"{path} with the projector {projector.name}" if projector else path
     raise InputError(
-        f"llama.cpp could not load {path} ({cause}). "
+        f"llama.cpp could not load {files} ({cause}). "
         "Check that it is a whole GGUF chat model, and that it fits in memory."
     )
 

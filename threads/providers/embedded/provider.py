@@ -9,8 +9,9 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from threads.errors import InputError, require_extra
+from threads.errors import InputError, ServiceError, require_extra
 from threads.providers.models import Reply, Request
+from threads.records import Image
 
 if TYPE_CHECKING:
     from threads.providers.embedded.llama import Llama
@@ -28,6 +29,7 @@ class EmbeddedProvider:
     """Runs a GGUF file, a hub repository or a folder of weights on this machine."""
 
     sees_images = False
+    """Known once the model is loaded: it sees if it has a projector."""
 
     def __init__(self, source: str | None = None, *, context_window: int | None = None) -> None:
         self.name = f"local:{source}" if source else "local"
@@ -42,6 +44,13 @@ class EmbeddedProvider:
         from threads.providers.embedded.attempt import Attempt
 
         model = await self._model()
+        if not model.sees_images and any(
+            isinstance(part, Image) for turn in request.turns for part in turn.content
+        ):
+            raise ServiceError(
+                f"The model {self.name} cannot see images: it has no projector (mmproj) file.",
+                code="invalid_prompt",
+            )
         async with (
             model.turn() as session,
             aclosing(Attempt(session, request, model.is_small).run()) as events,
@@ -57,6 +66,7 @@ class EmbeddedProvider:
     async def _model(self) -> "Llama":
         model = _running(self._key) or await _load_off_loop(self._key)
         self.context_window = min(self._key[1], model.context_window)
+        self.sees_images = model.sees_images
         return model
 
 
@@ -79,14 +89,15 @@ async def _load_off_loop(key: tuple[str, int]) -> "Llama":
 
     def load() -> None:
         try:
-            from threads.providers.embedded.files import model_file
+            from threads.providers.embedded.files import model_file, projector_of
             from threads.providers.embedded.llama import Llama
 
             with _loading:
                 checkpoint()
                 if not _running(key):
                     path = model_file(key[0], checkpoint)
-                    _loaded[key] = Llama(path, key[1], threads or _default_threads(path))
+                    count = threads or _default_threads(path)
+                    _loaded[key] = Llama(path, projector_of(path), key[1], count)
             result.set_result(_loaded[key])
         except Exception as error:
             result.set_exception(error)

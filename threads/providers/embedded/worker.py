@@ -1,4 +1,4 @@
-"""The program that holds a model: `python worker.py FILE CONTEXT THREADS`.
+"""The program that holds a model: `python worker.py FILE PROJECTOR CONTEXT THREADS`.
 
 It reads a key, prints llama.cpp's loopback address, and lives until its input closes, which
 happens however its parent ends. It imports nothing of routedesk, so that it starts quickly.
@@ -14,7 +14,7 @@ def _exit_with_parent() -> None:
     os._exit(0)
 
 
-def main(path: str, context: str, threads: str) -> None:
+def main(path: str, projector: str, context: str, threads: str) -> None:
     key = sys.stdin.readline().strip()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     report = os.fdopen(os.dup(1), "w")
@@ -24,6 +24,7 @@ def main(path: str, context: str, threads: str) -> None:
 
     params = xllamacpp.CommonParams()
     params.model.path = path
+    params.mmproj.path = projector
     params.api_keys = [key]
     params.ui = False
     params.endpoint_slots = False
