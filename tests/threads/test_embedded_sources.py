@@ -113,6 +113,26 @@ async def test_a_folder_is_converted_and_left_as_it_was(tmp_path):
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == tiny_llama()
 
 
+async def test_smollm3s_architecture_tokenizer_and_template_file_are_converted(hub):
+    hub.files = tiny_llama()
+    config, tokenizer = (json.loads(hub.files[f"{name}.json"]) for name in ("config", "tokenizer"))
+    split = (
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+        r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+    tokenizer["pre_tokenizer"]["pretokenizers"][0] = {"type": "Split", "pattern": {"Regex": split}}
+    hub.files |= {
+        "config.json": json.dumps(config | {"model_type": "smollm3"}).encode(),
+        "tokenizer.json": json.dumps(tokenizer).encode(),
+        "tokenizer_config.json": b'{"eos_token": "<|im_end|>"}',
+    }
+    assert "no chat template" in await refusal("acme/three")
+    hub.files["chat_template.jinja"] = b"chatml"
+    provider = EmbeddedProvider("acme/three")
+    await provider.prepare()
+    assert (provider.context_window, provider.sees_images) == (256, False)
+
+
 async def test_another_architecture_is_refused_before_its_weights_are_fetched(hub):
     hub.files = tiny_llama() | {"config.json": b'{"model_type": "gpt2"}'}
     assert "supported `model_type`" in await refusal("acme/other")
@@ -129,10 +149,28 @@ async def test_another_architecture_is_refused_before_its_weights_are_fetched(hu
     ],
 )
 async def test_one_quantisation_is_fetched(hub, suffix, fetched):
-    names = ["m-BF16.gguf", "m-F16.gguf", "m-Q4_K_M.gguf", "mmproj-Q4_K_M.gguf", *fetched]
+    names = ["m-BF16.gguf", "m-F16.gguf", "m-Q4_K_M.gguf", *fetched]
     hub.files = {name: name.encode() for name in names}
     assert NOT_A_MODEL in await refusal(f"acme/m{suffix}")
     assert [name for name, _ in hub.fetched] == fetched
+
+
+@pytest.mark.parametrize(
+    ("others", "fetched"),
+    [
+        ("mmproj-F32 mmproj-BF16 mmproj-F16", "mmproj-F16"),
+        ("mmproj-Eye-4B-f16 mmproj-Eye-4B-Q8_0", "mmproj-Eye-4B-Q8_0"),
+        ("Eye-4B-IQ2_XXS Eye-4B-UD-Q4_K_XL mmproj-model-f16", "mmproj-model-f16"),
+        ("Eye-12B-Q8_0 Eye-12B.mmproj-Q8_0 Eye-4B.mmproj-f16", "Eye-4B.mmproj-f16"),
+        ("Eye-12B-Q8_0 mmproj-F16", ""),
+        ("mmproj-Other-4B-f16", ""),
+    ],
+)
+async def test_only_the_models_own_projector_comes_with_it(hub, others, fetched):
+    hub.files = {f"{name}.gguf": name.encode() for name in ["Eye-4B-Q4_K_M", *others.split()]}
+    said = await refusal("acme/eye")
+    assert [name[:-5] for name, _ in hub.fetched] == ["Eye-4B-Q4_K_M", *fetched.split()]
+    assert (f"Eye-4B-Q4_K_M.gguf with the projector {fetched}" in said) == bool(fetched)
 
 
 async def test_an_unknown_quantisation_lists_those_there_are(hub):

@@ -5,6 +5,7 @@ asks goes at the end of the conversation, which lets each step reuse the prompt 
 """
 
 import json
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -18,6 +19,8 @@ PROSE_CHARACTERS = 400
 SUMMARY_CHARACTERS = 220
 
 _ANSWER = "answer"
+_COUNTS = ("one", "two", "three", "four", "five", "six")
+_STATED_LENGTH = re.compile(rf"answer in (?:at most )?({'|'.join(_COUNTS)}) sentences?\.")
 _REMINDER_CHARACTERS = 300
 _PROSE_TEMPERATURE = 0.3
 _SMALL_PROSE_TOKENS = 400
@@ -115,11 +118,11 @@ class Attempt:
         asks = [prompts.SUM_UP if sums_up else prompts.USE_RESULTS] if self._made else []
         settings: JsonObject = {"temperature": _PROSE_TEMPERATURE}
         if self._is_small:
+            instructions = self._request.profile.instructions.lower()
+            settings = _short_prose(instructions, sums_up)
             asks.append(prompts.BRIEF)
-            if "introduce yourself" in self._request.profile.instructions.lower():
-                asks += [prompts.INTRODUCE, *[prompts.NAME_ANALYST] * sums_up]
-            grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
-            settings |= _NO_REPEATS | {"grammar": grammar}
+            if "introduce yourself" in instructions:
+                asks.append(prompts.INTRODUCE)
         if not asks and (not self._history or self._history[-1][0] != "user"):
             asks.append(prompts.CONTINUE)
         chat = [*self._history, ("user", " ".join(asks))]
@@ -200,6 +203,15 @@ class Attempt:
             output_tokens=sum(end.tokens_predicted for end in self._ends),
             cached_tokens=max(0, prompt - sum(end.timings.prompt_n for end in self._ends)),
         )
+
+
+def _short_prose(instructions: str, sums_up: bool) -> JsonObject:
+    """A small model cannot count its sentences, and seldom stops by itself."""
+    if stated := _STATED_LENGTH.search(instructions):
+        # Repeats go unpenalised, as the penalty makes it misquote.
+        return {"temperature": 0, "grammar": grammars.sentences(_COUNTS.index(stated[1]) + 1)}
+    grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
+    return _NO_REPEATS | {"temperature": 0, "grammar": grammar}
 
 
 def _history(request: Request) -> Chat:

@@ -20,4 +20,3 @@ USE_RESULTS = "Now reply to the request, using the results above."
 SUM_UP = "Now reply as yourself, as your instructions say, from the reports above."
 BRIEF = "Reply in one short paragraph."
 INTRODUCE = 'Begin with "I am" and your name.'
-NAME_ANALYST = "Then say whom you asked, why, and what they found."
