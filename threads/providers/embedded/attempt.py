@@ -19,8 +19,7 @@ PROSE_CHARACTERS = 400
 SUMMARY_CHARACTERS = 220
 
 _ANSWER = "answer"
-_COUNTS = ("one", "two", "three", "four", "five", "six")
-_STATED_LENGTH = re.compile(rf"answer in (?:at most )?({'|'.join(_COUNTS)}) sentences?\.")
+_FORM = re.compile(r"in this form: *\r?\n(.*\[.+\].*)")
 _REMINDER_CHARACTERS = 300
 _PROSE_TEMPERATURE = 0.3
 _SMALL_PROSE_TOKENS = 400
@@ -118,10 +117,14 @@ class Attempt:
         asks = [prompts.SUM_UP if sums_up else prompts.USE_RESULTS] if self._made else []
         settings: JsonObject = {"temperature": _PROSE_TEMPERATURE}
         if self._is_small:
-            instructions = self._request.profile.instructions.lower()
-            settings = _short_prose(instructions, sums_up)
             asks.append(prompts.BRIEF)
-            if "introduce yourself" in instructions:
+            if form := _form(self._request):
+                # Repeats go unpenalised, as the penalty makes a model misquote.
+                settings = {"temperature": 0, "grammar": grammars.filled_in(form)}
+            else:
+                grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
+                settings = _NO_REPEATS | {"temperature": 0, "grammar": grammar}
+            if "introduce yourself" in self._request.profile.instructions.lower():
                 asks.append(prompts.INTRODUCE)
         if not asks and (not self._history or self._history[-1][0] != "user"):
             asks.append(prompts.CONTINUE)
@@ -205,13 +208,11 @@ class Attempt:
         )
 
 
-def _short_prose(instructions: str, sums_up: bool) -> JsonObject:
-    """A small model cannot count its sentences, and seldom stops by itself."""
-    if stated := _STATED_LENGTH.search(instructions):
-        # Repeats go unpenalised, as the penalty makes it misquote.
-        return {"temperature": 0, "grammar": grammars.sentences(_COUNTS.index(stated[1]) + 1)}
-    grammar = grammars.prose(SUMMARY_CHARACTERS if sums_up else PROSE_CHARACTERS)
-    return _NO_REPEATS | {"temperature": 0, "grammar": grammar}
+def _form(request: Request) -> str | None:
+    """The form that the instructions give, which is for a first answer and not for follow-ups."""
+    given = _FORM.search(request.profile.instructions)
+    has_answered = any(t.role == "assistant" and t.text and not t.calls for t in request.turns)
+    return given[1].strip() if given and not has_answered else None
 
 
 def _history(request: Request) -> Chat:

@@ -1,6 +1,7 @@
 """Grammars, in llguidance's Lark dialect, that limit what a model can write next."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from pydantic import JsonValue
@@ -27,12 +28,9 @@ _SCALAR: JsonObject = {"type": ["string", "number", "boolean", "null"]}
 _LARGEST, _FINEST = 10**14, 0.0001
 # Tokens such as `");` open a string as well as `"` does, and lead a small model into nonsense.
 _SOUND_OPENING = r"^([^\])},;:>][\s\S]*)?$"
-# Prose opens with no tag or code fence, which a small model would copy from the prompt.
-_OPENING = r"[^\s<`]"
-# A full stop after a digit ends no sentence, as it may be part of a figure or number a list.
-_WORDS = r"([^.!?]|[0-9]\.)*"
-# Where sentences are counted, a quotation is kept whole, and may hold the sentence's full stop.
-_QUOTING_WORDS, _STOP = r'([^.!?"]|[0-9]\.|"[^"]*[^".!?]")*', '([.!?]|"[^"]*[.!?]")'
+_BLANK = re.compile(r"(\[[^\[\]]+\])")
+_PHRASE = r"[^\s\[.!?]([^\n\[.!?]|[0-9]\.[0-9]){0,300}"
+_QUOTED = r'([^\n\["]{0,120}[^\s\[",.])'
 _SHORT_SENTENCE = r"^[A-Za-z][A-Za-z0-9,'-]{0,19}( [A-Za-z0-9,'-]{1,20}){1,19}\.$"
 
 
@@ -50,12 +48,23 @@ def marked(grammar: str) -> str:
 
 
 def prose(characters: int) -> str:
-    """Any text, which must end with the sentence that is under way after so many characters."""
-    return f"{_START}/{_OPENING}(?s:.{{0,{characters}}}){_WORDS}[.!?]?/"
+    """Any text, which must end with the sentence that is under way after so many characters.
+
+    A full stop after a digit ends no sentence, as it may be part of a figure or number a list.
+    It opens with no tag or code fence, which a small model would copy from the prompt.
+    """
+    return _START + rf"/[^\s<`](?s:.{{0,{characters}}})([^.!?]|[0-9]\.)*[.!?]?/"
 
 
-def sentences(most: int) -> str:
-    return f"{_START}/{_OPENING}({_QUOTING_WORDS}{_STOP}){{0,{most - 1}}}{_QUOTING_WORDS}{_STOP}?/"
+def filled_in(form: str) -> str:
+    """The form's own words, with a phrase in place of each `[blank]`."""
+    pattern = ""
+    for position, part in enumerate(_BLANK.split(form)):
+        if position % 2:
+            pattern += _QUOTED if pattern.endswith('"') else _PHRASE
+        else:
+            pattern += re.sub(r"[\\/.+*?()|\[\]{}^$]", r"\\\g<0>", part)
+    return f"{_START}/{pattern}/"
 
 
 def with_short_texts(schema: JsonObject) -> JsonObject:
