@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -72,6 +73,17 @@ async def test_a_rambling_answer_ends_with_a_whole_sentence():
     assert reply.finish == "stop"
     assert reply.text.rstrip()[-1] in ".!?"
     assert 100 < len(reply.text) < 1000
+
+
+async def test_a_first_answer_keeps_to_the_form_that_the_instructions_give():
+    form = 'Verdict (1/2) ± $5?: I like "[a word]", because [reason].'
+    profile = {"instructions": f"You read poems. Answer in this form:\r\n{form}\r\nBe kind."}
+    first = await reply_to(asking(HAIKU, **profile))
+    assert first.finish == "stop"
+    assert re.fullmatch(r'Verdict \(1/2\) ± \$5\?: I like "[^"[]+", because [^.[]+\.', first.text)
+
+    later = Turn("assistant", (Text(text="It is fine."),)), Turn("user", (Text(text="Why?"),))
+    assert not (await reply_to(asking(HAIKU, *later, **profile))).text.startswith("Verdict (1/2) ±")
 
 
 @pytest.mark.parametrize("choice", ["none", "required"])
@@ -208,7 +220,7 @@ async def test_a_bad_thread_count_is_refused(monkeypatch):
 
 TALKER = f"""
 import asyncio
-from threads.providers.base import Request, Turn
+from threads.providers.models import Request, Turn
 from threads.providers.embedded import EmbeddedProvider
 from threads.records import Profile, Text
 

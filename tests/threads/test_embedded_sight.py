@@ -2,7 +2,9 @@
 
 import base64
 import io
+import shutil
 
+import gguf
 import PIL.Image
 import pytest
 
@@ -25,7 +27,9 @@ def square(colour):
 def model(tmp_path_factory):
     """A GGUF file and its projector, named as their publishers name them."""
     folder, converted = tmp_path_factory.mktemp("models"), model_file(SEEING, lambda: None)
-    (folder / "mmproj-Eye-f16.gguf").symlink_to(projector_of(converted))
+    projector = shutil.copy(projector_of(converted), folder / "mmproj-Eye-Q8_0.gguf")
+    edge = gguf.GGUFReader(projector, "r+").get_field("clip.vision.preproc_image_size")
+    edge.parts[edge.data[0]][0] = 512  # One tile is quicker than four.
     (folder / "Eye-Q8_0.gguf").symlink_to(converted)
     return EmbeddedProvider(str(folder / "Eye-Q8_0.gguf"))
 

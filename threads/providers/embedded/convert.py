@@ -23,6 +23,8 @@ DESCRIPTION_FILES = (
 )
 
 _EYE_TENSORS = ("model.vision_model.", "model.connector.")
+# Even a small picture is enlarged to so many tiles a side, and a CPU takes seconds over each.
+_TILES = 2
 _Token = gguf.TokenType
 _Part = TypeVar("_Part", bound=Value)
 
@@ -236,7 +238,7 @@ def _describe_sight(writer: gguf.GGUFWriter, config: _Seeing, pixels: _Pixels) -
     writer.add_vision_use_gelu(True)
     writer.add_vision_image_mean(pixels.image_mean)
     writer.add_vision_image_std(pixels.image_std)
-    writer.add_vision_preproc_image_size(pixels.size.longest_edge)
+    writer.add_vision_preproc_image_size(min(pixels.size.longest_edge, _TILES * eye.image_size))
 
 
 def _renamed(stored: Mapping[str, Tensor], kind: gguf.MODEL_ARCH, layers: int) -> dict[str, Tensor]:
