@@ -90,7 +90,7 @@ def parse_arguments(model: type[BaseModel], raw: str) -> BaseModel:
         return model.model_validate_json(raw.strip() or "{}")
     except ValidationError as error:
         valid = ", ".join(field.alias or name for name, field in model.model_fields.items())
-        cure = f"Send one JSON object with: {valid or 'nothing'}."
+        cure = f"Send one JSON object with: {valid}." if valid else "Call it again with {}."
         raise ArgumentError(f"Invalid arguments ({explain(error)}). {cure}") from None
 
 
