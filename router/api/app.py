@@ -13,11 +13,12 @@ from router.api.access import admit
 from router.api.background import Background
 from router.api.bodies import Named, Nothing, read_body
 from router.api.openapi import document
-from router.api.operations import Call, Operation
+from router.api.operations import Call, Download, Operation
 from router.api.routes import api
 from router.archive import Cases
 from router.cases.store import CaseBusyError
 from router.desk import Desk
+from router.export.made import OPAQUE, attachment
 from router.results import Result
 from router.server.parsing import parse
 from router.server.refusals import RequestError, refusal
@@ -115,6 +116,8 @@ class CasesApi:
 
 
 def _rendered(reply: BaseModel, operation: Operation) -> Response:
+    if isinstance(reply, Download):
+        return Response(reply.data, 200, attachment(reply.name), OPAQUE)
     response = Response(reply.model_dump_json(), media_type="application/json")
     if isinstance(reply, Result) and operation.method == "POST":
         response.headers["location"] = f"/api/cases/{reply.case_id}"

@@ -134,6 +134,11 @@ class Waiting(Sent):
     """For how many seconds to hold the reply back while the case is running."""
 
 
+class Fetching(Sent):
+    name: str
+    """As the result's `files` has it."""
+
+
 class Looking(Waiting):
     revision: int | None = Field(default=None, ge=0, lt=2**31)
     """The case as it was then."""

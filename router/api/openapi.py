@@ -8,9 +8,10 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from router.api.bodies import Submission, Waiting, WithFiles
-from router.api.operations import Operation
+from router.api.operations import Download, Operation
 from router.api.routes import api
 from router.cases.outbox import Notice
+from router.export.made import OPAQUE
 from threads.records import Value
 
 Json = dict[str, Any]
@@ -18,6 +19,7 @@ Json = dict[str, Any]
 _SCHEMAS = "#/components/schemas/"
 _TEXT = {"type": "string"}
 _UPLOADS = {"type": "array", "items": _TEXT | {"format": "binary"}}
+_FILE = {OPAQUE: {"schema": _TEXT | {"format": "binary"}}}
 _REFUSALS = {
     "400": "The request is bad. Nothing was changed.",
     "401": "The token is missing, wrong or revoked.",
@@ -42,9 +44,8 @@ class Refusal(Value):
 @cache
 def document() -> Json:
     sent = [(each.body, "validation") for each in api.declared if each.body]
-    given = [
-        (each, "serialization") for each in (Refusal, Notice, *(o.reply for o in api.declared))
-    ]
+    replies = (each.reply for each in api.declared if each.reply is not Download)
+    given = [(each, "serialization") for each in (Refusal, Notice, *replies)]
     models: list[Any] = list(dict.fromkeys([*sent, *given]))
     refs, found = models_json_schema(models, ref_template=_SCHEMAS + "{model}")
     paths: Json = {}
@@ -66,7 +67,7 @@ def document() -> Json:
 
 def _operation(operation: Operation, refs: dict[Any, Json], schemas: Json) -> Json:
     summary, _, more = (inspect.getdoc(operation.handler) or "").partition("\n\n")
-    reply = _json(refs[operation.reply, "serialization"])
+    reply = _FILE if operation.reply is Download else _json(refs[operation.reply, "serialization"])
     responses = {"200": {"description": "Done.", "content": reply}}
     if operation.method == "POST" and operation.query is Waiting:
         responses["202"] = {"description": "Stored, and still running.", "content": reply}
@@ -93,8 +94,11 @@ def _operation(operation: Operation, refs: dict[Any, Json], schemas: Json) -> Js
 
 
 def _parameters(operation: Operation) -> list[Json]:
-    fields = operation.query.model_json_schema()["properties"]
-    parameters = [_parameter(name, "query", schema) for name, schema in fields.items()]
+    query = operation.query.model_json_schema()
+    parameters = [
+        _parameter(name, "query", schema) | {"required": name in query.get("required", ())}
+        for name, schema in query["properties"].items()
+    ]
     if "{case}" in operation.path:
         about = {"description": "The case's id, or its key if that has no slash."}
         parameters.insert(0, _parameter("case", "path", _TEXT | about) | {"required": True})

@@ -18,9 +18,18 @@ from router.desk.teams import Teams
 from router.results import Result
 from router.router import Router
 from router.server.refusals import RequestError
+from threads.records import Value
 
 Handler = Callable[..., Awaitable[BaseModel]]
 H = TypeVar("H", bound=Handler)
+
+
+class Download(Value):
+    """A reply that is sent as a file, and not as JSON."""
+
+    case_id: str
+    name: str
+    data: bytes
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from router.api import bodies
-from router.api.operations import Call, Operations
+from router.api.operations import Call, Download, Operations
 from router.cases.inputs import read_inputs
 from router.cases.listing import CaseFilter, CaseSummary
 from router.cases.store import CaseBusyError
@@ -75,6 +75,13 @@ async def get_case(call: Call, query: bodies.Looking) -> Result:
     if query.revision is not None:
         return await call.cases.get_async(call.case_id, revision=query.revision)
     return await call.settled(call.case_id, query.wait)
+
+
+@api.on("GET", f"{CASE}/file", "viewer", "downloaded a file")
+async def get_file(call: Call, query: bodies.Fetching) -> Download:
+    """Download a file that the case's tools made."""
+    data = await call.cases.read_async(call.case_id, query.name)
+    return Download(case_id=call.case_id, name=query.name, data=data)
 
 
 @api.on("POST", f"{CASE}/documents", "reviewer", "added a document")
