@@ -71,6 +71,7 @@ def _listed(name: str, usage: Usage, vendor: str | None, server: str) -> Decimal
     tokens = genai_prices.Usage(
         input_tokens=usage.input_tokens,
         cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+        cache_write_tokens=usage.cache_write_tokens,
         output_tokens=usage.output_tokens,
     )
     try:

@@ -96,6 +96,8 @@ class Usage(Value):
     output_tokens: int = 0
     cached_tokens: int = 0
     retries: int = 0
+    cache_write_tokens: int = 0
+    """Like `cached_tokens`, a part of the input. Some vendors charge more for them."""
     cost: Dollars | None = Field(default_factory=_nothing_or_unknown)
     """At the prices of the time. None if any of the calls had no known price."""
 
@@ -110,6 +112,7 @@ class Usage(Value):
             output_tokens=self.output_tokens + other.output_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
             retries=self.retries + other.retries,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
             cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
 

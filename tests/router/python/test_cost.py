@@ -78,6 +78,14 @@ def test_an_unknown_price_is_not_zero(model, server):
     assert Prices().cost(model, CALL, server) is None
 
 
+def test_writing_to_a_vendor_s_cache_is_priced_as_such():
+    plain, written = (
+        Prices().cost("anthropic:claude-sonnet-4-5", CALL.but(cache_write_tokens=count))
+        for count in (0, 900)
+    )
+    assert plain < written
+
+
 def test_one_unpriced_call_leaves_the_total_unknown():
     assert (CALL.but(cost=Decimal(1)) + CALL).cost is None
     assert (CALL.but(cost=Decimal(1)) + Usage(retries=1)).cost == 1

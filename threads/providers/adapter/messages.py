@@ -84,6 +84,7 @@ def reply_to(response: ai.ModelResponse, model: str) -> Reply:
         input_tokens=spent.input_tokens,
         output_tokens=spent.output_tokens,
         cached_tokens=spent.cache_read_tokens,
+        cache_write_tokens=spent.cache_write_tokens,
     )
     if reason == "content_filter":
         return Reply(text, finish="refused", usage=usage)
