@@ -204,6 +204,8 @@ class Router:
             documents, asked = await held.documents(), None
             edition = Turns(held.journal).last + 1
             late = late_documents(documents, given, edition, replaces=replaces, keep_both=keep_both)
+            if 0 < len(late) < len(given):
+                note(f"The case has {len(given) - len(late)} of these documents already.")
             if late:
                 going_on.take_up(held)
                 asked = await amend(

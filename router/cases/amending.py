@@ -9,7 +9,6 @@ from analysts.documents import Document, Page
 from analysts.documents.formats import PIPED, TYPED, with_unique_names
 from analysts.documents.masking import mask_documents
 from analysts.findings import Place
-from analysts.journal import Journal
 from analysts.reading.gathered import Edition
 from personas.errors import choices
 from personas.team import Team
@@ -18,7 +17,7 @@ from router.cases.changes import change_of_outcome, changes_between
 from router.cases.inputs import sources_of, title_of
 from router.cases.outcome import result_of
 from router.cases.rechecking import recheck
-from router.cases.records import FollowUp
+from router.cases.records import FollowUp, Report
 from router.cases.returns import require_functions
 from router.cases.rules import cannot_read
 from router.cases.store import HeldCase
@@ -94,15 +93,19 @@ async def amend(
     return FollowUp(key=str(turn), purpose="documents", text=text, thread=turn)
 
 
-def note_changes(held: HeldCase, before: Journal) -> None:
-    """Stages what came of the last amendment. `before` is the journal as it was until then."""
-    amended = held.journal.all(Amended)[-1]
+async def note_changes(held: HeldCase) -> None:
+    """Stages what came of the last amendment, if any work has been done on it since that was."""
+    journal = held.journal
+    if not (amended := next(reversed(journal.all(Amended)), None)):
+        return
+    noted = journal.get(Changed, amended.key)
+    if noted and journal.at(noted) > journal.last_at(Report):
+        return
+    before = await journal.as_of(int(amended.key))
     then = result_of(held.case.but(documents=amended.before), before)
-    now = result_of(held.case, held.journal)
-    changes = (*amended.documents, *changes_between(then, now), *change_of_outcome(then, now))
-    changed = Changed(key=amended.key, changes=changes)
-    if held.journal.get(Changed, amended.key) != changed:
-        held.journal.stage(changed)
+    now = result_of(held.case, journal)
+    changes = (*changes_between(then, now, journal), *change_of_outcome(then, now))
+    journal.stage(Changed(key=amended.key, changes=(*amended.documents, *changes)))
 
 
 def late_documents(

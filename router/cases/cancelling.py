@@ -9,7 +9,7 @@ from router.cases.records import Report
 from router.cases.store import CaseBusyError, HeldCase, existing, find, hold
 from router.cases.turns import Turns
 from router.results import Result
-from threads.errors import ConflictError, StoreError
+from threads.errors import ConflictError, ServiceError, StoreError
 from threads.service import CaseThreads
 from threads.store import schema
 from threads.store.database import Database
@@ -59,7 +59,8 @@ async def stop(held: HeldCase, threads: CaseThreads, request: Cancelled) -> None
     journal, turns = held.journal, Turns(held.journal)
     unfinished = turns.interrupted()
     for thread_id in dict.fromkeys(report.thread_id for report in unfinished if report.thread_id):
-        await threads.cancel(thread_id)
+        with suppress(ServiceError):  # Its server may be down. A resume ends what is left.
+            await threads.cancel(thread_id)
     if asked := turns.open_question:
         journal.stage(*(each for each in unfinished if turns.is_question(each.position.turn)))
         if not turns.answer(turns.last):

@@ -4,18 +4,22 @@ from collections.abc import Iterator, Mapping
 
 from analysts.findings import Check, Record
 from analysts.findings.model import few, is_removed
+from analysts.journal import Journal
+from router.cases.records import Rules
 from router.results import Change, ChangeKind, Result
 
 _Shown = dict[object, tuple[str, str]]
 """By what makes a thing the same one in both results: its name, and how it stands."""
 
 
-def changes_between(before: Result, after: Result) -> list[Change]:
+def changes_between(before: Result, after: Result, journal: Journal) -> list[Change]:
     """In what was read, and in the figures and checks."""
     kept = {record.key for record in before.records} & {record.key for record in after.records}
+    fields = (field for each in journal.all(Rules) for field in each.declarations.fields.items())
+    views = {name for name, spec in fields if spec.sources}
     return [
         *differences("record", _records(before), _records(after)),
-        *differences("value", _values(before, kept), _values(after, kept)),
+        *differences("value", _values(before, kept, views), _values(after, kept, views)),
         *differences("figure", _figures(before, kept), _figures(after, kept)),
         *differences("check", _checks(before, kept), _checks(after, kept)),
     ]
@@ -50,14 +54,14 @@ def _records(result: Result) -> _Shown:
     return {r.key: (r.name, r.source) for r in result.records if not r.removed}
 
 
-def _values(result: Result, kept: set[str]) -> _Shown:
+def _values(result: Result, kept: set[str], views: set[str]) -> _Shown:
     """Those of a record that came or went are not listed, nor fields that only repeat records."""
     shown: _Shown = {}
     for record in (record for record in result.records if record.key in kept):
         for name, value in _held(record):
             shown[record.key, name] = (f"{record.name}.{name}", value)
     fields: dict[str, list[str]] = {}
-    for finding in () if result.records else result.findings:
+    for finding in (each for each in result.findings if each.field not in views):
         values = fields.setdefault(finding.field, [])
         value = "unverified" if finding.status == "unverified" else finding.display
         values += [value] * bool(finding.item or value not in values)

@@ -106,12 +106,10 @@ def as_of(case: Case, journal: Journal, then: Journal, revision: int) -> Case:
 
 
 def latest_changes(journal: Journal) -> list[Change]:
-    """Those of the last amendment or recheck, until a correction makes them old news."""
-    changed = journal.all(Changed)
-    corrections = (int(act.key) for act in journal.all(Reviewed) if act.correction)
-    since = max(journal.last_at(Amended), *corrections, -1)
-    is_current = journal.last_at(Changed) > since
-    return list(changed[-1].changes) if is_current else []
+    """Those of the last amendment or recheck, until someone else's act makes them old news."""
+    latest = max(journal.all(Changed), key=journal.at, default=None)
+    since = journal.last_at(Amended, Reviewed, Waived, Reopened)
+    return list(latest.changes) if latest and journal.at(latest) > since else []
 
 
 def _events(journal: Journal) -> Iterator[tuple[int, Act | None, Cause | None]]:

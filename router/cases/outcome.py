@@ -1,5 +1,6 @@
 """Works out a case's result, and so its status, from its journal alone."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -103,11 +104,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         set_aside=history.set_aside,
         policy=policy_of(journal.all(Rules)),
         changes=latest_changes(journal),
-        follow_ups=[
-            _exchange(asked, reports, journal)
-            for asked in journal.all(FollowUp)
-            if asked.purpose != "documents"
-        ],
+        follow_ups=list(_exchanges(reports, journal)),
         team=case.team,
         entry=latest.analyst,
         models=list(case.models),
@@ -143,18 +140,24 @@ def as_reply(result: Result, journal: Journal) -> Result:
     )
 
 
-def _exchange(asked: FollowUp, reports: Sequence[Report], journal: Journal) -> Exchange:
-    answer = journal.get(Report, asked.key) or Report(key=asked.key, analyst="")
-    noted: list[Report | Unfounded] = [*reports, *journal.all(Unfounded)]
-    return Exchange(
-        question=asked.text,
-        status=answer.status,
-        answer=answer.answer,
-        problems=[*_problems(_delegations(answer, reports)), *answer.problems],
-        flags=[
-            flag for each in noted if answer.position.holds(each.position) for flag in each.flags
-        ],
-    )
+def _exchanges(reports: Sequence[Report], journal: Journal) -> Iterator[Exchange]:
+    by_turn: dict[int, list[Report]] = defaultdict(list)
+    flags: dict[int, list[str]] = defaultdict(list)
+    for report in reports:
+        by_turn[report.position.turn].append(report)
+        flags[report.position.turn] += report.flags
+    for unfounded in journal.all(Unfounded):
+        flags[unfounded.position.turn] += unfounded.flags
+    for asked in (each for each in journal.all(FollowUp) if each.purpose != "documents"):
+        answer = journal.get(Report, asked.key) or Report(key=asked.key, analyst="")
+        below = _delegations(answer, by_turn[answer.position.turn])
+        yield Exchange(
+            question=asked.text,
+            status=answer.status,
+            answer=answer.answer,
+            problems=[*_problems(below), *answer.problems],
+            flags=flags[answer.position.turn],
+        )
 
 
 def assessment_of(rules: Rules, journal: Journal) -> Assessment:

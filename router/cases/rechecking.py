@@ -77,7 +77,7 @@ def _recheck(
             journal.stage(*_read_again(gathered_of(old, journal), new, documents))
         journal.stage(new)
     after = result_of(case, journal)
-    found = changes_between(before, after)
+    found = changes_between(before, after, journal)
     journal.stage(
         Rechecked(key=key, by=by, reason=reason, policy=after.policy or "", matters=bool(found))
     )

@@ -11,6 +11,7 @@ import click
 from analysts.findings.summary import reasons as failed_reasons
 from router.archive import Cases
 from router.cases.rechecking import Recheck
+from router.cases.search import BATCH_KEY
 from router.cli import options, screen
 from router.cli.analyze import inputs_of
 from router.cli.attending import finish, router_for, watched
@@ -190,7 +191,9 @@ def _end(result: Result, as_json: bool, act: str) -> None:
 
 def _print_rechecks(done: Sequence[Recheck], dry_run: bool) -> None:
     for each in (each for each in done if each.outcomes or each.skipped):
-        screen.say(screen.text(each.name, "bold cyan"), screen.text(f"  {each.case_id}", "dim"))
+        is_told = each.key in (None, each.name) or BATCH_KEY.fullmatch(each.key or "")
+        called = each.name if is_told else f"{each.name} ({each.key})"
+        screen.say(screen.text(called, "bold cyan"), screen.text(f"  {each.case_id}", "dim"))
         for line in (
             [f"Skipped. {each.skipped}"] if each.skipped else [c.display for c in each.outcomes]
         ):

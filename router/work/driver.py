@@ -15,7 +15,6 @@ from analysts.output import Shape
 from analysts.position import Position
 from analysts.tools.context import Pause
 from personas.team import Persona
-from router.cases.acts import Amended
 from router.cases.amending import note_changes
 from router.cases.cancelling import CancelRequestedError, heeding_requests, stop
 from router.cases.going_on import turn_for
@@ -95,8 +94,8 @@ class Driver:
                         await self._answer(case, casework, shape, turn)
         except CancelRequestedError as stopped:
             await stop(held, threads, stopped.request)
-        if is_work and (amended := held.journal.all(Amended)):
-            note_changes(held, await held.journal.as_of(int(amended[-1].key)))
+        if is_work:
+            await note_changes(held)
         seconds = earlier if spending.met_an_outage else clock() - started
         shares = self._by_analyst(threads.shares())
         held.case = held.case.but(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)

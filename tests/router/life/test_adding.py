@@ -52,6 +52,7 @@ def test_a_late_document_is_read_and_the_result_says_what_changed(load, tmp_path
     )
     assert len(model.requests) == 2 and "hedge" not in seen(model.requests[0])
     assert router.cases.get("k") == result
+    assert router.cases.sign_off("k", "approved", by="Bo").changes == []
 
 
 def test_a_model_is_not_asked_again_about_a_record_that_it_settled(tmp_path):
@@ -194,6 +195,7 @@ def test_fields_are_extracted_from_the_late_document_alone_and_a_list_grows(load
     result = router.add("k", bill("b", "100.00"))
     assert values(result, "charges") == ["10.00", "25", "5", "100.00"]
     assert not any("Bill a" in seen(request) for request in model.requests)
+    assert "Value charges: 10.00; 25.00; 5.00 → 10.00; 25.00; 5.00; 100.00" in changed(result)
     assert "140.00" in seen(model.requests[-1])
     assert values(router.cases.correct("k", {"charges[4]": "90"}, **BY), "charges")[2:] == [
         "5",

@@ -131,6 +131,17 @@ def test_a_lone_analyst_keeps_its_document_and_a_wordy_summary_is_bounded(tmp_pa
     assert POEM in seen(model.requests[-1])
 
 
+def test_a_group_talks_on_past_the_window(tmp_path):
+    def wordy(request):
+        return "word " * 200
+
+    model = cast(lead=wordy, ann=wordy, bob=wordy, context_window=4096)
+    router = Router.load(desk(tmp_path / "t", lead="flow: group\nspeakers: in_turn"), model=model)
+    router.analyze(text=POEM, case="k")
+    assert {router.chat("k", f"Question {n}?").status for n in range(6)} == {"completed"}
+    assert any(thread.continues for thread in router.cases.threads("k"))
+
+
 def test_a_chat_at_the_terminal_outlives_a_line_that_is_too_long(tmp_path, model_server):
     run("analyze", "--team", desk(tmp_path / "t"), "--text", POEM, "--case", "k")
     ran = run("chat", "k", "--context-window", 4096, input="1 2 3 " * 9000 + "\nWhy?\n", code=2)
