@@ -71,6 +71,29 @@ OTHER_DOMAINS = (
     "What is the score in the cricket?",
 )
 
+# Model-written, and not used in tuning. Several are laid out like short poems.
+NOT_POEMS = (
+    "Shopping list:\n2 lb potatoes\nbutter\ndish soap\nbananas",
+    "- carrots\n- rice\n- chicken thighs\n- yoghurt",
+    "Dear Sir,\nPlease find attached my invoice for March.\nKind regards,\nP. Osei",
+    "def add(a, b):\n    return a + b",
+    "What time does the pharmacy close?",
+    "Preheat the oven to 180C.\nCream the butter and sugar.\nFold in "
+    "the flour.\nBake for 25 minutes.",
+    "The council voted on Tuesday to close the bridge for repairs, "
+    "which are expected to take six months and cost 2 million.",
+    "asdf qwer zxcv",
+    "ERROR 500\nconnection refused\nretrying in 5s",
+    "For sale: bicycle, good condition, 80 pounds ono",
+    "The tenant shall keep the premises in good repair.\nThe landlord "
+    "may inspect on 24 hours' notice.",
+    "Arsenal 2 Chelsea 1\nLeeds 0 Everton 0",
+    "onions\ngarlic\nolive oil\npasta\nparmesan\nbasil\nred wine",
+    "It will be cloudy with showers in the west, highs of 14.",
+    "Thanks for your order!\nIt will ship in 2 days.",
+    "Great product, arrived quickly, five stars",
+)
+
 LOAD = """
 import json, sys, time
 start = time.process_time()
@@ -99,9 +122,11 @@ def banking_team(train: dict[str, list[str]], seed: int) -> list[Candidate]:
     ]
 
 
-def poetry_team() -> list[Candidate]:
-    analysts = load_team("poetry", lambda _: Known()).entry.analysts.values()
-    return [Candidate(each.name, each.description, each.pooled_examples) for each in analysts]
+def poetry_team() -> tuple[list[Candidate], list[str]]:
+    """Its readers, and its counterexamples."""
+    entry = load_team("poetry", lambda _: Known()).entry
+    readers = [Candidate(p.name, p.description, p.pooled_examples) for p in entry.analysts.values()]
+    return readers, entry.counterexample_texts
 
 
 def score_banking(team: list[Candidate], test: dict[str, list[str]]) -> dict[str, float]:
@@ -129,7 +154,7 @@ def report_banking(train: dict[str, list[str]], test: dict[str, list[str]]) -> N
 
 
 def report_poems(path: Path) -> None:
-    classifier = Classifier.fit(poetry_team())
+    classifier = Classifier.fit(*poetry_team())
     poems = [json.loads(line) for line in path.read_bytes().splitlines()]
     results = [(READERS[poem["route"]], classifier.choose(poem["text"])) for poem in poems]
     recalls = []
@@ -141,6 +166,17 @@ def report_poems(path: Path) -> None:
     sure = [ranking.scores[0][0] == name for name, ranking in results if ranking.confident]
     print(f"Poems, confident: {len(sure)} of {len(results)}, of which {sum(sure)} right")
     print(f"Poems, said to fit nobody: {sum(not ranking.fits for _, ranking in results)}")
+
+
+def report_other_texts() -> None:
+    readers, counterexamples = poetry_team()
+    for label, given in (("with", counterexamples), ("without", [])):
+        rankings = list(map(Classifier.fit(readers, given).choose, NOT_POEMS))
+        sure, unfit = sum(r.confident for r in rankings), sum(not r.fits for r in rankings)
+        print(
+            f"{len(NOT_POEMS)} texts that are no poems, {label} counterexamples: "
+            f"{sure} confident, {unfit} said to fit nobody"
+        )
 
 
 def report_speed(train: dict[str, list[str]], test: dict[str, list[str]]) -> None:
@@ -172,6 +208,7 @@ def main() -> None:
         os.environ["ROUTEDESK_CACHE"] = cache
         report_banking(train, test)
         report_poems(data / "poems.jsonl")
+        report_other_texts()
         report_speed(train, test)
 
 

@@ -17,7 +17,7 @@ from threads.testing import ScriptedModel
 def classifier(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROUTEDESK_CACHE", str(tmp_path_factory.mktemp("cache")))
-        return Classifier.fit(poetry_team())
+        return Classifier.fit(*poetry_team())
 
 
 @pytest.mark.parametrize(
