@@ -7,8 +7,11 @@ import re
 
 import pytest
 from bs4 import BeautifulSoup
+from click.testing import CliRunner
 
 from analysts import ToolContext, ToolError
+from router import Router
+from router.cli import cli
 from tests.sandboxes import choose, picture
 from tests.teams import cast, outputs, write_team
 from threads import InputError
@@ -101,6 +104,17 @@ def test_saving_replaces_nothing_and_follows_no_link(load, tmp_path):
     assert (out / "a.txt").read_text() == "mine" and not list(elsewhere.iterdir())
     with pytest.raises(InputError, match="cannot be saved"):
         router.cases.save(case, out / "a.txt")
+
+
+def test_the_terminal_shows_queries_and_files_and_saves_the_files(tmp_path):
+    team = write_team(tmp_path / "t", solo="tools: [note, run_query]")
+    lines = [call("note", name="a.txt", text="ab"), call("run_query", query="SELECT n+1 m FROM n")]
+    router = Router.load(team, model=cast(solo=[*lines, "Done."]), tools=[note])
+    router.analyze(("n.csv", b"n\n41\n"), case="key")
+    shown = " ".join(CliRunner().invoke(cli, ["show", "key"]).output.split())
+    assert "Query: SELECT n+1 m FROM n m 42 File Bytes Made by a.txt 2 solo, with note" in shown
+    saved = CliRunner().invoke(cli, ["show", "key", "--save", str(tmp_path / "new" / "out")])
+    assert saved.exit_code == 0 and (tmp_path / "new" / "out" / "a.txt").read_text() == "ab"
 
 
 def test_exports_list_the_files_and_the_page_holds_them_without_running_any(load, tmp_path):
