@@ -112,6 +112,11 @@ def test_a_fault_in_the_bills_is_flagged(analyze, bills, check):
     assert unmet(analyze(invoice("A-1", BUMPER, PAINT)), check) == []
 
 
+def test_a_bill_that_comes_with_its_claim_form_is_not_paid_twice(analyze):
+    assert shown(analyze(invoice("A-1", BUMPER), SERVICES))["amount_payable"] == "unknown"
+    assert shown(analyze(invoice("A-1", PAINT), SERVICES))["amount_payable"] == "880.00"
+
+
 def test_a_public_claim_form_gives_its_figures(claims):
     got = shown(claims.analyze(shared("data/documents/cms1500_text.pdf")))
     assert got.items() >= {
