@@ -10,6 +10,7 @@ from analysts.records.wording import key_of, keys_of
 from personas.fields import FieldSpec
 
 _LEADS_TO_VALUE = re.compile(r"[A-Za-z &]*(?::\s*\S|[\s|$]*\d[\d,]*[./]\d| \d{3})")
+_LEADS_TO_NAME = re.compile(r" [A-Z][\w'-]+, [A-Z]")
 
 
 class Crossings:
@@ -64,7 +65,12 @@ class Crossings:
                 continue
             hits = [h for h in above.labels if h.cell == nearest and h.key in self._known]
             if hits and hits[0].spare <= MOST_SPARE and len(above.cells) >= least:
-                if _LEADS_TO_VALUE.match(above.text, hits[-1].end) or above.amounts[1:]:
+                is_answered = _LEADS_TO_NAME.match(above.text, hits[-1].end, nearest.end)
+                if (
+                    is_answered
+                    or _LEADS_TO_VALUE.match(above.text, hits[-1].end)
+                    or above.amounts[1:]
+                ):
                     continue
                 if len(hits) > 1 and nearest.extent.right - nearest.extent.left > 14:
                     return min(hits, key=lambda hit: above.extent(hit).gap(extent)).key

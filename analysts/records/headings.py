@@ -194,7 +194,8 @@ def _without_note(row: Row) -> list[Cell]:
         return row.cells
     *others, last = row.cells
     is_apart = last.extent.gap(others[-1].extent) > _MARGIN
-    is_note = re.search(r"\b[a-z]{3,}.*[\d.]|\b[a-z]+ [a-z]+ [a-z]+", row.said(last))
+    said = row.said(last)
+    is_note = re.search(r"\b[a-z]{3,}.*[\d.]", said) or len(re.findall(r"\b[a-z]{3,}", said)) > 1
     return others if is_apart and is_note else row.cells
 
 

@@ -79,4 +79,4 @@ ORGANISATION = re.compile(
 STREET = re.compile(
     r"(?i)\d+[a-z]?(?:-\d+)? +\S*[a-z]{2}|\d+ [nsew]\b|p\.? ?o\.? ?box|(?:apt|suite|ste|unit)\b"
 )
-TOWN = re.compile(r"[^\W\d]{2}[,.]? *\b[A-Za-z]{2,14}[,.]? *\d{5,6}(?:-\d{4})?\s*(?:USA?)?$")
+TOWN = re.compile(r"[^\W\d]{2}[,.]? *\b[A-Za-z]{2,14}[,.]? *\d{5,6}(?: ?-[\d ]{4,6})?\s*(?:USA?)?$")

@@ -12,7 +12,7 @@ from analysts.documents.page.geometry import Cell, Extent, Line, lines_of
 from analysts.findings.model import Place
 from analysts.findings.notation import CURRENCY, Mention, Style, mentions, plain
 from analysts.records import lexicon
-from analysts.records.wording import Vocabulary, Word, words_in
+from analysts.records.wording import Vocabulary, Word, keys_of, words_in
 from personas.fields import ValueType
 
 WRAP = 1.7
@@ -200,12 +200,15 @@ class Row:
         words = words_in(self.text, cell.start, min(cell.end, cell.start + _LONGEST_CELL))
         found = [self._hit(key, cell, words[a : b + 1]) for a, b, key in vocabulary.find(words)]
         yield from found
-        if self.line.page.scanned and all(hit.spare for hit in found):
+        if self.line.page.scanned:
             for part in re.split(r"(?<=\s)\d\d?\s(?=[A-Z])|:", self.said(cell)):
                 start = self.text.index(part, cell.start)
                 own = words_in(self.text, start, start + len(part))
                 own = own[len(own) > 1 and len(own[0].letters) < 3 :]
-                if own and (key := vocabulary.misread(own)):
+                qualifiers = keys_of(lexicon.QUALIFIERS) & {word.stem for word in own}
+                is_read = any(start <= h.start < start + len(part) and not h.spare for h in found)
+                key = vocabulary.misread(own) if own and not is_read else None
+                if key and all(word in key for word in qualifiers):
                     yield self._hit(key, cell, own)
         if 0 < len(words) <= 8 and words[0].letters[0] not in "0123456789":
             yield from self._wrapped(cell, words)

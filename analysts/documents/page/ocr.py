@@ -20,9 +20,11 @@ _LEGIBLE_LINE, _CLEAR_LINE = 0.5, 0.85
 _SURE_DIGIT, _SURE_WORD = 0.9, 0.85
 _MOST_MISSED = 0.45
 _TYPE_SHARE = 0.75
+_SLACK = 0.35
 _NUMBER = re.compile(r"\d.*\d")
 _MISGROUPED = re.compile(r"\d,(\d{0,2}|\d{4,})\.\d\d\b")
 _POINTED = re.compile(r"\d\.\d\d$")
+_POINT_FOR_COMMA = re.compile(r"(?<=\d)\.(?=\d{3}\.\d\d\W*$)")
 _SMUDGE = re.compile(b"\xff{10,}")
 _BLURRED = "OCR could not make out much of the writing. Give a sharper scan."
 
@@ -135,13 +137,17 @@ def _line_words(line: Line, slant: float, boxes: list[Rect]) -> Iterator[Word]:
         cuts = {0, len(word), *_cuts(word, line, boxes)}
         for letters in (word[start:end] for start, end in pairwise(sorted(cuts))):
             text, first, last = spelt(letters), letters[0].along, letters[-1].along
+            # OCR places letters loosely, so that a space between words could pass for a column's.
+            first -= _SLACK * width * text[0].isalpha()
+            last += _SLACK * width * (text[-1].isalpha() or text[-1] == ",")
+            grouped = _POINT_FOR_COMMA.sub(",", text)
             yield Word(
-                f" {text} ",
+                f" {grouped} ",
                 *line.at((first + last) / 2),
                 last - first + width,
                 _TYPE_SHARE * line.height,
                 slant,
-                sure=_is_sure(letters, line.height),
+                sure=grouped == text and _is_sure(letters, line.height),
             )
 
 

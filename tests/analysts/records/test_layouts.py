@@ -2,6 +2,7 @@
 
 import pytest
 
+from analysts.documents import Page
 from tests.analysts.records.reading import column, pages, records, verified
 
 HEAD = """\
@@ -159,6 +160,13 @@ Mailbox          3.89          3.89
 Archive          5.09         25.45
 Total                         29.34"""
     assert column(one(INVOICE + table, "claims"), "lines") == ["3.89", "25.45"]
+
+
+def test_on_a_scan_a_label_that_says_the_opposite_is_no_misreading():
+    text = INVOICE + "Description    Amount\nPlan           100.00\n"
+    text += "Total excluding tax    100.00\nTotal    107.50"
+    document = pages("")[0].but(pages=(Page(number=1, text=text, scanned=True),))
+    assert verified(records([document], "claims")[0])["total"] == "107.50"
 
 
 def test_a_stamped_copy_counts_once():
