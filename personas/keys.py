@@ -60,6 +60,7 @@ class Keys(Value):
     name: Annotated[str, AfterValidator(_name)]
     description: str = ""
     model: str | None = None
+    fallback: str | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = None
 

@@ -115,7 +115,7 @@ class Router:
 
     @property
     def models(self) -> list[str]:
-        """The models that its personas use."""
+        """The models that its personas use, and any that they fall back to."""
         return self.staff.model_names
 
     async def setup_async(self, *, dry_run: bool = False) -> list[Change]:

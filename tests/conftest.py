@@ -14,6 +14,7 @@ SETTINGS = (
     "API_KEY",
     "CONTEXT_WINDOW",
     "TIMEOUT",
+    "CONTACT",
     "PRICES",
     "SANDBOX",
     "WEBHOOK_URL",
@@ -31,6 +32,10 @@ def isolated(monkeypatch, tmp_path):
     for name in SETTINGS:
         monkeypatch.delenv(f"ROUTEDESK_{name}", raising=False)
     monkeypatch.setenv("ROUTEDESK_DATABASE", str(tmp_path / "default" / "routedesk.db"))
+    # Nor does any SDK look for a cloud machine's credentials.
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
     monkeypatch.setattr(attempts, "backoff", wait_none())
 
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from threads.engine import lifecycle
 from threads.engine.engine import Engine, cost_of
+from threads.engine.fallbacks import Fallbacks
 from threads.engine.lifecycle import History
 from threads.errors import ConflictError
 from threads.events import Listener
@@ -34,12 +35,16 @@ class LocalService:
     database: Database
     models: Models
     prices: Prices = field(default_factory=Prices)
+    _fallbacks: dict[str, str] = field(default_factory=dict)
 
     def model_name(self, spec: str | None) -> str:
         return self.models.get(spec).name
 
     def cost(self, model: str, usage: Usage) -> Decimal | None:
         return cost_of(self.models.get(model), usage, self.prices)
+
+    def fall_back(self, assistant_id: str, model: str) -> None:
+        self._fallbacks[assistant_id] = model
 
     async def prepare(self, model: str) -> ModelFacts:
         provider = await self.models.ready(model)
@@ -58,7 +63,10 @@ class LocalService:
     def threads_of(
         self, case_id: str, lease: Lease, meter: Meter | None = None, deadline: float | None = None
     ) -> "LocalThreads":
-        engine = Engine(lease.write, self.models, meter, deadline, prices=self.prices)
+        fallbacks = Fallbacks(self._fallbacks)
+        engine = Engine(
+            lease.write, self.models, meter, deadline, prices=self.prices, fallbacks=fallbacks
+        )
         return LocalThreads(case_id, lease, engine)
 
 

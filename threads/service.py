@@ -103,6 +103,9 @@ class Service(Protocol):
     def cost(self, model: str, usage: Usage) -> Decimal | None:
         """What one such call would cost, if the model's price is known."""
 
+    def fall_back(self, assistant_id: str, model: str) -> None:
+        """Ask this model whenever the assistant's own fails. That is not stored."""
+
     async def prepare(self, model: str) -> ModelFacts:
         """Get a model ready. A wrong setting is an `InputError`."""
 

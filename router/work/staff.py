@@ -1,8 +1,8 @@
 """Makes a loaded team ready to work: its models, its assistants, its files, its classifiers."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -71,7 +71,20 @@ class Staff:
 
     @property
     def model_names(self) -> list[str]:
-        return list(dict.fromkeys(profile.model for profile in self.profiles.values()))
+        own = (profile.model for profile in self.profiles.values())
+        return list(dict.fromkeys([*own, *self.fallbacks.values()]))
+
+    @cached_property
+    def fallbacks(self) -> dict[Persona, str]:
+        """A persona with a model of its own may have been kept from the team's on purpose."""
+        found = {}
+        for persona, profile in self.profiles.items():
+            entries = () if persona.model else (persona.team.entry, self.team.entry)
+            giver = next((each for each in (persona, *entries) if each.fallback), None)
+            if giver and profile.model != NO_MODEL and not is_no_model(giver.fallback):
+                with _blaming(giver, "fallback"):
+                    found[persona] = self.service.model_name(giver.fallback)
+        return found
 
     @cached_property
     def version(self) -> str:
@@ -132,6 +145,8 @@ class Staff:
                 raise InputError(unpriced(name))
         models = {n: _CODE if n == NO_MODEL else await self.service.prepare(n) for n in names}
         changes = await self.provision()
+        for persona, fallback in self.fallbacks.items():
+            self.service.fall_back(changes[persona].assistant_id or "", fallback)
         classifiers = await asyncio.to_thread(self._classifiers)
         analysts = {}
         for persona, profile in self.profiles.items():
@@ -165,12 +180,8 @@ class Staff:
         analysts = [analyst_spec(name, analyst) for name, analyst in persona.analysts.items()]
         if analysts:
             analysts = [*analysts[: MOST_TOOLS - len(own) - 1], NO_FIT.spec]
-        try:
+        with _blaming(persona, "model") if persona.model else nullcontext():
             model = NO_MODEL if spec == NO_MODEL else self.service.model_name(spec)
-        except InputError as error:
-            if not persona.model:
-                raise
-            raise PersonaError(persona.matter.fault(("model",), str(error))) from None
         return Profile(
             model=model,
             instructions=persona.instructions,
@@ -202,6 +213,14 @@ class Staff:
         return classifiers
 
 
+@contextmanager
+def _blaming(persona: Persona, key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise PersonaError(persona.matter.fault((key,), str(error))) from None
+
+
 def _need_of_a_model(persona: Persona) -> str | None:
     needs = {
         "has `fields`, which only a model extracts": flat_fields(persona),
@@ -219,11 +238,10 @@ def check_team(source: str | Path) -> Team:
     team = load_with_code(source)
     for persona in team.entry.walk():
         tools_of(persona)
-        if persona.model and not is_no_model(persona.model):
-            try:
-                Models().get(persona.model)
-            except InputError as error:
-                raise PersonaError(persona.matter.fault(("model",), str(error))) from None
+        for key, spec in (("model", persona.model), ("fallback", persona.fallback)):
+            if spec and not is_no_model(spec):
+                with _blaming(persona, key):
+                    Models().get(spec)
     return team
 
 

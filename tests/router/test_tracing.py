@@ -7,7 +7,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from router import Router
-from tests.teams import cast, delegate, desk
+from tests.teams import cast, delegate, desk, write_team
+from tests.vendors import Anthropic, Azure, Mistral
 from threads import attempts
 from threads.errors import ServiceError
 from threads.testing import call
@@ -70,3 +71,15 @@ def test_no_span_or_log_line_holds_any_text(tmp_path, spans, caplog):
 def test_nothing_is_recorded_unless_a_provider_is_set():
     with attempts.span("chat", "model", {}) as span:
         assert not span.is_recording()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(Anthropic, "anthropic"), (Azure, "azure.ai.openai"), (Mistral, "openai")]
+)
+def test_a_model_call_is_one_span_that_names_its_vendor(tmp_path, spans, monkeypatch, kind, name):
+    with kind() as vendor:
+        for setting, value in vendor.settings.items():
+            monkeypatch.setenv(setting, value)
+        Router.load(write_team(tmp_path / "t", solo=""), model=vendor.spec).analyze(text=PRIVATE)
+    [made] = [span.attributes for span in spans() if not span.name.startswith("invoke_")]
+    assert (made["gen_ai.provider.name"], made["server.address"]) == (name, "127.0.0.1")

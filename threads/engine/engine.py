@@ -7,20 +7,22 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import partial
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 from opentelemetry.trace import SpanKind
 
 from threads.attempts import retried, span
 from threads.engine import lifecycle
+from threads.engine.fallbacks import Fallbacks
 from threads.engine.lifecycle import History
+from threads.engine.requests import OutOfTokens, next_request
 from threads.engine.serving import MAX_USES, Halt, HostedTools, SentText, annotated
 from threads.errors import OUT_OF_TIME, BudgetError, InputError, ServiceError
 from threads.events import Delta, Listener, Retry
 from threads.prices import Prices
-from threads.providers.models import Provider, Reply, Request, attempt, request_tokens, turn_tokens
+from threads.providers.models import Provider, Reply, Request, attempt
 from threads.records import (
     Failure,
-    Image,
     IncompleteReason,
     Message,
     Profile,
@@ -46,10 +48,6 @@ class ModelSource(Protocol):
         """The provider for the model that a profile names."""
 
 
-class _OutOfTokens(Exception):
-    """The run's own `max_prompt_tokens` or `max_completion_tokens` is used up."""
-
-
 @dataclass(frozen=True)
 class Engine:
     write: Write
@@ -64,6 +62,7 @@ class Engine:
     halt: Halt | None = None
     """To be asked only once the stored run has been stopped."""
     prices: Prices | None = None
+    fallbacks: Fallbacks = field(default_factory=Fallbacks)
 
     async def advance(
         self, run: Run, listener: Listener | None, past: History | None = None
@@ -118,22 +117,30 @@ class Engine:
 
     async def _take_turn(self, call: "_Call", past: History) -> tuple[Run, Made]:
         try:
-            provider = await self.models.ready(call.run.profile.model)
-            request, tokens = _request(call, await self._profile(call.run, past), past, provider)
-            async with asyncio.timeout_at(self.deadline):
-                once = partial(self._attempt, call, provider, request, tokens)
-                reply = await retried(once, call.retry)
+            ask = partial(self._ask, call, await self._profile(call.run, past), past)
+            reply, room = await self.fallbacks.answer(call.run, ask, call.retry)
             moved, made = call.answered(reply, past)
             if moved.pending and moved.profile.hosted:
-                room = (provider.context_window - tokens) // 2
-                return await self._use_tools(moved, made, past, room)
+                return await self._use_tools(moved, made, past, room // 2)
             return moved, made
-        except _OutOfTokens as limit:
+        except OutOfTokens as limit:
             return call.ended("incomplete").but(incomplete_reason=limit.args[0]), []
         except (ServiceError, BudgetError, InputError, TimeoutError) as error:
             code = error.code if isinstance(error, ServiceError) else "server_error"
             failure = Failure(code=code, message=str(error) or OUT_OF_TIME)
             return call.ended("failed").but(failure=failure), []
+
+    async def _ask(
+        self, call: "_Call", profile: Profile, past: History, model: str, is_hurried: bool
+    ) -> tuple[Reply, int]:
+        """One model's reply, and the tokens of its window that the request left free."""
+        provider, call.model = await self.models.ready(model), model
+        stream = call.listener is not None
+        request, tokens = next_request(call.run, profile, past, provider, stream=stream)
+        async with asyncio.timeout_at(self.deadline):
+            once = partial(self._attempt, call, provider, request, tokens)
+            reply = await retried(once, call.retry, is_hurried=is_hurried)
+        return reply, provider.context_window - tokens
 
     async def _profile(self, run: Run, past: History) -> Profile:
         """The run's own, with its hosted tools while it may still use them."""
@@ -186,10 +193,12 @@ def cost_of(provider: Provider, usage: Usage, prices: Prices) -> Decimal | None:
 async def _generate(provider: Provider, request: Request, call: "_Call") -> Reply:
     kind, _, model = provider.name.partition(":")
     about = {
-        "gen_ai.provider.name": kind,
+        "gen_ai.provider.name": getattr(provider, "vendor", kind),
         "gen_ai.request.model": model or kind,
         "gen_ai.conversation.id": call.run.thread_id,
     }
+    if url := getattr(provider, "base_url", None):
+        about["server.address"] = urlsplit(str(url)).hostname or ""
     with span("chat", model or kind, about, SpanKind.CLIENT) as current:
         async with aclosing(attempt(provider, request)) as events:
             while not isinstance(reply := await anext(events), Reply):
@@ -199,62 +208,6 @@ async def _generate(provider: Provider, request: Request, call: "_Call") -> Repl
         return reply
 
 
-def _request(
-    call: "_Call", profile: Profile, past: History, provider: Provider
-) -> tuple[Request, int]:
-    """The run's next request, with its limits reduced by what it has spent."""
-    run, options = call.run, call.run.options
-    if past.own and options.tool_choice == "required":
-        options = options.but(tool_choice="auto", forced_tool=None)
-    if options.max_completion_tokens is not None:
-        left = options.max_completion_tokens - run.usage.output_tokens
-        if left <= 0:
-            raise _OutOfTokens("max_completion_tokens")
-        options = options.but(max_completion_tokens=left)
-    room = provider.context_window - min(provider.context_window // 16, 4096)
-    allowed = (options.max_prompt_tokens or 10**12) - run.usage.input_tokens
-    empty = Request(profile, (), options, stream=call.listener is not None)
-    request, tokens = _fit(empty, past, min(room, allowed))
-    if tokens > allowed:
-        raise _OutOfTokens("max_prompt_tokens")
-    if tokens > room:
-        raise ServiceError(
-            f"The input is about {tokens:,} tokens, too many for the {provider.context_window:,}"
-            f"-token context window of {provider.name}; shorten it, choose a larger model, or "
-            "set --context-window if this one takes more.",
-            code="invalid_prompt",
-        )
-    if not provider.sees_images and any(
-        isinstance(part, Image) for turn in request.turns for part in turn.content
-    ):
-        raise ServiceError(
-            f"The model {provider.name} cannot see images; choose one that can with --model.",
-            code="invalid_prompt",
-        )
-    return request, tokens
-
-
-def _fit(request: Request, history: History, room: int) -> tuple[Request, int]:
-    """Fill the request with history as its truncation setting allows, and count its tokens.
-
-    `auto` drops messages from the middle: the first and the newest matter most.
-    """
-    truncation = request.options.truncation
-    groups = list(history.earlier[-truncation:] if isinstance(truncation, int) else history.earlier)
-    sizes = [sum(map(turn_tokens, group)) for group in groups]
-    tokens = request_tokens(replace(request, turns=history.own)) + sum(sizes)
-    if truncation == "auto":
-        dropped = set()
-        for index in [*range(1, len(groups) - 1), 0][: max(len(groups) - 1, 0)]:
-            if tokens <= room:
-                break
-            tokens -= sizes[index]
-            dropped.add(index)
-        groups = [group for index, group in enumerate(groups) if index not in dropped]
-    turns = tuple(turn for group in groups for turn in group) + history.own
-    return replace(request, turns=turns), tokens
-
-
 @dataclass
 class _Call:
     """One model call of a run, across its attempts."""
@@ -262,6 +215,8 @@ class _Call:
     run: Run
     listener: Listener | None
     sent: SentText | None
+    model: str = ""
+    """The one that was asked last."""
     usage: Usage = field(default_factory=Usage)
     message_id: str = field(default_factory=lambda: new_id("msg"))
     step_id: str = field(default_factory=lambda: new_id("step"))
@@ -289,6 +244,8 @@ class _Call:
         self.usage += reply.usage
         run, whole = self.run, reply.finish == "stop"
         last: dict[str, Any] = {"usage": self.usage, "native": reply.native if whole else None}
+        if self.model != run.profile.model:
+            last["metadata"] = {"model": self.model}
         # Servers omit and repeat call ids, and the calls of a cut-off reply are never run.
         calls = tuple(call.but(id=new_id("call")) for call in reply.calls) if whole else ()
         made: Made = []

@@ -39,7 +39,7 @@ WINDOW = 8192
 """The API does not tell a model's context window, nor whether it sees."""
 GREETINGS = 3
 """Attempts at the first request. They are few, as a wrong address is the likeliest cause."""
-_PROVIDER = re.compile(r"^\s*(openai|chat|ollama|object)\s*:", re.IGNORECASE)
+_PROVIDER = re.compile(r"^\s*(openai|chat|ollama|azure|object)\s*:", re.IGNORECASE)
 _REMOTE_ID = "remote_thread_id"
 _OPENED = "opened"
 
@@ -58,6 +58,12 @@ class RemoteService:
         """A server may run any model under a name, so no list price is taken for it."""
         price = self._prices.own_price(model)
         return price.of(usage) if price else None
+
+    def fall_back(self, assistant_id: str, model: str) -> None:
+        raise InputError(
+            "An Assistants server calls the model itself, so it cannot fall back to "
+            f"{model}. Remove the `fallback` key, or leave out --assistants-url."
+        )
 
     async def prepare(self, model: str) -> ModelFacts:
         await self._greet()

@@ -145,9 +145,9 @@ class BedrockProvider(AdaptedProvider):
         return endpoint if endpoint.key else replace(endpoint, identity="your AWS identity")
 
     def _sign_in(self) -> None:
-        import boto3  # type: ignore[import-untyped]
-        from botocore.config import Config  # type: ignore[import-untyped]
-        from botocore.exceptions import BotoCoreError, NoRegionError  # type: ignore[import-untyped]
+        import boto3
+        from botocore.config import Config
+        from botocore.exceptions import BotoCoreError, NoRegionError
 
         limit = self._endpoint.timeout
         config = Config(
@@ -179,7 +179,7 @@ class BedrockProvider(AdaptedProvider):
             )
 
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:
-        from botocore import exceptions as aws  # type: ignore[import-untyped]
+        from botocore import exceptions as aws
 
         renewal = (aws.CredentialRetrievalError, aws.TokenRetrievalError, aws.SSOError)
         return (aws.NoCredentialsError, *renewal)
