@@ -83,7 +83,7 @@ def test_a_persona_with_its_own_model_is_not_sent_to_the_teams_fallback(servers,
     )
     result = Router.load(team).analyze(text=POEM)
     assert result.delegations[0].status == "failed"
-    assert "You are ann" not in str(spare.requests)
+    assert {request["messages"][0]["content"] for request in spare.requests} <= {"You are lead."}
 
 
 async def test_streamed_text_of_the_model_that_failed_is_taken_back(servers, solo):

@@ -49,7 +49,8 @@ def test_retries_end_and_count_against_the_budget(route, solo):
 def test_retry_after_is_honoured_and_other_waits_grow(route, solo, monkeypatch):
     waits, sleep = [], asyncio.sleep
     monkeypatch.setattr("threads.attempts.backoff", tenacity.wait_exponential())
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleep(waits.append(seconds) or 0))
+    monkeypatch.setattr("router.cases.cancelling.LOOK_SECONDS", 600)
+    monkeypatch.setattr(asyncio, "sleep", lambda s: sleep(s if s > 60 else waits.append(s) or 0))
     asks_for_seven = refusal(429, headers={"retry-after": "7"})
     route.side_effect = [refusal(500), refusal(500), asks_for_seven, completion(content="Fine.")]
     assert solo().analyze(text=POEM).status == "completed"
