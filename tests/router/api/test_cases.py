@@ -215,7 +215,8 @@ def test_a_token_has_its_user_s_name_role_and_teams(serve, tmp_path):
     for each in operations.declared:
         path = each.path.removeprefix("/api").format(case=case)
         as_viewer = api.request(each.method, path, headers=tokens["Vi"])
-        assert as_viewer.status_code == (200 if each.method == "GET" else 403)
+        read = 400 if path.endswith("/file") else 200  # A file must be named.
+        assert as_viewer.status_code == (read if each.method == "GET" else 403)
         if case in path and each.role != "admin":
             assert api.request(each.method, path, headers=tokens["Lo"]).status_code == 404
     assert api.get("/cases", headers=tokens["Lo"]).json()["total"] == 0
