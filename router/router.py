@@ -308,6 +308,8 @@ class Router:
         if notice := staleness(held.case, held.journal, self.team, self.staff.team_version):
             note(notice)
             return result.but(flags=[notice, *result.flags])
+        if not held.case.version:
+            note("An earlier routedesk began this case. Its team's instructions may have changed.")
         return result
 
     def _note(self, watcher: Watcher | None, line: str) -> None:

@@ -36,7 +36,8 @@ def outdated(journal: Journal, team: Team) -> list[tuple[Rules, Rules]]:
         present, stored = rules_of(each), journal.get(Rules, each.name)
         if not stored and each is team and not present.is_empty:
             stored = Rules(key=each.name, declarations=Declarations(), review="on_flags")
-        if stored and stored != present:
+        # Which figures are shown first is no part of a policy.
+        if stored and stored.but(main_figures=present.main_figures) != present:
             pairs.append((stored, present))
     return pairs
 
@@ -54,8 +55,7 @@ def staleness(case: Case, journal: Journal, team: Team, version: str) -> str | N
             "The team's figures or checks have changed since they judged this case. "
             f"To apply the present ones: routedesk recheck {case.id}"
         )
-    personas = {each.id: each.version for each in team.entry.walk()}
-    if case.version != version if case.version else case.personas != personas:
+    if case.version not in (None, version):
         return (
             "The team has changed since it worked on this case, and this is the stored result. "
             "To have the present team work on it, use a new key."

@@ -45,6 +45,8 @@ def _print_packet(file: CaseFile, result: Result) -> None:
     _print_findings(file.own_findings)
     if not file.is_by_code or result.answer != file.result.answer:
         _print_answer(result)
+        if file.is_corrected and result.answer == file.result.answer:
+            say(text("The model wrote that before the later corrections or recheck.\n", "dim"))
     print_made(result)
     print_changes(result.changes)
     if result.recommendation:

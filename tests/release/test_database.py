@@ -7,8 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import yaml
 
 from router import Cases, Router
+from tests.teams import write_team
 
 HERE = Path(__file__).parent
 RESULTS = json.loads(gzip.decompress((HERE / "results.json.gz").read_bytes()))
@@ -119,3 +121,13 @@ def test_a_signed_case_takes_a_question_a_reopening_and_a_waiver(old, model_serv
 
 def test_an_interrupted_case_can_be_cancelled(old):
     assert Cases(old).cancel("claims-interrupted").status == "cancelled"
+
+
+def test_a_policy_that_has_not_changed_is_known_for_the_same(old, tmp_path):
+    """The team is written from what the release stored of it."""
+    cases = Cases(old)
+    (rules,) = cases.file("claims-finished").rules
+    keys = rules.declarations.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+    team = write_team(tmp_path / "claims", adjuster=yaml.safe_dump(keys | {"review": rules.review}))
+    before = cases.get("claims-finished")
+    assert cases.recheck("claims-finished", team) == before
