@@ -26,6 +26,8 @@ _CONFIDENT = 0.85
 _FAMILIAR = (0.7, 0.4)
 _CLOSE = (1.0, 0.65)
 _RELATED = (0.4, 0.2)
+_ALIKE = 0.4
+"""Below this cosine, a text shares no more than a stray word with a counterexample."""
 _CLEARLY = 0.05
 """How much nearer a text must be to something else than to any example, for that to count."""
 
@@ -80,14 +82,15 @@ class Classifier:
         likeness = float(cosines.max())
         # With a candidate that is barely known, a loose match elsewhere may well belong to it.
         familiar = likeness >= self._bound(_FAMILIAR if self._well_known else _CLOSE)
-        unfit = nearest(self._model.counterexamples, described) - likeness
+        counter = nearest(self._model.counterexamples, described)
+        unfit = counter - likeness if counter >= _ALIKE else 0
         # An everyday text only raises doubt, since it may be just what a candidate is for.
         in_doubt = unfit > 0 or nearest(self._model.everyday, described) - likeness > _CLEARLY
         is_related = likeness >= self._bound(_RELATED) or not self._can_rule_out(text)
         return Ranking(
             scores=tuple(scores),
             confident=bool(text) and familiar and not in_doubt and scores[0][1] >= _CONFIDENT,
-            fits=is_related and not (unfit > _CLEARLY and unfit + likeness >= _FAMILIAR[1]),
+            fits=is_related and unfit <= _CLEARLY,
         )
 
     def _bound(self, bound: tuple[float, float]) -> float:
