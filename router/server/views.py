@@ -88,12 +88,14 @@ def pictures(record: Message) -> list[Json]:
 
 
 def annotation(citation: Citation, text: str) -> Json:
+    # Only deltas have `quote` in the last specification, but older clients read it everywhere.
+    quoted = {"quote": citation.quote} if citation.kind == "file_citation" else {}
     return {
         "type": citation.kind,
         "text": text[citation.start : citation.end],
         "start_index": citation.start,
         "end_index": citation.end,
-        citation.kind: {"file_id": citation.file_id},
+        citation.kind: {"file_id": citation.file_id, **quoted},
     }
 
 

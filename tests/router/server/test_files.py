@@ -142,7 +142,7 @@ def test_an_attachment_is_searched_and_only_real_passages_are_cited(serve):
     text = api.messages.list(ids["thread_id"]).data[0].content[0].text
     (note,) = text.annotations
     assert [text.value[note.start_index : note.end_index]] == streamed == ["【0:0†source】"]
-    assert note.file_citation.file_id == file_id
+    assert (note.file_citation.file_id, note.file_citation.quote) == (file_id, RENT)
     plain, full = (api.steps(stream.current_run, include=each)[0] for each in ([], CONTENT))
     assert plain.step_details.tool_calls[0].file_search.results[0].content is None
     assert full.step_details.tool_calls[0].file_search.results[0].content[0].text == RENT
