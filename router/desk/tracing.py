@@ -78,7 +78,7 @@ class Trace:
                 first = target or next(self._values_at(chosen), None)
                 return self.path(first) if first else ""
         address, finding = chosen
-        nth = next(n for n, each in enumerate(self.values[address], 1) if each is finding)
+        nth = next((n for n, each in enumerate(self.values[address], 1) if each is finding), 1)
         return f"/findings/{quote(address)}/{nth}"
 
     def mentioned(self, message: str) -> str:

@@ -1,5 +1,6 @@
 """The engine's names and messages, in a reviewer's words."""
 
+import mimetypes
 import re
 
 from router.export import CaseFile
@@ -36,9 +37,11 @@ def worded(message: str, file: CaseFile, is_sentence: bool = True) -> str:
 
     def reword(found: re.Match[str]) -> str:
         name = found["address"] or found["quoted"]
+        if name and "[" not in name and mimetypes.guess_type(name)[0]:
+            return found[0]  # A file that the case no longer has.
         return (called if is_sentence and not found.start() else words)(name) if name else found[0]
 
-    names = rf"{kept}|`(?P<quoted>{_ADDRESS})`|(?<![\w/.-])(?P<address>{_ADDRESS})"
+    names = rf"{kept}|`(?P<quoted>{_ADDRESS})`|(?<![\w/.-])(?P<address>(?>{_ADDRESS}))(?!@)"
     return re.sub(r"`([^`]*)`", r"“\1”", re.sub(names, reword, message))
 
 

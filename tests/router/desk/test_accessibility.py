@@ -58,6 +58,7 @@ def test_the_pages_of_a_loan(open_desk, visit):
         "/checks/income_is_documented",
         "/records/bank_statement[4]",
         "/documents/1/pages/1",
+        "/add",
     )
     paths = ("/?view=all&since=soon", "/new", "/summary", *(f"/cases/{case}{end}" for end in ends))
     assert list(visit(server, *paths)) == []

@@ -64,6 +64,7 @@ def test_a_sum_leads_only_to_the_records_that_it_counts():
         "/documents/1/pages/1",
     ]
     message = "bank_statement[4].transactions[1].amount in two_borrowers.pdf is `5_0` by gross_pay."
+    assert worded(kept := "See old_scan.pdf from pay_roll@example.com.", file) == kept
     assert worded(message, file) == (
         "Bank statement 4, transaction 1, amount in two_borrowers.pdf is “5_0” by gross pay."
     )

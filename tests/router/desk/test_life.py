@@ -1,6 +1,11 @@
 """A case over weeks at the desk: late documents, waivers, rechecks, reopening, and setbacks."""
 
+import gzip
+import os
+import sqlite3
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
@@ -121,3 +126,16 @@ def test_the_case_stays_in_sight_while_a_question_hangs_or_fails(open_desk, tmp_
     assert "First answer." in page.text and "Time so far" in page.text
     page = ada.settled(ada.send(ada.send(page, "stop"), "follow-up", message="Why not?"))
     assert "The model did not answer. Ask again." in page.text and "Approved by Ada" in page.text
+
+
+def test_each_case_that_the_release_stored_opens_with_its_figures_and_checks(open_desk):
+    dump = (Path(__file__).parents[2] / "release" / "database.sql.gz").read_bytes()
+    with closing(sqlite3.connect(os.environ["ROUTEDESK_DATABASE"])) as connection:
+        connection.executescript(gzip.decompress(dump).decode())
+    ada = Person(open_desk("none", "loans"))
+    pages = [ada.get(link["href"]) for link in ada.get("/?view=all").soup.select(".queue th a")]
+    chosen = "#ratios a, #conditions a, #concerns a, #findings div:first-child a"
+    links = {a["href"].split("/", 3)[3]: a["href"] for p in pages for a in p.soup.select(chosen)}
+    panes = [ada.http.get(link, headers={"x-pane": "yes"}) for link in links.values()]
+    assert len(panes) > 10 and {page.status for page in pages} == {200}
+    assert {pane.status_code for pane in panes} == {200}
