@@ -38,6 +38,16 @@ class Trace:
     def figure(self, name: str, whose: str) -> Figure | None:
         return self._figures.get((name, whose))
 
+    def worked_out(self, address: str) -> Figure | None:
+        """The figure that gives a record's value where its document does not print one."""
+        owner, _, name = address.partition(".")
+        kinds = (team.records.get(owner.partition("[")[0], KindSpec()) for team in self._teams)
+        spec = next((kind.fields[name] for kind in kinds if name in kind.fields), None)
+        finding = self.values[address][0] if address in self.values else None
+        if not (spec and spec.otherwise and finding) or finding.spot or finding.correction:
+            return None
+        return self.figure(spec.otherwise, owner)
+
     def words(self, item: Figure | Check, *, when: bool = False) -> Words:
         """Its formula or rule or, with `when`, what makes it apply. Empty for many rows as one."""
         whose = item.whose or ""
@@ -62,9 +72,11 @@ class Trace:
             if term in seen:
                 continue
             seen.add(term)
-            if figure := self.figure(term.name, term.owner):
+            address = f"{term.owner}.{term.name}"
+            if figure := self.figure(term.name, term.owner) or self.worked_out(address):
                 waiting += terms_in(self.words(figure))
-            found |= {id(each): (at, each) for at, each in self._values_at(term)}
+            else:
+                found |= {id(each): (at, each) for at, each in self._values_at(term)}
         return list(found.values())
 
     def path(self, chosen: Term | Figure | Check | Addressed) -> str:

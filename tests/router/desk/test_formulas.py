@@ -59,6 +59,8 @@ def test_a_sum_leads_only_to_the_records_that_it_counts():
     file, trace = traced("loans", BUNDLED / "loans" / "samples" / "two_borrowers.pdf")
     behind = trace.behind(trace.figure("available_funds", ""))
     assert [at for at, _ in behind] == [f"bank_statement[{n}].closing_balance" for n in (2, 4)]
+    behind = trace.behind(trace.figure("documented", "Rowan Exemplar"))
+    assert {at for at, _ in behind} == {"pay_stub[4].gross_pay", "pay_stub[4].frequency"}
     assert [trace.mentioned(concern) for concern in file.concerns] == [
         "/records/bank_statement%5B4%5D",
         "/documents/1/pages/1",

@@ -1,7 +1,6 @@
 """A case over weeks at the desk: late documents, waivers, rechecks, reopening, and setbacks."""
 
 import gzip
-import os
 import sqlite3
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler
@@ -128,9 +127,10 @@ def test_the_case_stays_in_sight_while_a_question_hangs_or_fails(open_desk, tmp_
     assert "The model did not answer. Ask again." in page.text and "Approved by Ada" in page.text
 
 
-def test_each_case_that_the_release_stored_opens_with_its_figures_and_checks(open_desk):
+def test_each_case_that_the_release_stored_opens_whole(open_desk, tmp_path, monkeypatch):
     dump = (Path(__file__).parents[2] / "release" / "database.sql.gz").read_bytes()
-    with closing(sqlite3.connect(os.environ["ROUTEDESK_DATABASE"])) as connection:
+    monkeypatch.setenv("ROUTEDESK_DATABASE", str(path := tmp_path / "release.db"))
+    with closing(sqlite3.connect(path)) as connection:
         connection.executescript(gzip.decompress(dump).decode())
     ada = Person(open_desk("none", "loans"))
     pages = [ada.get(link["href"]) for link in ada.get("/?view=all").soup.select(".queue th a")]
