@@ -21,6 +21,7 @@ _WITHIN_MONTH = re.compile(
     (?P<year>20\d\d|(?(month)20\d\d|\d\d)))(?![\w/:]|[.,]\d)""",
     re.VERBOSE,
 )
+_YEAR_IS_BELOW = re.compile(r",\s*$")
 _PACKED = re.compile(r"(?<![\w.,])(\d\d)(\d\d)((?:19|20)?\d\d)(?![\w.,])")
 _TO = re.compile(
     r"(?i)(?: ?(?:at )?\d\d?:\d\d ?[ap]\.?m\.?)?[\s|]*(?:-|to|through|thru|until)[\s|:]*"
@@ -34,7 +35,8 @@ def days_on(row: Row, near: Sequence[date]) -> list[Mention]:
     whole += spans
     found = list(whole)
     for match in _YEARLESS.finditer(row.text):
-        if not any(_meet(each, *match.span()) for each in whole):
+        is_cut = _YEAR_IS_BELOW.match(row.text, match.end())
+        if not (is_cut or any(_meet(each, *match.span()) for each in whole)):
             # In `Feb 1 - Feb 7, 2022`, the end of the range gives the year.
             end = next((e for e in whole if _TO.fullmatch(row.text, match.end(), e.start)), None)
             anchors = [each for each in end.readings if isinstance(each, date)] if end else near
@@ -46,8 +48,8 @@ def days_on(row: Row, near: Sequence[date]) -> list[Mention]:
 def packed_days(row: Row) -> Iterator[Mention]:
     """Such as 05232026, or a sheet's 46165, which only the heading of its column makes a date."""
     for cell in row.cells if row.line.in_sheet else ():
-        if (day := serial_date(row.said(cell))) and 1990 < day.year < 2060:
-            yield Mention(cell.start, cell.end, (day,))
+        if (serial := serial_date(row.said(cell))) and 1990 < serial.year < 2060:
+            yield Mention(cell.start, cell.end, (serial,))
     for match in _PACKED.finditer(row.text):
         a, b, year = map(int, match.groups())
         month, day = (b, a) if row.passage.style.date_order == "dmy" else (a, b)

@@ -158,4 +158,6 @@ def _has_amounts(survey: Survey, rows: Sequence[Row]) -> bool:
         for each in within(survey.labelled[name], rows)
         if not each.crowded and each.evidence < Evidence.GUESS
     }
-    return not names or names[0] in found or len(found) > 1
+    person = kind.spec.person
+    is_named = person and not kind.layouts and within(_sure(survey, person), rows)
+    return not names or names[0] in found or len(found) > (not is_named)

@@ -234,9 +234,8 @@ def _end_of_range(run: Run, *, last: bool) -> Run:
         return []
     (row, first), (other, second) = run[:2]
     is_range = row is not other or len(run) == 2 or any(ranges(row, [first, second]))
-    is_cut = other.text[second.end :].strip() == ","
     is_in_order = str(first.readings[0]) <= str(second.readings[0])
-    return [run[last]] if is_range and is_in_order and not (last and is_cut) else []
+    return [run[last]] if is_range and is_in_order else []
 
 
 def _in_phrase(row: Row, hit: Hit) -> Iterator[Hit]:

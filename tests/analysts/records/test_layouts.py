@@ -132,6 +132,22 @@ def test_a_stub_s_gross_is_its_total(table):
     assert (read["gross_pay"], read["ytd_gross"]) == ("1120.00", "12320.00")
 
 
+def test_a_stub_that_lacks_its_gross_is_not_part_of_the_next_person_s():
+    first = STUB + "Gross pay: 1,120.00\nNet pay: 879.76"
+    second = STUB.replace("Ada Sample", "Bo Other") + "Net pay: 500.00"
+    found = [verified(record) for record in records(pages(first, second))]
+    assert [(each["employee"], each["net_pay"]) for each in found] == [
+        ("Ada Sample", "879.76"),
+        ("Bo Other", "500.00"),
+    ]
+
+
+def test_a_date_whose_year_wraps_takes_no_other():
+    text = "Policy declarations\nNamed insured: Ada Sample\nPolicy number: A-1041\n"
+    read = verified(one(text + "Policy period: From Oct 01, 2025 to Oct 01,\n2026", "claims"))
+    assert (read["cover_start"], read.get("cover_end")) == ("2025-10-01", None)
+
+
 INVOICE = "Invoice\nInvoice number: A-1041\nInvoice date: 03/02/2026\n\n"
 
 
