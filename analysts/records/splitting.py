@@ -209,7 +209,7 @@ class _Sorted:
             hit.key in titles
             and hit.spare <= (4 if row.index < 3 else 1)
             and "of" not in hit.before
-            and not row.is_in_sentence(hit)
+            and not (row.is_in_sentence(hit) or (hit.before and row.amounts))
             for row in self._rows
             for hit in row.hits
         )
