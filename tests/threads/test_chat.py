@@ -279,3 +279,17 @@ async def test_a_server_that_leaves_calls_in_the_text_is_sent_them_as_text(route
         {"role": "assistant", "content": WRITTEN.replace('"n": 1', '"n":1')},
         {"role": "user", "content": "<tool_response>\nGood.\n</tool_response>"},
     ]
+
+
+async def test_a_required_call_that_is_only_talked_of_is_asked_for_as_typed_output(route):
+    name, options = TOOLS[0].name, {"tool_choice": "required"}
+    texts = "Hello.", f"Use {name}.", f'{{"name": "{name}", "arguments": {{"n": 1}}}}'
+    usage = {"prompt_tokens": 10, "completion_tokens": 2}
+    route.side_effect = [completion(content=text, usage=usage) for text in texts]
+    provider = ChatProvider("m")
+    unrelated = await ask(provider, tools=TOOLS, options=options)
+    assert (unrelated.text, route.call_count) == ("Hello.", 1)
+    reply = await ask(provider, tools=TOOLS, options=options)
+    assert [(call.name, call.arguments) for call in reply.calls] == [(name, '{"n":1}')]
+    assert (reply.text, reply.usage.input_tokens) == ("", 20)
+    assert "tools" not in sent(route) and name in str(sent(route)["response_format"])

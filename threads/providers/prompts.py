@@ -4,6 +4,7 @@ ANY_OBJECT = "Give your answer as one JSON object, and nothing else."
 SCHEMA = "Give your answer as JSON that fits this schema, and nothing else:\n{schema}"
 OUTLINE = "Give your answer as one JSON object with these keys, and nothing else:\n{outline}"
 MUST_CALL = "Answer by calling one of your tools."
+CALL_AS_JSON = "Call one of these tools now, by giving its name and arguments:\n{menu}"
 
 GO_ON = "Go on."
 NOTED = "I have the results."

@@ -18,9 +18,14 @@ from threads.providers.openai.provider import (
     cache_key,
     sampling,
 )
-from threads.providers.openai.written_calls import WrittenCalls
+from threads.providers.openai.written_calls import (
+    WrittenCalls,
+    asking_for_json,
+    from_json_answer,
+    required_tools,
+)
 from threads.providers.plain import Feature
-from threads.records import Image, Part
+from threads.records import Image, Part, Usage
 
 WINDOW = 32_768
 OLLAMA_WINDOW = 4_096
@@ -66,6 +71,28 @@ class ChatProvider(OpenAIProvider):
 
     def _reader(self) -> ChatReader:
         return ChatReader(self.name)
+
+    def generate(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+        if required_tools(request) and not self._at_openai:
+            return self._required_call(request)
+        return super().generate(request)
+
+    async def _required_call(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+        """A server with no parser for calls ignores `required`, and lets the model talk of one."""
+        spent = Usage()
+        if Feature.PAST_CALLS not in self._never:
+            reply = await self._whole(request)
+            talks = any(tool.name in reply.text for tool in required_tools(request))
+            if reply.calls or reply.finish != "stop" or not talks:
+                yield reply
+                return
+            spent = reply.usage
+        reply = from_json_answer(await self._whole(asking_for_json(request, spent)))
+        yield replace(reply, usage=spent + reply.usage)
+
+    async def _whole(self, request: Request) -> Reply:
+        [reply] = [event async for event in super().generate(request) if isinstance(event, Reply)]
+        return reply
 
     async def _exchange(
         self, request: Request, without: Without

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
+from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
-from threads.providers.models import Reply, Request
-from threads.records import ToolCall
+from threads.providers import prompts, schemas
+from threads.providers.models import Reply, Request, Turn
+from threads.records import OutputFormat, Text, ToolCall, ToolSpec, Usage
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _NAME = re.compile(r'"name"\s*:\s*"([\w-]{1,64})"')
@@ -51,6 +53,45 @@ class WrittenCalls:
         given = [turn.text for turn in turns if turn.role == "user"]
         given += [call.output or "" for turn in turns for call in turn.calls]
         return any("".join(block.split()) in "".join(text.split()) for text in given)
+
+
+def required_tools(request: Request) -> list[ToolSpec]:
+    """The tools of which the model must call one, if it must."""
+    options = request.options
+    tools = request.profile.tools if options.tool_choice == "required" else ()
+    return [tool for tool in tools if options.forced_tool in (None, tool.name)]
+
+
+def asking_for_json(request: Request, spent: Usage) -> Request:
+    """A required call as typed output, which such a server enforces though it ignores the first."""
+    tools = required_tools(request)
+    calls: list[JsonValue] = [
+        {
+            "type": "object",
+            "properties": {
+                "name": {"enum": [tool.name]},
+                "arguments": schemas.portable(tool.parameters),
+            },
+            "required": ["name", "arguments"],
+            "additionalProperties": False,
+        }
+        for tool in tools
+    ]
+    menu = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools)
+    ask = Turn("user", (Text(text=prompts.CALL_AS_JSON.format(menu=menu)),))
+    output = OutputFormat(json_schema={"anyOf": calls}, strict=False)
+    room = request.options.max_completion_tokens
+    left = room and max(1, room - spent.output_tokens)
+    return Request(
+        request.profile.but(tools=(), output=output),
+        (*request.turns, ask),
+        request.options.but(tool_choice="auto", forced_tool=None, max_completion_tokens=left),
+    )
+
+
+def from_json_answer(reply: Reply) -> Reply:
+    call = _call(reply.text) if reply.finish == "stop" else None
+    return replace(reply, text="", calls=(call,)) if call else reply
 
 
 def _call(block: str) -> ToolCall | None:
