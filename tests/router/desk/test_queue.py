@@ -14,7 +14,7 @@ from threads.testing import ScriptedModel
 PASSWORD = "a long enough password"
 ASKING = """routing: all
 review: always"""
-ASK = "  has_two: {rule: count(pay_stub) > 1, reason: Two stubs., ask: Another pay stub.}\n"
+ASK = "  two: {rule: count(pay_stub) > 1, reason: Two stubs., severity: condition, ask: A stub.}\n"
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
