@@ -15,7 +15,7 @@ from analysts.records.candidates import Candidate, Evidence
 from analysts.records.confirming import Option, Verdict, confirm
 from analysts.records.days import days_on, packed_days
 from analysts.records.passage import Row
-from analysts.records.signs import RUNNING, Entry, Reading, readings
+from analysts.records.signs import MAY_BE_NO_ROW, RUNNING, Entry, Reading, readings
 from analysts.records.survey import Survey, anchors
 from personas.fields import FieldSpec
 
@@ -133,6 +133,8 @@ class Draft:
             if group is not chosen[0] and group[0].evidence == Evidence.LABEL
         ]
         rival = next((each for each in passed_over if not each.crowded), None)
+        if rival and best.evidence >= Evidence.WEAK and not rival.is_unsure:
+            return best.finding(name, spec, f"It could be {best.cited()} or {rival.cited()}.")
         if rival and len(chosen) == 1 and finding.status == "verified":
             return finding.but(why=f"The document also gives {rival.cited()}, which does not fit.")
         return finding
@@ -146,7 +148,11 @@ class Draft:
     def _rows(self, name: str, near: Sequence[date]) -> Iterator[Findings]:
         layout, fitting = self.survey.kind.layouts[name], self.verdict.chosen[name]
         holding = self.verdict.holding[name] if len(fitting) == 1 else ()
-        for entry in self.reading(name).entries:
+        entries = self.reading(name).entries
+        # Where the rows do not add up, one that equals a total may be that total.
+        is_suspect = len(entries) > 2 and self._fails_with(name)
+        summaries = {group[0].value for n in self.groups for group in self.chosen(n) if is_suspect}
+        for entry in entries:
             cells, dated = dict(entry.item.values), entry.item.dated
             key = cells[layout.key]
             if entry.amount is not None:
@@ -154,7 +160,9 @@ class Draft:
             if layout.date and dated and (day := _dated(*dated, near)):
                 cells[layout.date] = day
             confirmed = (*holding, *[RUNNING] * entry.is_chained)
-            doubt = None if holding else entry.doubt
+            is_own_day = dated and dated[0] is entry.item.row
+            is_summary = entry.amount and abs(entry.amount) in summaries and not is_own_day
+            doubt = None if holding else entry.doubt or (MAY_BE_NO_ROW if is_summary else None)
             yield {
                 column: Finding(field=column, status="not_found", type=spec.type)
                 if column not in cells

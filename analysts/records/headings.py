@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from analysts.documents.page.geometry import Cell, Extent
@@ -93,7 +93,8 @@ class Layout:
         if not _could_head(row) or not any(hit.key in known for hit in row.labels):
             return None
         stacks = [[(row, cell)] for cell in _divided(row, self)]
-        around = [*row.within(-1.5 * WRAP), *row.within(WRAP)]
+        above = takewhile(lambda other: len(other.amounts) < 2, row.within(-1.5 * WRAP))
+        around = [*above, *row.within(WRAP)]
         joined = [other for other in around if _joins(other, row)] if len(stacks) > 1 else []
         if len(stacks) < 3 and any(
             other.index > row.index
@@ -162,6 +163,16 @@ def direction_of(row: Row) -> str | None:
     cell = next((cell for cell in row.cells if row.spare(*cell[:2])), None)
     if not cell or len(row.spare(*cell[:2])) > _LONGEST_HEADING or is_pair(row):
         return None
+    return _direction(row, cell)
+
+
+def sides_of(row: Row) -> list[tuple[float, str]]:
+    """Where each of several titles on one line starts, and what it says of the rows under it."""
+    sides = [(cell.extent.left, way) for cell in row.cells if (way := _direction(row, cell))]
+    return sides if {way for _, way in sides} == {IN, OUT} else []
+
+
+def _direction(row: Row, cell: Cell) -> str | None:
     keys = {hit.key for hit in row.labels if hit.cell == cell}
     if keys & keys_of(lexicon.NOT_POSTED):
         return BALANCE
@@ -193,10 +204,10 @@ def _without_note(row: Row) -> list[Cell]:
     if len(row.cells) < 3 or row.line.in_sheet:
         return row.cells
     *others, last = row.cells
-    is_apart = last.extent.gap(others[-1].extent) > _MARGIN
-    said = row.said(last)
-    is_note = re.search(r"\b[a-z]{3,}.*[\d.]", said) or len(re.findall(r"\b[a-z]{3,}", said)) > 1
-    return others if is_apart and is_note else row.cells
+    said, gap = row.said(last), last.extent.gap(others[-1].extent)
+    words = len(re.findall(r"\b[a-z]{3,}", said))
+    is_note = words > 0 if re.search(r"\d", said) else words > 1 and gap > _MARGIN
+    return others if is_note else row.cells
 
 
 def _joins(other: Row, row: Row) -> bool:

@@ -29,6 +29,8 @@ class Block:
     heading: Heading | None
     direction: str | None = None
     is_titled: bool = False
+    sides: Sequence[tuple[float, str]] = ()
+    """Where two tables stand side by side, the left edge and the direction of each."""
 
 
 @dataclass(eq=False)

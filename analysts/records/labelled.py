@@ -119,7 +119,9 @@ class Seeker:
         best = Evidence.WEAK if source == "weak_labels" else Evidence.LABEL
         if self._is_text:
             is_in_code = re.match(r"_|-\d", row.line.text[hit.end :])
-            return None if hit.before or is_in_code else best
+            is_qualified = re.search(r"[A-Za-z] $", row.text[hit.cell.start : hit.start])
+            is_anothers = hit.key == "number" and is_qualified
+            return None if hit.before or is_in_code or is_anothers else best
         if hit.length >= _LONG_LABEL and not hit.after:
             return best
         if hit.spare > MOST_SPARE or "of" in hit.before:
@@ -201,6 +203,8 @@ class Seeker:
             if any(other.spare(*cell[:2]) for cell in cells):
                 if run or not all(continues_label(other, cell) for cell in cells):
                     break
+            elif own and other.text.startswith(".", own[0].end) and other.is_amount(own[0]):
+                break  # The end of a sentence.
             elif own and has_own_label(other, own[0], row) and not is_sideways:
                 break
             elif own:
@@ -221,7 +225,7 @@ def _is_plausible(row: Row, found: Mention, spec: FieldSpec) -> bool:
     before, after = row.text[: found.start].rstrip(), row.text[found.end :]
     if spec.type == "percent":
         return after.lstrip().startswith("%") or "." in row.text[found.start : found.end]
-    if re.match(r" ?[A-Za-z]{2}", after) and row.spare(found.end, found.end + 12):
+    if re.match(r" ?[A-Za-z][\w-]", after) and row.spare(found.end, found.end + 20):
         return False
     if re.search(r"[A-Za-z]$", before) and len(before) + 1 == found.start:
         return not re.fullmatch(r"\d\d?|(?:19|20)\d\d", row.text[found.start : found.end])

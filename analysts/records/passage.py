@@ -26,8 +26,8 @@ _CENTS = re.compile(r"[.,]\d\d| \d\d$")
 _CURRENCY = re.compile(rf"{CURRENCY}\W{{0,3}}$")
 _ASIDE = re.compile(r"\([^()]*(?:\)|$)")
 _TICK = re.compile(r"\[[ X?]\]")
-_LABEL_STARTS = re.compile(r".*(?:[:\d•·]|[a-z)]\. |\d[a-z]\b| - )", re.DOTALL)
-_LABEL_ENDS = re.compile(r"[:\d$€£₹?]|\. | - ")
+_LABEL_STARTS = re.compile(r".*(?:[:\d•·]|[a-z)]\. |\d[a-z]\b| [-/] )", re.DOTALL)
+_LABEL_ENDS = re.compile(r"[:\d$€£₹?]|\. | [-/] ")
 _ELSEWHERE = re.compile(
     r"[€£₹]|\b(?:EUR|GBP|INR|AUD|CHF|VAT|GST|IBAN|BSB)\b|\b\d\d?\.\d\d?\.20\d\d"
 )

@@ -63,7 +63,7 @@ def has_own_label(row: Row, found: Mention, heading: Row) -> bool:
     cell = next((cell for cell in reversed(row.cells) if cell.end <= found.start), None)
     if not cell or not row.spare(*cell[:2]):
         return False
-    is_known = any(hit.cell == cell and not hit.spare for hit in row.hits)
+    is_known = any(h.cell == cell and (not h.spare or h.key == "number") for h in row.hits)
     return (is_known or row.said(cell).endswith(":")) and not has_cell_over(heading, cell.extent)
 
 

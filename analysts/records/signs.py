@@ -66,7 +66,7 @@ def _entries(items: Sequence[Item], layout: Layout) -> Iterator[Entry]:
         item.direction for item, at in zip(items, printed, strict=True) if at and at < 0
     )
     counts = Counter(item.direction for item in items)
-    total = Decimal(0)
+    total, fullest, is_past_sum = Decimal(0), max(len(item.values) for item in items), False
     for index, (item, amount) in enumerate(zip(items, printed, strict=True)):
         doubt = None if item.is_likely else MAY_BE_NO_ROW
         is_bare = not item.row.spare(0, len(item.row.text)) and len(item.row.cells) < 3
@@ -77,8 +77,11 @@ def _entries(items: Sequence[Item], layout: Layout) -> Iterator[Entry]:
             and not item.dated
         ):
             continue
-        is_undated = item.dated and item.dated[0] is not item.row and not item.balance
-        if index and is_undated and amount and abs(amount) == abs(total):
+        is_dated = item.dated and item.dated[0] is item.row
+        is_lone = len(item.row.amounts) < 2 and (index > 1 or len(item.values) < fullest)
+        is_sum = index and amount and abs(amount) == abs(total) and not (is_dated or item.balance)
+        is_past_sum = bool(is_sum and (is_lone or layout.signed)) or (is_past_sum and is_lone)
+        if is_past_sum and not is_dated:
             doubt = MAY_BE_NO_ROW
         total += amount or 0
         if layout.signed and amount:

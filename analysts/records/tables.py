@@ -18,6 +18,7 @@ from analysts.records.headings import (
     Layout,
     direction_of,
     is_pair,
+    sides_of,
 )
 from analysts.records.items import Block, Item, describe, fill, in_columns, row_dates, sign_word
 from analysts.records.passage import Row
@@ -81,6 +82,10 @@ class Follower:
         elif direction == BALANCE and heading.of(BALANCE):
             direction = None
         self._block = Block(heading, direction if layout.signed else None, bool(direction))
+        if heading.repeats(layout.date or "", layout.key):
+            self._block.sides = next(
+                filter(None, map(sides_of, titles)), old.sides if runs_on else ()
+            )
         self._is_closed = self._past_subtotal = False
         self._last, self._dated = row, None
 
@@ -155,7 +160,7 @@ class Follower:
         if said & totals and (row.amounts or self._filled(row) > 1):
             self._is_closed = True
             return True
-        is_own = said & self._summaries and self._numbers(row) < 2
+        is_own = said & self._summaries and self._numbers(row) < 2 and not is_dated
         return bool(is_own and (most > 1 or not self._before_subtotal(row)))
 
     def _is_aside(self, row: Row) -> bool:
@@ -205,6 +210,9 @@ class Follower:
 
     def _items(self, row: Row, days: list[tuple[Mention, Column | None]]) -> Iterator[Item]:
         layout, heading = self._layout, self._block.heading
+        if self._is_closed and heading and not layout.signed and self._numbers(row) > 1:
+            roles = {column.role for _, column in in_columns(row, layout, heading)}
+            self._is_closed = len(roles) < 4  # So full a row is the next section's.
         if not heading or (self._is_closed and not days):
             if days and layout.signed and (item := self._headless(row, days[0][0])):
                 yield item
@@ -215,6 +223,8 @@ class Follower:
             sided = [(found, c) for found, c in keys if c.role != layout.key]
             keys = [(found, c) for found, c in sided if found.readings[0]] or sided[:1]
         keys = [(found, column) for found, column in keys if row.is_amount(found)] or keys
+        farthest_first = sorted(keys, key=lambda key: -key[1].extent.gap(row.extent(key[0])))
+        keys = list({column: (found, column) for found, column in farthest_first}.values())
         is_grouped = heading.repeats(layout.date or "", layout.key) and not heading.of(IN, OUT)
         if not (is_grouped or layout.signed):
             best = max(heading.of(layout.key), key=lambda c: (not c.is_weak, c.extent))
@@ -225,10 +235,14 @@ class Follower:
             day = days[0][0] if days else None
             if is_grouped:
                 own = heading.of(layout.date or "")[heading.of(layout.key).index(column)]
-                day = next((each for each, under in days if under is own), day)
+                day = next((each for each, under in days if under is own), None)
+                if days and not day:
+                    continue  # One side's total, beside a row of the other.
             item = Item(self._block, row, {layout.key: Candidate.of(row, found)})
             item.dated = (row, day) if day else self._dated
             item.direction = column.role if column.role in (IN, OUT) else sign_word(row, found)
+            for left, way in self._block.sides:
+                item.direction = way if left < row.extent(found).right else item.direction
             item.is_headed = column.role in (IN, OUT) and column.extent.gap(row.extent(found)) < 0
             if not is_grouped:
                 fill(item, layout, placed, heading)

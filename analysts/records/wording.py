@@ -17,6 +17,8 @@ _SPELT_OUT = {
     "bal": "balance",
     "beg": "beginning",
     "cheque": "check",
+    "chk": "check",
+    "cytd": "yeartodate",
     "curr": "current",
     "desc": "description",
     "fed": "federal",

@@ -66,14 +66,15 @@ Date     Description                     Amount
 Mar  2   Grocer                           45.10-
               Card 1234 subtotal          45.10-
 Mar  5   Pay                             500.00""",
+        """\
+Date    Description    Amount      $35.00. Outgoing wires
+03/02   Grocer         -45.10      will be $30.00.
+03/05   Pay            500.00      Cash value  $124.80""",
+        """\
+Withdrawals                       Deposits
+Date    Item       Amount         Date    Item     Amount
+03/02   Grocer      45.10         03/05   Pay      500.00""",
         "Date | Description | Amount\n46083 | Grocer | -45.10\n46086 | Pay | 500.00",
-    ],
-    ids=[
-        "net amount",
-        "notes in the margin",
-        "side by side",
-        "subtotal",
-        "dates as a sheet's numbers",
     ],
 )
 def test_each_row_counts_once_with_its_own_date(table):
@@ -183,6 +184,32 @@ def test_on_a_scan_a_label_that_says_the_opposite_is_no_misreading():
     text += "Total excluding tax    100.00\nTotal    107.50"
     document = pages("")[0].but(pages=(Page(number=1, text=text, scanned=True),))
     assert verified(records([document], "claims")[0])["total"] == "107.50"
+
+
+def test_a_sum_in_an_unknown_wording_is_never_a_verified_line():
+    table = """\
+Description     Qty     Unit price     Amount
+Glass           1       100.00         100.00
+Labour          2       25.00           50.00
+Zusammen                               150.00"""
+    assert column(one(INVOICE + table, "claims"), "lines") == ["100.00", "50.00", "150.00?"]
+
+
+def test_lines_go_on_after_a_section_s_total():
+    table = """\
+Description     Qty     Unit price     Amount
+Drywall         1       100.00         100.00
+Totals: Kitchen                        100.00
+Carpet          2       25.00           50.00
+Totals: Hall                            50.00
+Invoice total                          150.00"""
+    assert column(one(INVOICE + table, "claims"), "lines") == ["100.00", "50.00"]
+
+
+def test_a_partial_total_that_adds_up_does_not_pass_for_the_total():
+    table = "Description     Amount\nGlass           100.00\nLabour           50.00\n"
+    table += "Parts total     150.00\nInvoice total   180.00"
+    assert verified(one(INVOICE + table, "claims")).get("total") != "150.00"
 
 
 def test_a_stamped_copy_counts_once():
