@@ -1,3 +1,4 @@
+import httpx
 import pytest
 
 from tests.threads.hosted import (
@@ -293,3 +294,19 @@ async def test_a_required_call_that_is_only_talked_of_is_asked_for_as_typed_outp
     assert [(call.name, call.arguments) for call in reply.calls] == [(name, '{"n":1}')]
     assert (reply.text, reply.usage.input_tokens) == ("", 20)
     assert "tools" not in sent(route) and name in str(sent(route)["response_format"])
+
+
+async def test_llama_cpp_is_asked_again_for_a_required_call_whatever_it_said(route):
+    prose = completion(content="Hello.").json() | {"timings": {"prompt_n": 9}}
+    as_json = completion(content=f'{{"name": "{TOOLS[0].name}", "arguments": {{}}}}')
+    route.side_effect = [httpx.Response(200, json=prose), as_json]
+    assert (await ask(ChatProvider("m"), tools=TOOLS, options={"tool_choice": "required"})).calls
+
+
+async def test_a_miswritten_call_is_tried_again_and_never_passes_as_an_answer(route):
+    route.mock(completion(content=str({"name": TOOLS[0].name, "arguments": {}})))
+    provider = ChatProvider("m")
+    assert (await failure(provider, tools=TOOLS)).retryable
+    assert (await ask(provider, tools=TOOLS)).finish == "cut_off"
+    await ask(provider, tools=TOOLS, options={"tool_choice": "none"})
+    assert "tools" not in sent(route)

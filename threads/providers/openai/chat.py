@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from dataclasses import replace
 
-from threads.errors import InputError
+from threads.errors import InputError, ServiceError
 from threads.providers.endpoint import OPENAI_URL, Endpoint
 from threads.providers.faults import Complaint
 from threads.providers.hosted import Without
@@ -34,6 +34,7 @@ OLLAMA_TEMPERATURE = 0.3
 _OLLAMA_PORT = 11434
 _EXTRA_FIELDS = "its own fields in past messages"
 _UNSIGNED_CALLS = "tool calls without a thought signature"
+_NO_PARSER = frozenset({Feature.PAST_CALLS, Feature.IDLE_TOOLS})
 _USUAL_KEYS = {"role", "content", "tool_calls", "tool_call_id", "id", "type", "function"}
 # What Google documents for a call that Gemini did not make.
 _STAND_IN = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
@@ -44,6 +45,8 @@ class ChatProvider(OpenAIProvider):
 
     _path = "/chat/completions"
     _kind = "chat"
+    _at_llama_cpp = False
+    """Known from its first answer, as only it reports `timings`."""
 
     def __init__(
         self, model: str, *, context_window: int | None = None, server: str | None = None
@@ -70,7 +73,10 @@ class ChatProvider(OpenAIProvider):
             )
 
     def _reader(self) -> ChatReader:
-        return ChatReader(self.name)
+        return ChatReader(self.name, on_timings=self._note_llama_cpp)
+
+    def _note_llama_cpp(self) -> None:
+        self._at_llama_cpp = True
 
     def generate(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         if required_tools(request) and not self._at_openai:
@@ -83,7 +89,7 @@ class ChatProvider(OpenAIProvider):
         if Feature.PAST_CALLS not in self._never:
             reply = await self._whole(request)
             talks = any(tool.name in reply.text for tool in required_tools(request))
-            if reply.calls or reply.finish != "stop" or not talks:
+            if reply.calls or reply.finish != "stop" or not (talks or self._at_llama_cpp):
                 yield reply
                 return
             spent = reply.usage
@@ -104,9 +110,18 @@ class ChatProvider(OpenAIProvider):
                     reply = written.take(event)
                     if reply.calls and not event.calls:  # Its template may drop past calls too.
                         self._never |= {Feature.PAST_CALLS}
+                    if written.is_miswritten(reply):
+                        reply = self._miswritten(reply, without)
                 elif news := written.show(event):
                     yield news
         yield reply
+
+    def _miswritten(self, reply: Reply, without: Without) -> Reply:
+        """Past calls as text show the model the form, and it cannot call tools it is not shown."""
+        if without >= _NO_PARSER:
+            return replace(reply, finish="cut_off")
+        self._never |= _NO_PARSER
+        raise ServiceError(f"{self.name} wrote a tool call in place of an answer.", retryable=True)
 
     def _plain(self, request: Request, without: Without) -> Request:
         if not self._at_ollama:

@@ -1,5 +1,6 @@
 """Reads a Chat Completions answer, whole or in chunks, allowing for how servers differ."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pydantic import ConfigDict
@@ -83,6 +84,7 @@ class _Chunk(Value):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Wire | str | None = None
+    timings: object = None
 
 
 @dataclass(slots=True)
@@ -101,7 +103,8 @@ class _Call:
 
 
 class ChatReader:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, on_timings: Callable[[], None] = lambda: None) -> None:
+        self._on_timings = on_timings
         self.done = self._is_body = False
         self._model = model
         self._answered = False
@@ -143,6 +146,8 @@ class ChatReader:
         return Reply(text, calls, usage=usage, native=native)
 
     def _take(self, chunk: _Chunk) -> str | None:
+        if chunk.timings:
+            self._on_timings()
         if chunk.error:
             raise ComplaintError(Complaint.read(chunk.error))
         self._usage = chunk.usage or self._usage

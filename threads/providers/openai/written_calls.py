@@ -11,6 +11,7 @@ from threads.providers.models import Reply, Request, Turn
 from threads.records import OutputFormat, Text, ToolCall, ToolSpec, Usage
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
+_LOOSE_CALL = re.compile(r"""name["']\s*:\s*["']([\w-]{1,64})["']\s*,\s*["']arguments["']""")
 _NAME = re.compile(r'"name"\s*:\s*"([\w-]{1,64})"')
 
 
@@ -47,6 +48,16 @@ class WrittenCalls:
         if not all(calls):
             return replace(reply, finish="cut_off")
         return replace(reply, text=reply.text[:start], calls=tuple(filter(None, calls)))
+
+    def is_miswritten(self, reply: Reply) -> bool:
+        """Whether an answer is an attempt at a call, in no form that can be taken for one."""
+        profile, options = self.request.profile, self.request.options
+        if reply.calls or profile.output or options.tool_choice == "required":
+            return False
+        names, answer = {tool.name for tool in profile.tools}, reply.text.rpartition("</think>")[2]
+        tries = (found for found in _LOOSE_CALL.finditer(answer) if found[1] in names)
+        # One that is properly tagged, and was not taken, is a quotation.
+        return _OPEN not in answer and any(not self._was_given(found[0]) for found in tries)
 
     def _was_given(self, block: str) -> bool:
         turns = self.request.turns
