@@ -45,7 +45,9 @@ class Persona(Keys):
     def of(cls, keys: Keys, matter: FrontMatter, team: "Team") -> "Persona":
         """With no links yet: the loader adds those."""
         said: dict[str, Any] = vars(keys) | {"instructions": matter.body}
-        said |= {"version": digest(said)[:12], "team": team, "matter": matter, "analysts": {}}
+        # Without defaults, so that a key that a later routedesk adds changes no persona.
+        version = digest(keys.model_dump(mode="json", exclude_defaults=True), matter.body)[:12]
+        said |= {"version": version, "team": team, "matter": matter, "analysts": {}}
         return cls.model_construct(**said)
 
     @property
