@@ -63,7 +63,7 @@ class LocalService:
     def threads_of(
         self, case_id: str, lease: Lease, meter: Meter | None = None, deadline: float | None = None
     ) -> "LocalThreads":
-        fallbacks = Fallbacks(self._fallbacks)
+        fallbacks = Fallbacks(self._fallbacks) if self._fallbacks else None
         engine = Engine(
             lease.write, self.models, meter, deadline, prices=self.prices, fallbacks=fallbacks
         )

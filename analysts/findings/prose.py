@@ -67,7 +67,7 @@ class _Claim(NamedTuple):
 def has_claims(answer: str) -> bool:
     """Whether there is anything to check. This costs next to nothing."""
     text = _CODE.sub(" ", answer)
-    return any(_quotations(text)) or any(_claims(text))
+    return any(_quotations(text)) or bool(re.search(r"\d", text) and any(_claims(text)))
 
 
 class Basis:

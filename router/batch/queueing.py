@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -49,24 +50,24 @@ async def run_on_workers(
         await run.close()
 
 
+@dataclass
 class _Run:
     """One run of a batch. It replaces what a killed run of the same inputs left in the queue."""
 
-    def __init__(
-        self, plan: Plan, concurrency: int, record: Recorder, count_workers: Callable[[int], None]
-    ) -> None:
-        self.stopped: Stop | None = None
-        self._plan = plan
-        self._concurrency = concurrency
-        self._record = record
-        self._count_workers = count_workers
-        self._database = plan.router.staff.database
+    _plan: Plan
+    _concurrency: int
+    _record: Recorder
+    _count_workers: Callable[[int], None]
+    stopped: Stop | None = None
+
+    def __post_init__(self) -> None:
+        self._database = self._plan.router.staff.database
         self._id = new_id("run")
-        self._batch = digest([slot.key for slot in plan.slots])
+        self._batch = digest([slot.key for slot in self._plan.slots])
         self._lease = Lease(self._database)
         self._ledger = SharedLedger(self._database, self._batch)
         # DBOS keeps a worker's concurrency with the queue, so there is a queue for each value.
-        self._queue = f"cases-{concurrency}"
+        self._queue = f"cases-{self._concurrency}"
         self._waiting: dict[str, Slot] = {}
         self._is_sent = False
         self._engine = orders.queue_engine(self._database)

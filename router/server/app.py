@@ -15,7 +15,7 @@ from router.server.calls import Api, unknown_url
 from router.server.guards import ErrorReplies, KeyCheck, SizeCheck, is_api
 from router.server.library import Library
 from router.server.names import ModelNames
-from router.server.routes import assistants, files, runs, stores, threads
+from router.server.routes import routes
 from router.server.tools import Tools
 from threads.errors import InputError
 from threads.hosting.runner import Runner
@@ -53,12 +53,9 @@ class App:
         self._desk = desk
         self._cases = cases
         self._patrols: list[asyncio.Task[None]] = []
-        # `/threads/runs` must be tried before `/threads/{id}`.
-        groups = (runs, threads, assistants, files, stores)
-        routes = [route for group in groups for route in group.routes.bound(api)]
-        routes.append(Route("/healthz", _health))
+        table = [*routes.bound(api), Route("/healthz", _health)]
         self._router = Router(
-            routes, redirect_slashes=False, default=self._elsewhere, lifespan=self._lifespan
+            table, redirect_slashes=False, default=self._elsewhere, lifespan=self._lifespan
         )
         self._guarded = guard(self._router)
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 class Fallbacks:
     """Lasts while one case runs, so that its calls do not each wait out the same outage."""
 
-    by_assistant: Mapping[str, str] = field(default_factory=dict)
+    by_assistant: Mapping[str, str]
     _failing: set[str] = field(default_factory=set)
 
     async def answer(

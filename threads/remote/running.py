@@ -171,11 +171,7 @@ class Running:
         """Set the run going. Returns it as last heard of, so a broken stream ends in polling."""
         server = self.thread.server
         if not self._listener:
-            found = await server.send(
-                replies.Run,
-                lambda beta: getattr(beta.threads.runs.with_raw_response, method)(**body),
-            )
-            return found.record()
+            return (await server.send(replies.Run, f"threads.runs.{method}", **body)).record()
         run = None
         try:
             async with (

@@ -5,7 +5,8 @@ import re
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 L = TypeVar("L", bound=Listed)
-Request = Callable[..., Awaitable[Any]]
-"""Calls one method of the `beta` client that it is given, `with_raw_response`."""
 
 URL_SETTING = "--assistants-url (or ROUTEDESK_ASSISTANTS_URL)"
 SHUT_DOWN = (
@@ -65,31 +64,32 @@ class Server:
         except service_errors() as error:
             raise self._explain(error) from None
 
-    async def send(self, shape: type[M], request: Request) -> M:
-        """One attempt."""
-        return (await self.exchange(shape, request))[0]
+    async def send(self, shape: type[M], method: str, /, **parameters: object) -> M:
+        """One attempt. `method` is the SDK's, under `beta`: `threads.runs.create`, say."""
+        return (await self.exchange(shape, method, **parameters))[0]
 
-    async def exchange(self, shape: type[M], request: Request) -> tuple[M, "Response"]:
+    async def exchange(
+        self, shape: type[M], method: str, /, **parameters: object
+    ) -> tuple[M, "Response"]:
         async with self.beta() as beta:
-            response = (await request(beta)).http_response
-            return shape.model_validate_json(response.content), response
+            raw = await attrgetter(method)(beta.with_raw_response)(**parameters)
+            return shape.model_validate_json(raw.http_response.content), raw.http_response
 
-    async def ask(self, shape: type[M], request: Request) -> M:
+    async def ask(self, shape: type[M], method: str, /, **parameters: object) -> M:
         """For a request that does no harm if it arrives twice."""
-        return await persist(lambda: self.send(shape, request))
+        return await persist(lambda: self.send(shape, method, **parameters))
 
-    async def every(self, shape: type[L], request: Request) -> list[L]:
-        """A whole list, oldest first. `request` is also given the paging parameters."""
+    async def every(self, shape: type[L], method: str, /, **parameters: object) -> list[L]:
+        """A whole list, oldest first."""
         found: dict[str, L] = {}
-        paging: dict[str, object] = {"limit": 100, "order": "asc"}
         pages: type[Page[L]] = Page[shape]  # type: ignore[valid-type]
         while True:
-            page = await self.ask(pages, lambda beta: request(beta, **paging))
+            page = await self.ask(pages, method, limit=100, order="asc", **parameters)
             is_new = any(item.id not in found for item in page.data)
             found.update((item.id, item) for item in page.data)
             if not (page.has_more and is_new):
                 return list(found.values())
-            paging["after"] = page.data[-1].id
+            parameters["after"] = page.data[-1].id
 
     async def once(
         self, mark: str, make: Callable[[], Awaitable[T]], find: Callable[[], Awaitable[T | None]]

@@ -78,10 +78,9 @@ class RemoteService:
         body = bodies.without_nulls(bodies.assistant(marked))
 
         async def make() -> Assistant:
-            made = await self._server.send(
-                replies.Assistant, lambda beta: beta.assistants.with_raw_response.create(**body)
-            )
-            return made.record()
+            return (
+                await self._server.send(replies.Assistant, "assistants.create", **body)
+            ).record()
 
         async def find() -> Assistant | None:
             return next(iter(await self._marked(MARK, assistant.id)), None)
@@ -91,8 +90,7 @@ class RemoteService:
     async def update_assistant(self, assistant: Assistant) -> None:
         body = bodies.assistant(assistant)
         await self._server.ask(
-            replies.Listed,
-            lambda beta: beta.assistants.with_raw_response.update(assistant.id, **body),
+            replies.Listed, "assistants.update", assistant_id=assistant.id, **body
         )
 
     def threads_of(
@@ -101,9 +99,7 @@ class RemoteService:
         return RemoteThreads(self._server, case_id, lease, Tally(meter, self.cost), deadline)
 
     async def _marked(self, key: str, value: str) -> list[Assistant]:
-        found = await self._server.every(
-            replies.Assistant, lambda beta, **page: beta.assistants.with_raw_response.list(**page)
-        )
+        found = await self._server.every(replies.Assistant, "assistants.list")
         return [each.record() for each in found if each.metadata.get(key) == value]
 
     async def _greet(self) -> None:
@@ -112,9 +108,7 @@ class RemoteService:
             return
         try:
             await retrying().copy(stop=stop_after_attempt(GREETINGS))(
-                self._server.send,
-                replies.Page[replies.Listed],
-                lambda beta: beta.assistants.with_raw_response.list(limit=1),
+                self._server.send, replies.Page[replies.Listed], "assistants.list", limit=1
             )
         except ServiceError as error:
             raise InputError(str(error)) from None
@@ -213,9 +207,7 @@ class RemoteThreads:
     async def _create(self, link_id: str, metadata: Metadata) -> Thread:
         """The thread starts empty, because one whose reply is lost can never be found again."""
         marked = {**metadata, MARK: link_id}
-        made = await self.server.ask(
-            replies.Listed, lambda beta: beta.threads.with_raw_response.create(metadata=marked)
-        )
+        made = await self.server.ask(replies.Listed, "threads.create", metadata=marked)
         link = Thread(id=link_id, case_id=self.case_id, metadata={_REMOTE_ID: made.id})
         await self.lease.write(lambda tx: rows.add_thread(tx, link))
         self._thread(made.id).known = Contents()

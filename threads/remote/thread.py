@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from threads.errors import ServiceError
 from threads.providers.models import estimate_tokens
 from threads.records import ACTIVE, Draft, Message, Run, Step, ToolCall, digest
 from threads.remote import bodies, prompts, replies
 from threads.remote.bodies import MARK
-from threads.remote.server import GoneError, Server, persist
+from threads.remote.server import GoneError, L, Server, persist
 
 RUNS_BEFORE = "routedesk_runs_before"
 """On a message: how many runs came before it, which timestamps in whole seconds cannot say."""
@@ -65,13 +66,8 @@ class RemoteThread:
             await self.post(f"call/{digest(call)}", [Draft.of(text)])
 
     async def _add(self, mark: str, draft: Draft) -> None:
-        body = bodies.message(draft)
-
-        async def make() -> object:
-            return await self.server.send(
-                replies.Listed,
-                lambda beta: beta.threads.messages.with_raw_response.create(self.id, **body),
-            )
+        body = {"thread_id": self.id, **bodies.message(draft)}
+        make = partial(self.server.send, replies.Listed, "threads.messages.create", **body)
 
         async def find() -> object:
             return any(message.metadata.get(MARK) == mark for message in await self.messages())
@@ -79,29 +75,16 @@ class RemoteThread:
         await persist(lambda: self.server.once(mark, make, find))
 
     async def messages(self, **only: str) -> list[Message]:
-        found = await self.server.every(
-            replies.Message,
-            lambda beta, **page: beta.threads.messages.with_raw_response.list(
-                self.id, **only, **page
-            ),
-        )
-        return [message.record() for message in found]
+        return [each.record() for each in await self._list(replies.Message, "messages", **only)]
 
     async def runs(self) -> list[Run]:
-        found = await self.server.every(
-            replies.Run,
-            lambda beta, **page: beta.threads.runs.with_raw_response.list(self.id, **page),
-        )
-        return [run.record() for run in found]
+        return [each.record() for each in await self._list(replies.Run, "runs")]
 
     async def steps(self, run_id: str) -> list[Step]:
-        found = await self.server.every(
-            replies.Step,
-            lambda beta, **page: beta.threads.runs.steps.with_raw_response.list(
-                run_id, thread_id=self.id, **page
-            ),
-        )
-        return [step.record() for step in found]
+        return [s.record() for s in await self._list(replies.Step, "runs.steps", run_id=run_id)]
+
+    async def _list(self, shape: type[L], what: str, **only: str) -> list[L]:
+        return await self.server.every(shape, f"threads.{what}.list", thread_id=self.id, **only)
 
     async def all_steps(self) -> list[Step]:
         """Each run's. A message that we posted after a run gets a step too, to hold its place."""
@@ -125,13 +108,9 @@ class RemoteThread:
 
     async def _look(self, run_id: str, headers: dict[str, str] | None = None) -> tuple[Run, float]:
         """The run, and the seconds to leave before asking again."""
+        which = {"run_id": run_id, "thread_id": self.id, "extra_headers": headers}
         found, response = await persist(
-            lambda: self.server.exchange(
-                replies.Run,
-                lambda beta: beta.threads.runs.with_raw_response.retrieve(
-                    run_id, thread_id=self.id, extra_headers=headers
-                ),
-            )
+            lambda: self.server.exchange(replies.Run, "threads.runs.retrieve", **which)
         )
         asked = response.headers.get("openai-poll-after-ms", "")
         return found.record(), max(int(asked), 10) / 1000 if asked.isdecimal() else POLL_SECONDS
@@ -143,8 +122,7 @@ class RemoteThread:
             return None
         try:
             await self.server.ask(
-                replies.Listed,
-                lambda beta: beta.threads.runs.with_raw_response.cancel(run.id, thread_id=self.id),
+                replies.Listed, "threads.runs.cancel", run_id=run.id, thread_id=self.id
             )
         except ServiceError:
             # It is refused if the run has ended meanwhile, or if an earlier attempt arrived.
@@ -161,9 +139,7 @@ class RemoteThread:
 
     async def delete(self) -> None:
         with suppress(GoneError):
-            await self.server.ask(
-                replies.Reply, lambda beta: beta.threads.with_raw_response.delete(self.id)
-            )
+            await self.server.ask(replies.Reply, "threads.delete", thread_id=self.id)
 
 
 def is_moving(run: Run) -> bool:
