@@ -117,6 +117,8 @@ class Trial:
     def is_met(self, result: Result) -> bool:
         finished = {each.analyst for each in result.delegations if each.status == "completed"}
         is_whole = not (result.problems or result.questions) and len(finished) >= self.analysts
+        if result.recommendation == "approve":  # Each sample file has a fault.
+            return False
         return is_whole and bool(re.search(self.wanted, result.answer, re.IGNORECASE))
 
 
@@ -127,7 +129,7 @@ TRIALS = (
     Trial("docqa", lambda s: s.sample("docqa"), r"(?s)October to March.*\[rules\.txt"),
     Trial("sql", lambda s: s.sample("sql"), r"\bmug", analysts=2),
     Trial("research", question, r"\.md\b", analysts=3),
-    Trial("intake", lambda s: s.sample("intake", "haiku", of="poetry"), r"poetry"),
+    Trial("intake", lambda s: s.sample("intake", "haiku", of="poetry"), r"^[^{]*poetry[^{]*$"),
     Trial("correction", correction, r"\b137\b"),
     Trial("loans", lambda s: s.sample("loans", "overstated_income"), r"income", analysts=3),
     Trial("claims", lambda s: s.sample("claims", "inflated_total"), r"total", analysts=3),

@@ -81,7 +81,8 @@ def asking_for_json(request: Request, spent: Usage) -> Request:
             "type": "object",
             "properties": {
                 "name": {"enum": [tool.name]},
-                "arguments": schemas.portable(tool.parameters),
+                # llama.cpp silently drops a grammar that has a long `maxLength`.
+                "arguments": schemas.portable(tool.parameters, unstated=schemas.LENGTHS),
             },
             "required": ["name", "arguments"],
             "additionalProperties": False,
