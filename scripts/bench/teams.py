@@ -1,10 +1,11 @@
-"""Every bundled team on real models, through llama.cpp's own server.
+"""The bundled teams on real models, through llama.cpp's own server.
 
     python -m scripts.bench.teams FOLDER [--server PROGRAM] [--threads N] [--only TRIAL...]
     python -m scripts.bench.teams FOLDER --model SPEC
 
 It downloads and converts SmolLM3-3B and SmolVLM-500M (7 GB), and serves each in turn. With
 `--model`, that model does every trial and no server is started. Wikipedia and Brave are mocks.
+`studio` is left out, as it needs an image service.
 
 FOLDER keeps the cases and each trial's result, so a second run goes on where the first stopped.
 Delete a result to try that trial afresh. The checks are coarse: read the answers too.
@@ -215,7 +216,7 @@ def table(trials: Sequence[Trial], folder: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Run every bundled team on real models.")
+    parser = argparse.ArgumentParser(description="Run the bundled teams on real models.")
     parser.add_argument("folder", type=Path, help="keeps the cases and results")
     parser.add_argument("--server", default="llama-server", help="the program, if not on PATH")
     parser.add_argument("--threads", type=int, default=os.cpu_count() or 1)
