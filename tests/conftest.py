@@ -1,10 +1,13 @@
 import os
 import uuid
+from collections import Counter
+from pathlib import Path
 
 import pytest
 from tenacity import wait_none
 
 from tests.model_server import ModelServer
+from tests.offline import sitecustomize
 from threads import attempts
 
 SETTINGS = (
@@ -21,6 +24,19 @@ SETTINGS = (
     "WEBHOOK_SECRET",
     "LEASE_SECONDS",
 )
+
+
+def pytest_configure():
+    folders = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason to skip. `-rs` lists the places."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count} skipped: {reason}")
 
 
 @pytest.fixture(autouse=True)

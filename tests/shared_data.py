@@ -10,5 +10,5 @@ SHARED = Path(__file__).parents[2] / "shared"
 def shared(relative):
     path = SHARED / relative
     if not path.exists():
-        pytest.skip(f"the public data file {relative} is not beside this checkout")
+        pytest.skip("the public data is not in ../shared, beside this checkout")
     return path

@@ -1,9 +1,9 @@
 import os
-import socket
 from contextlib import ExitStack
 
 import pytest
 
+from tests.offline.sitecustomize import refused
 from tests.vendors import VENDORS
 
 CLOUDS = ("ANTHROPIC_", "GOOGLE_", "GEMINI_", "AWS_", "AZURE_", "OPENAI_", "GCE_", "CLOUDSDK_")
@@ -25,25 +25,12 @@ def offline(isolated, monkeypatch, tmp_path):
 
 @pytest.fixture
 def sealed(monkeypatch):
-    """Fails a test that tries to reach anything but loopback, before a packet is sent."""
-    strays = []
-
-    def guard(real, host_of):
-        def guarded(*arguments, **options):
-            host = host_of(*arguments)
-            if host not in ("127.0.0.1", b"127.0.0.1", "localhost", b"localhost", "::1"):
-                strays.append(host)
-                raise OSError("Only loopback can be reached.")
-            return real(*arguments, **options)
-
-        return guarded
-
+    """Fails a test that tries to reach another host, even if an SDK swallows the refusal."""
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(socket, "getaddrinfo", guard(socket.getaddrinfo, lambda host, *_: host))
-    monkeypatch.setattr(socket.socket, "connect", guard(socket.socket.connect, lambda _, to: to[0]))
+    refused.clear()
     yield
-    assert strays == []
+    assert refused == []
 
 
 @pytest.fixture
