@@ -26,19 +26,40 @@ def _commands(language, title, text):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("routedesk ")]
 
 
+def _write(title, text):
+    Path(title).parent.mkdir(parents=True, exist_ok=True)
+    Path(title).write_text(text)
+
+
 @pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_a_page_s_examples_run(page, model_server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for language, title, text in runnable(page):
         if title:
-            Path(title).parent.mkdir(parents=True, exist_ok=True)
-            Path(title).write_text(text)
+            _write(title, text)
         elif language == "python":
             exec(compile(text, page.name, "exec"), namespace)
         for arguments in _commands(language, title, text):
             ran = CliRunner().invoke(cli, arguments, catch_exceptions=False)
             assert ran.exit_code == 0, f"{arguments}: {ran.output}"
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md"])
+def test_the_output_that_a_page_shows_is_printed(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed, compared = "", 0
+    for block in BLOCK.finditer((ROOT / name).read_text()):
+        language, title, text = block.groups()[1:]
+        if title:
+            _write(title, text)
+        elif language == "text" and printed:
+            for part in text.split("[...]"):
+                assert " ".join(part.split()) in " ".join(printed.split())
+            compared += 1
+        commands = _commands(language, title, text)
+        printed = "".join(CliRunner().invoke(cli, arguments).output for arguments in commands)
+    assert compared
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
