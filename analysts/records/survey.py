@@ -124,7 +124,8 @@ class Survey:
     @cached_property
     def labelled(self) -> dict[str, list[Candidate]]:
         """By field, in reading order."""
-        return {name: self._by_labels(spec, self.rows) for name, spec in self.kind.fields.items()}
+        found = {name: self._by_labels(spec, self.rows) for name, spec in self.kind.fields.items()}
+        return {name: self._plausible(name, each) for name, each in found.items()}
 
     def candidates(
         self, name: str, rows: Sequence[Row], strays: Container[Candidate] = ()
@@ -137,8 +138,18 @@ class Survey:
             found = [each for each in within(self.labelled[name], rows) if each not in strays]
         if not any(each.evidence < Evidence.WEAK and not each.crowded for each in found):
             found += self._unlabelled(spec, rows)
+        return self._plausible(name, found)
+
+    def _plausible(self, name: str, found: list[Candidate]) -> list[Candidate]:
+        """One word is no person's name, and a zero under a weak label is often a blank's filler."""
         is_person = name == self.kind.spec.person
-        return [each for each in found if not is_person or re.search(r"[ ,]", str(each.value))]
+        return [
+            replace(each, evidence=Evidence.GUESS)
+            if each.evidence == Evidence.WEAK and each.value == 0 and not self.kind.layouts
+            else each
+            for each in found
+            if not is_person or re.search(r"[ ,]", str(each.value))
+        ]
 
     def in_columns(self, spec: FieldSpec, rows: Sequence[Row]) -> list[Candidate]:
         seeker = Seeker(spec, anchors(rows))

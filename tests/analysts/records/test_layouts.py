@@ -143,6 +143,11 @@ def test_a_stub_that_lacks_its_gross_is_not_part_of_the_next_person_s():
     ]
 
 
+def test_a_check_for_nothing_is_not_the_net_pay_of_a_direct_deposit():
+    stub = one(STUB + "Gross pay     1,120.00\nCheck amount      0.00\nChecking    879.76", "loans")
+    assert stub.values["net_pay"].status == "not_found"
+
+
 def test_a_date_whose_year_wraps_takes_no_other():
     text = "Policy declarations\nNamed insured: Ada Sample\nPolicy number: A-1041\n"
     read = verified(one(text + "Policy period: From Oct 01, 2025 to Oct 01,\n2026", "claims"))
