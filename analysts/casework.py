@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import JsonValue
 
 from analysts.analyst import Analyst
 from analysts.documents import Document
 from analysts.events import Watcher
-from analysts.journal import Entry, Journal
+from analysts.journal import Journal, Turned
 from analysts.tools.context import Pause
 from personas.team import Persona
 from threads.service import CaseThreads
@@ -27,7 +27,7 @@ class Shortfall(Exception):
         self.partial = partial
 
 
-class Question(Entry):
+class Question(Turned):
     """Something that the case waits for a person to answer or to approve."""
 
     kind: ClassVar[str] = "question"
@@ -40,24 +40,40 @@ class Question(Entry):
     at: int | None = None
 
 
-class Stated(Entry):
+class Stated(Turned):
+    """A question's has a key of its own, so that it never stands in place of the case's."""
+
     kind: ClassVar[str] = "state"
     value: JsonValue
+
+    @classmethod
+    def of(cls, name: str, value: JsonValue, turn: int) -> Self:
+        return cls(key=_prefix(turn) + name, value=value, turn=turn)
+
+    @property
+    def name(self) -> str:
+        return self.key.removeprefix(_prefix(self.turn))
+
+
+def _prefix(turn: int) -> str:
+    return f"routedesk:turn:{turn}:" if turn else ""
 
 
 @dataclass(frozen=True)
 class SharedState:
     journal: Journal
+    turn: int = 0
 
     def get(self, name: str) -> JsonValue:
-        entry = self.journal.get(Stated, name)
+        named = (each for each in self.journal.seen_from(self.turn, Stated) if each.name == name)
+        entry = max(named, key=self.journal.at, default=None)
         return entry.value if entry else None
 
     def names(self) -> list[str]:
-        return [entry.key for entry in self.journal.all(Stated)]
+        return list(dict.fromkeys(e.name for e in self.journal.seen_from(self.turn, Stated)))
 
     async def set(self, name: str, value: JsonValue) -> None:
-        await self.journal.put(Stated(key=name, value=value))
+        await self.journal.put(Stated.of(name, value, self.turn))
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,12 @@ class Casework:
     objects: Mapping[str, object] = field(default_factory=dict, repr=False)
     locks: Mapping[str, asyncio.Lock] = field(default_factory=partial(defaultdict, asyncio.Lock))
     """By name, for work that several may come to at once and only one should do."""
+    question_turn: int = 0
+    """That of the follow-up question in hand, or 0 for work on the case itself."""
+
+    @property
+    def state(self) -> SharedState:
+        return SharedState(self.journal, self.question_turn)
 
     def masked(self, text: str) -> str:
         return self.mask(text) if self.mask else text
@@ -88,6 +110,6 @@ class Casework:
         asked = self.journal.get(Question, question.key)
         if asked and asked.answer is not None:
             return asked
-        if not asked:
+        if asked != (question := question.but(turn=self.question_turn)):
             await self.journal.put(question)
         raise Pause

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from analysts import prompts
 from analysts.analyst import Analyst
-from analysts.casework import Casework, SharedState, Shortfall
+from analysts.casework import Casework, Shortfall
 from analysts.events import Event, EventType
 from analysts.journal import Entry, Work
 from analysts.loop import CORRECTIONS, Answer, Calls, Loop
@@ -187,7 +187,7 @@ class Dialogue:
 
     @property
     def state(self) -> State:
-        return SharedState(self.case.journal)
+        return self.case.state
 
     @property
     def tools_used(self) -> set[str]:

@@ -28,7 +28,15 @@ class Work(Entry):
         return Position.of(self.key)
 
 
+class Turned(Entry):
+    """What a tool leaves behind. That of a follow-up question is no part of the case."""
+
+    turn: int = 0
+    """That of the question which it came of, or 0 if it came of work on the case."""
+
+
 E = TypeVar("E", bound=Entry)
+T = TypeVar("T", bound=Turned)
 
 
 class Journal:
@@ -69,6 +77,13 @@ class Journal:
     def all(self, kind: type[E]) -> list[E]:
         """The latest entry under each key, in the order that the keys first appeared."""
         return [entry for key in self._latest.get(kind.kind, {}) if (entry := self.get(kind, key))]
+
+    def of_turn(self, turn: int, kind: type[T]) -> list[T]:
+        return [entry for entry in self.all(kind) if entry.turn == turn]
+
+    def seen_from(self, turn: int, kind: type[T]) -> list[T]:
+        """Work on the case sees only the case's own. A question also sees those of questions."""
+        return self.all(kind) if turn else self.of_turn(0, kind)
 
     def at(self, entry: Entry) -> int:
         """How many entries came before the latest one under this one's key."""

@@ -1,14 +1,14 @@
 """Answers a model's tool calls. Each gets its own output, whatever goes wrong."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from analysts import prompts
-from analysts.casework import Casework, Question, SharedState, Shortfall
+from analysts.casework import Casework, Question, Shortfall
 from analysts.documents import Document
-from analysts.journal import Entry, Journal
+from analysts.journal import Entry, Turned
 from analysts.together import together
 from analysts.tools.context import Files, Pause, ToolContext, ToolError
 from analysts.tools.declaration import Tool
@@ -31,16 +31,16 @@ class ToolOutput(Entry):
     failed: bool = False
 
 
-class Made(Entry):
+class Made(Turned):
     """Stored with its call's output, so a call that runs again finds the files as they were."""
 
     kind: ClassVar[str] = "made"
     file: File
 
 
-def files_in(journal: Journal) -> dict[str, File]:
-    """The case's files by name, each as it was last written."""
-    return {made.file.name: made.file for made in journal.all(Made)}
+def files_of(made: Iterable[Made]) -> dict[str, File]:
+    """By name, each as it was last written."""
+    return {each.file.name: each.file for each in made}
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,16 @@ class Toolbox:
         if tool is None:
             valid = ", ".join(tool.spec.name for tool in self.tools) or "none"
             return self._error(call, prompts.UNKNOWN_TOOL.format(name=call.name, valid=valid))
-        journal = self.case.journal
+        journal, turn = self.case.journal, self.case.question_turn
         if tool.repeatable:
             return await self._run(tool, call, run_id, Files())
         key = f"{self.thread_id}/{call.id}"
         if stored := journal.get(ToolOutput, key):
             self.failed.update([call.id] * stored.failed)
             return stored.text
-        files = Files(files_in(journal), lambda file: journal.blob(file.sha256))
+        files = Files(
+            files_of(journal.seen_from(turn, Made)), lambda file: journal.blob(file.sha256)
+        )
         try:
             async with asyncio.timeout_at(self.case.deadline):
                 text = await self._refusal(tool, call) or await self._run(tool, call, run_id, files)
@@ -81,7 +83,7 @@ class Toolbox:
         failed = call.id in self.failed
         written = {} if failed else files.written
         made = [
-            Made(key=f"{key}/{name}", file=File.of(name, data, self.persona, call.name))
+            Made(key=f"{key}/{name}", file=File.of(name, data, self.persona, call.name), turn=turn)
             for name, data in written.items()
         ]
         await journal.put_blobs(*written.values())
@@ -142,7 +144,7 @@ class Toolbox:
             documents=self.case.documents,
             knowledge=self.knowledge,
             settings=self.case.settings,
-            state=SharedState(self.case.journal),
+            state=self.case.state,
             data_folder=self.case.data_folder,
             ask_user=ask_user,
             run_id=run_id,

@@ -10,7 +10,6 @@ from analysts.documents import Document
 from analysts.documents.masking import mask_documents
 from analysts.findings import Correction
 from analysts.journal import Journal
-from analysts.toolbox import files_in
 from analysts.tools import files
 from personas.team import Team
 from router.blocking import blocking
@@ -61,23 +60,24 @@ class Cases(Listing):
         self, case: str, format: Format = "markdown", *, revision: int | None = None
     ) -> str:
         file = await self.file_async(case, revision=revision)
-        held = made.exported(file.result.files) if format == "html" else ()
+        file = file.but(name=(await self.summary_async(file.result.case_id)).name)
+        held = made.exported(file.result.every_file) if format == "html" else ()
         contents = {each.name: await self._content(file.result.case_id, each) for each in held}
         return await asyncio.to_thread(render, file, format, contents)
 
     async def read_async(self, case: str, name: str) -> bytes:
-        """The bytes of one of `result.files`."""
-        record, journal, _ = await self._look(case)
-        if not (file := files_in(journal).get(name)):
+        """The bytes of one of `result.files`, or of a follow-up's."""
+        result = await self.get_async(case)
+        if not (file := next((each for each in result.every_file if each.name == name), None)):
             raise NotFoundError("file", name[:300])
-        return await self._content(record.id, file)
+        return await self._content(result.case_id, file)
 
     async def save_async(
         self, case: str, folder: str | Path, *, revision: int | None = None
     ) -> list[Path]:
         """Write out the files that the case's tools made. Nothing in the folder is replaced."""
         result, paths = await self.get_async(case, revision=revision), []
-        for file in result.files:
+        for file in result.every_file:
             data = await self._content(result.case_id, file)
             paths.append(await asyncio.to_thread(files.save, Path(folder), file.name, data))
         return paths
@@ -159,8 +159,9 @@ class Cases(Listing):
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
         async with store.hold(self._database, store.existing(case, revision)) as held:
             result = _reviewable(held)
-            if withdraw:
-                refuse_if_signed(result, result.sign_off or result.first_approval)
+            signed = result.sign_off or result.first_approval
+            if withdraw or (signed and signed.decision == "rejected"):
+                refuse_if_signed(result, signed)
             held.journal.stage(*waiving(held.journal, check, by, reason, withdraw=withdraw))
             return await held.close()
 
@@ -319,7 +320,7 @@ class Cases(Listing):
 
 def _reviewable(held: HeldCase) -> Result:
     result = result_of(held.case, held.journal)
-    if held.case.status in ("running", "failed", "cancelled") or result.questions:
+    if held.case.status in ("running", "failed", "cancelled") or result.is_waiting:
         raise ConflictError(
             f"{held.case.id} has no result to review yet. Resume or answer it first."
         )

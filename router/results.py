@@ -31,6 +31,13 @@ WorkStatus = Literal[
 Decision = Literal["approved", "rejected"]
 Recommendation = Literal["approve", "decline", "refer"]
 Cause = Literal["correction", "document", "recheck", "rejection", "reopening", "resume", "run"]
+KnownBy = Literal["account", "token", "name"]
+"""`name` was only typed or passed: at a command, in Python, or with the server's key."""
+_PROOFS: dict[KnownBy, str] = {
+    "account": "{} was signed in.",
+    "token": "{} was known by a token.",
+    "name": "The name {} was not verified.",
+}
 ChangeKind = Literal[
     "document",
     "policy",
@@ -86,6 +93,17 @@ class SignOff(Value):
     """It is the first of the two approvals that the team demands, and decides nothing."""
     after: str | None = None
     """Who gave the first approval, if this is the second."""
+    known_by: KnownBy | None = None
+    """None if it is from before that was recorded."""
+    after_known_by: KnownBy | None = None
+    reasons: tuple[str, ...] | None = None
+    """Of a rejection: the case's `reasons`, as they were signed."""
+
+    @property
+    def proof(self) -> str:
+        """How each of its signers was known, in words."""
+        signers = ((self.by, self.known_by), (self.after, self.after_known_by))
+        return " ".join(_PROOFS[known].format(name) for name, known in signers if known)
 
 
 class SetAside(Value):
@@ -130,6 +148,10 @@ class Exchange(Value):
     answer: str
     problems: list[str]
     flags: list[str]
+    models: list[str] = Field(default_factory=list)
+    files: list[File] = Field(default_factory=list)
+    """What its tools made, named as in a folder of their own: `follow-up-1/chart.png`."""
+    queries: list[Query] = Field(default_factory=list)
 
 
 class Source(Value):
@@ -154,7 +176,7 @@ class Result(Value):
     flags: list[str]
     """What a person should look at."""
     questions: list[Question]
-    """What the case waits to be told."""
+    """What the case waits to be told. One with a `turn` holds up only that follow-up."""
     main_thread_id: str
     choice: Choice | None = None
     delegations: list[Delegation]
@@ -197,6 +219,16 @@ class Result(Value):
     """Each persona's own calls, without those of its analysts. Empty until its work has stopped."""
     revision: int
     """Goes up with every change to the case, so that two reviewers cannot overwrite each other."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the case's own work waits for a person, and not just a follow-up question."""
+        return any(not each.turn for each in self.questions)
+
+    @property
+    def every_file(self) -> list[File]:
+        """The case's own files, and then those of its follow-ups."""
+        return [*self.files, *(file for each in self.follow_ups for file in each.files)]
 
     def cost_in_words(self) -> str:
         """Such as `$0.06 (lead $0.04, ann $0.02)`. An unknown cost says so."""

@@ -238,6 +238,7 @@ class Router:
                 return held.result
             async with self._driver(on_event, meter) as driver:
                 if is_settled and question:
+                    self._require_a_model("A follow-up question")
                     return await driver.ask(held, question.text)
                 driver.move_here(held)
                 going_on.resume(held, clean_by(by))
@@ -284,9 +285,17 @@ class Router:
                 answer = clean_message(answer, "answer")
             else:
                 answer = clean_reason(answer, needed=not approve)
-            driver.move_here(held)
-            if not Turns(held.journal).open_question:
+            if not asked.turn:
+                driver.move_here(held)
                 going_on.resume(held, by)
+            elif revision is not None and question is None:
+                raise InputError(
+                    "A follow-up leaves the revision as it is, so that does not say what you saw. "
+                    "Give the `key` of what you answer, as `question`."
+                )
+            else:
+                self._require_a_model("A follow-up question")
+                driver.check(held.case)
             held.journal.stage(asked.but(answer=answer, approved=approve, by=by, at=now()))
             return await driver.drive(held)
 

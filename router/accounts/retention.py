@@ -81,8 +81,6 @@ async def purge_async(
         sweep(tx)
         if log:
             tx.query(deletions.delete().where(deletions.c.at < since))
-        if log:
-            tx.query(deletions.delete().where(deletions.c.at < since))
         if entries:
             tx.query(audit_log.delete().where(audit_log.c.at < since))
             actor.log(tx, "purged the log", detail=f"{entries} entries from before {before}")

@@ -35,7 +35,7 @@ class Rechecked(Deed):
     kind: ClassVar[str] = "rechecked"
     policy: str
     matters: bool
-    """Whether any figure or check came out differently."""
+    """Whether any figure or check came out differently, or an approval now falls short."""
 
 
 class Reopened(Deed):

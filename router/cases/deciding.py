@@ -2,11 +2,13 @@
 
 from analysts.findings import Waiver
 from analysts.findings.model import few
+from analysts.findings.summary import reasons
 from analysts.findings.waivers import basis_of
 from analysts.journal import Journal
 from personas.errors import choices
 from router.cases.acts import Waived
 from router.cases.deletions import Deletion
+from router.cases.history import history_of
 from router.cases.outcome import assessment_of
 from router.cases.records import Case, Reviewed, Rules
 from router.cases.search import fold
@@ -17,28 +19,57 @@ from threads.records import now
 
 def signing(result: Result, journal: Journal, decision: Decision, by: str, reason: str) -> Reviewed:
     refuse_if_signed(result, result.sign_off)
-    over = [check for check in result.checks if check.is_open and decision == "approved"]
-    bars = dict.fromkeys(check.id for check in over if check.severity == "bar")
-    ids = tuple(dict.fromkeys(check.id for check in over))
-    if bars and any(rules.demands == "waiver" for rules in journal.all(Rules)):
-        raise InputError(
-            f"This team allows no approval over a bar: {few([*bars], ', ')}. "
-            "Waive each one first, with a reason."
-        )
-    if ids and not reason and _demands_a_reason(journal):
-        raise InputError(f"Give a reason. This team demands one to approve over {few(ids, ', ')}.")
-    signed = SignOff(
-        decision=decision, by=by, at=now(), reason=reason, over=ids, policy=result.policy
-    )
-    if decision == "approved" and any(rules.signers > 1 for rules in journal.all(Rules)):
+    signed = SignOff(decision=decision, by=by, at=now(), reason=reason, policy=result.policy)
+    signed = signed.but(known_by="name")
+    if decision == "rejected":
+        signed = signed.but(reasons=tuple(reasons(result.checks)))
+    elif objection := _objection(result, journal, reason):
+        raise InputError(objection)
+    else:
+        signed = signed.but(over=_open(result))
+    if decision == "approved" and _demands_two(journal):
         first = result.first_approval
         if first and fold(first.by) == fold(by):
             raise ConflictError(
                 f"{first.by} gave the first approval, and this team demands the second from "
                 "someone else."
             )
-        signed = signed.but(is_first=not first, after=first.by if first else None)
+        if first:
+            signed = signed.but(after=first.by, after_known_by=first.known_by)
+        signed = signed.but(is_first=not first)
     return Reviewed(key=str(journal.length), sign_off=signed)
+
+
+def falls_short(result: Result, journal: Journal) -> bool:
+    """Whether an approval stands that the journal's present rules would not have taken."""
+    standing = (act.sign_off for act in history_of(journal).acts if not act.set_aside)
+    return any(
+        _objection(result, journal, each.reason)
+        or (_demands_two(journal) and not (each.is_first or each.after))
+        for each in standing
+        if each and each.decision == "approved"
+    )
+
+
+def _objection(result: Result, journal: Journal, reason: str) -> str | None:
+    """Why the team's `demands` allow no approval with this reason."""
+    bars = dict.fromkeys(c.id for c in result.checks if c.is_open and c.severity == "bar")
+    if bars and any(rules.demands == "waiver" for rules in journal.all(Rules)):
+        return (
+            f"This team allows no approval over a bar: {few([*bars], ', ')}. "
+            "Waive each one first, with a reason."
+        )
+    if (ids := _open(result)) and not reason and _demands_a_reason(journal):
+        return f"Give a reason. This team demands one to approve over {few(ids, ', ')}."
+    return None
+
+
+def _open(result: Result) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(check.id for check in result.checks if check.is_open))
+
+
+def _demands_two(journal: Journal) -> bool:
+    return any(rules.signers > 1 for rules in journal.all(Rules))
 
 
 def refuse_if_signed(result: Result, earlier: SignOff | None) -> None:

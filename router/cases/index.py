@@ -21,7 +21,8 @@ from threads.store.rows import Row, Transaction
 from threads.store.schema import cases, listings
 
 Stage = Literal["working", "to_review", "waiting", "decided", "done"]
-"""`waiting` is for documents. A case that is `done` finished with no need of a person."""
+"""`waiting` is for documents. A case that is `done` finished with no need of a person, or was
+cancelled."""
 
 LONGEST_NAME = 200
 _MOST_PEOPLE = 3
@@ -122,12 +123,14 @@ def _columns(case: Case, result: Result | None, renamed: str | None = None) -> d
 
 def _awaits_documents(result: Result | None) -> bool:
     """A case that fell short, asks a question or lacks its second signer needs a person first."""
-    is_idle = result and not (result.problems or result.questions or result.first_approval)
+    is_idle = result and not (result.problems or result.is_waiting or result.first_approval)
     return bool(is_idle) and any(check.ask for check in (result.conditions if result else ()))
 
 
 def _stage(status: str) -> Stage:
-    return "working" if status == "running" else "done" if status == "completed" else "to_review"
+    if status in ("completed", "cancelled"):
+        return "done"
+    return "working" if status == "running" else "to_review"
 
 
 def _names(case: Case, result: Result | None, renamed: str | None) -> dict[str, str]:

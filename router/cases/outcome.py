@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from analysts.casework import Question, Stated
+from analysts.casework import Stated
 from analysts.documents.masking import mask
 from analysts.findings import Assessment, Check, Correction, addresses, contradictions, grounds
 from analysts.findings.summary import conditions, reasons
@@ -13,14 +13,23 @@ from analysts.findings.waivers import waived
 from analysts.journal import Journal, Work
 from analysts.position import FIRST
 from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
-from analysts.toolbox import files_in
+from analysts.toolbox import Made, files_of
 from analysts.tools.queries import QUERY, Query
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
 from router.cases.acts import Amended, Cancelled, Rechecked, Reopened, Resumed, Waived
 from router.cases.history import history_of, latest_changes
 from router.cases.prose import Unfounded
-from router.cases.records import Case, FollowUp, Recommended, Report, Returns, Reviewed, Rules
+from router.cases.records import (
+    AskedOf,
+    Case,
+    FollowUp,
+    Recommended,
+    Report,
+    Returns,
+    Reviewed,
+    Rules,
+)
 from router.cases.rules import policy_of
 from router.cases.turns import Turns
 from router.results import Delegation, Exchange, Recommendation, Result, Status
@@ -40,8 +49,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     done = [each for answer in work for each in _delegations(answer, reports)]
     own = dict.fromkeys([*first.problems, *latest.problems])
     problems = [*_unread(case), *_unsorted(case, journal), *_problems(done), *own]
-    is_waiting = bool(answers) and answers[-1].status == "waiting"
-    questions = [each for each in journal.all(Question) if each.answer is None and is_waiting]
+    questions = turns.waiting
     verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
     checks = [check for verdict in verdicts for check in verdict.assessment.checks]
     flags = [*_noted(reports, turns), *(flag for verdict in verdicts for flag in verdict.flags)]
@@ -66,7 +74,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     elif journal.last_at(Cancelled) > journal.last_at(Resumed, Amended):
         status, stopped = "cancelled", journal.all(Cancelled)[-1]
         problems.append(f"{stopped.by or 'Someone'} cancelled the case. {stopped.reason}".strip())
-    elif questions:
+    elif any(not each.turn for each in questions):
         status = "needs_review"
     elif problems:
         status = "incomplete" if _has_work(reports, journal) else "failed"
@@ -74,6 +82,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     assessments = [verdict.assessment for verdict in verdicts]
     recommendation = _overall([v.recommendation for v in verdicts if v.recommendation])
     is_declined = sign_off.decision == "rejected" if sign_off else recommendation == "decline"
+    as_signed = sign_off.reasons if sign_off else None
     return Result(
         case_id=case.id,
         status=status,
@@ -98,7 +107,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         recommendation=recommendation,
         grounds=[ground for each in assessments for ground in grounds(each)],
         conditions=conditions(checks),
-        reasons=reasons(checks) if is_declined else [],
+        reasons=reasons(checks) * is_declined if as_signed is None else list(as_signed),
         sign_off=sign_off,
         first_approval=history.first_approval,
         set_aside=history.set_aside,
@@ -109,12 +118,8 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         entry=latest.analyst,
         models=list(case.models),
         documents=list(case.documents),
-        files=list(files_in(journal).values()),
-        queries=[
-            Query.model_validate(each.value)
-            for each in journal.all(Stated)
-            if each.key.startswith(QUERY)
-        ],
+        files=list(files_of(journal.of_turn(0, Made)).values()),
+        queries=_queries(journal, 0),
         usage=case.usage,
         usage_by_analyst={} if running else case.usage_by_analyst,
         revision=turns.revision,
@@ -130,8 +135,11 @@ def as_reply(result: Result, journal: Journal) -> Result:
     problems = exchange.problems or ["The question was cancelled."] * (
         report.status == "interrupted"
     )
+    status = "needs_review" if result.questions else "incomplete" if problems else result.status
     return result.but(
-        status="incomplete" if problems and not result.questions else result.status,
+        status=status,
+        files=exchange.files,
+        queries=exchange.queries,
         answer=report.answer,
         output=report.output,
         problems=[*result.problems, *problems],
@@ -148,16 +156,32 @@ def _exchanges(reports: Sequence[Report], journal: Journal) -> Iterator[Exchange
         flags[report.position.turn] += report.flags
     for unfounded in journal.all(Unfounded):
         flags[unfounded.position.turn] += unfounded.flags
-    for asked in (each for each in journal.all(FollowUp) if each.purpose != "documents"):
+    messages = (each for each in journal.all(FollowUp) if each.purpose != "documents")
+    for number, asked in enumerate(messages, 1):
+        turn, asked_of = int(asked.key), journal.get(AskedOf, asked.key)
+        made = files_of(journal.of_turn(turn, Made))
         answer = journal.get(Report, asked.key) or Report(key=asked.key, analyst="")
-        below = _delegations(answer, by_turn[answer.position.turn])
+        below = _delegations(answer, by_turn[turn])
         yield Exchange(
             question=asked.text,
             status=answer.status,
             answer=answer.answer,
             problems=[*_problems(below), *answer.problems],
-            flags=flags[answer.position.turn],
+            flags=[*flags[turn], *_flagged(journal, turn)],
+            models=list(asked_of.models) if asked_of else [],
+            files=[file.but(name=f"follow-up-{number}/{name}") for name, file in made.items()],
+            queries=_queries(journal, turn),
         )
+
+
+def _queries(journal: Journal, turn: int) -> list[Query]:
+    stated = journal.of_turn(turn, Stated)
+    return [Query.model_validate(each.value) for each in stated if each.name.startswith(QUERY)]
+
+
+def _flagged(journal: Journal, turn: int) -> list[str]:
+    stated = journal.of_turn(turn, Stated)
+    return [str(each.value) for each in stated if each.name.startswith(FLAG) and each.value]
 
 
 def assessment_of(rules: Rules, journal: Journal) -> Assessment:
@@ -310,8 +334,7 @@ def _unplaced(first: Report, reports: Sequence[Report]) -> list[str]:
 
 def _noted(reports: Sequence[Report], turns: Turns) -> Iterator[str]:
     yield from (flag for report in _counted(reports, turns) for flag in report.flags)
-    stated = turns.journal.all(Stated)
-    yield from (str(each.value) for each in stated if each.key.startswith(FLAG) and each.value)
+    yield from _flagged(turns.journal, 0)
 
 
 def _has_work(reports: Sequence[Report], journal: Journal) -> bool:

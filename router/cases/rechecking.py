@@ -15,6 +15,7 @@ from personas.team import Team
 from personas.versions import team_version
 from router.cases.acts import Changed, Rechecked
 from router.cases.changes import change_of_outcome, changes_between, differences
+from router.cases.deciding import falls_short
 from router.cases.outcome import gathered_of, result_of
 from router.cases.records import Case, Rules
 from router.cases.rules import outdated
@@ -78,8 +79,9 @@ def _recheck(
         journal.stage(new)
     after = result_of(case, journal)
     found = changes_between(before, after, journal)
+    matters = bool(found) or falls_short(after, journal)
     journal.stage(
-        Rechecked(key=key, by=by, reason=reason, policy=after.policy or "", matters=bool(found))
+        Rechecked(key=key, by=by, reason=reason, policy=after.policy or "", matters=matters)
     )
     after = result_of(case, journal)
     policy = policy or [Change(kind="policy", before=before.policy, after=after.policy)]

@@ -87,6 +87,13 @@ class FollowUp(Entry):
     """The case's values, as the model is told them."""
 
 
+class AskedOf(Entry):
+    """The models that a question went to, which are not thereby the case's. Keyed by its turn."""
+
+    kind: ClassVar[str] = "asked_of"
+    models: tuple[str, ...]
+
+
 class Report(Work):
     """One persona's work: a delegation or, with no parent, the entry's answer to a question."""
 

@@ -158,10 +158,12 @@ def new_or_unfinished(
                 _add_document(tx, case.id, document)
             return HeldCase(case, lease, Journal(case.id, lease), is_new=True)
         stored = find(tx, case.key or case.id)
+        if stored.team != case.team:  # The asker may have no right to know more of it.
+            raise ConflictError(f"The case key {case.key!r} is taken. Choose a new key.")
         if stored.inputs != case.inputs:
             raise ConflictError(
-                f"The case key {case.key!r} belongs to {stored.id}, which had other documents, "
-                "another goal or another team. Give it late documents with `routedesk add`, "
+                f"The case key {case.key!r} belongs to {stored.id}, which had other documents "
+                "or another goal. Give it late documents with `routedesk add`, "
                 "choose a new key, or delete that case."
             )
         return _take(tx, lease, stored)

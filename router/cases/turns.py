@@ -21,7 +21,6 @@ _CHANGES = (
     Found,
     Recommended,
     Returns,
-    Question,
 )
 
 
@@ -75,6 +74,14 @@ class Turns:
         unfinished = (r for r in self.journal.all(Report) if r.status in ("working", "waiting"))
         return [report.but(status="interrupted") for report in unfinished]
 
+    @property
+    def waiting(self) -> list[Question]:
+        """What a person has yet to answer: for the case's own work, or for the last question."""
+        answers = filter(None, map(self.answer, (self.work[-1], self.last)))
+        held_up = (each.position.turn for each in answers if each.status == "waiting")
+        turns = {turn if self.is_question(turn) else 0 for turn in held_up}
+        return [q for q in self.journal.all(Question) if q.answer is None and q.turn in turns]
+
     def at(self, path: tuple[str, ...]) -> Iterator[Report]:
         """The reports of the persona that these names lead to, oldest first."""
         paths: dict[str | None, tuple[str, ...]] = {}
@@ -104,5 +111,6 @@ class Turns:
         asked = [each for each in journal.all(FollowUp) if each.purpose == "question"]
         if not asked:
             return journal.length
-        changed = max(journal.last_at(*_CHANGES), *map(journal.at, self.reports))
+        own = (*self.reports, *journal.of_turn(0, Question))
+        changed = max(journal.last_at(*_CHANGES), *map(journal.at, own))
         return max(journal.at(asked[0]), changed + 1)

@@ -166,7 +166,7 @@ def conditions(case: str, as_json: bool, database: str | None) -> None:
 def reasons(case: str, as_json: bool, database: str | None) -> None:
     """List the reasons for declining CASE, from its failed checks."""
     result = Cases(database).get(case)
-    found = failed_reasons(result.checks)
+    found = result.reasons or failed_reasons(result.checks)
     if not found:
         screen.note("No check gives a reason to decline this case.")
     elif not result.reasons:

@@ -124,10 +124,13 @@ def print_ending(result: Result) -> None:
     if signed := result.sign_off:
         by = f" by {signed.by}" + f", after {signed.after}" * bool(signed.after)
         say(status(signed.decision), by, f": {signed.reason}" * bool(signed.reason))
+        if signed.proof:
+            say(text(signed.proof, "dim"))
         if signed.over:
             say(text(f"Approved over: {few(signed.over, ', ')}", "yellow"))
     if first := result.first_approval:
-        _print_labelled("Waiting", "yellow", [f"a second signer. {first.by} has approved."])
+        waiting = f"a second signer. {first.by} has approved. {first.proof}".strip()
+        _print_labelled("Waiting", "yellow", [waiting])
     _print_labelled("Reason to decline", "red", result.reasons if result.sign_off else [])
     if aside := result.set_aside:
         was = f"{aside.sign_off.decision} by {aside.sign_off.by}"
@@ -145,7 +148,8 @@ def print_ending(result: Result) -> None:
 def _next_step(result: Result) -> str | None:
     case = result.case_id
     if result.questions and result.questions[0].type == "approval":
-        return f"To go on: routedesk review {case} --approve (or --reject --reason WHY)"
+        review = f"routedesk review {case} --approve --question {result.questions[0].key}"
+        return f"To go on: {review} (or --reject --reason WHY)"
     if result.questions:
         return f"To go on: routedesk resume {case} --answer TEXT"
     if result.status == "needs_review":

@@ -21,6 +21,8 @@ from threads.records import Value, now
 
 class CaseFile(Value):
     title: str
+    name: str = ""
+    """What lists call the case. An export has it."""
     key: str | None
     created_at: int
     exported_at: int = Field(default_factory=now)

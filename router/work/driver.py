@@ -11,6 +11,7 @@ from analysts.casework import Casework
 from analysts.documents import Document
 from analysts.documents.masking import mask, mask_documents
 from analysts.events import Event, Watcher
+from analysts.journal import Journal
 from analysts.output import Shape
 from analysts.position import Position
 from analysts.tools.context import Pause
@@ -19,7 +20,7 @@ from router.cases.amending import note_changes
 from router.cases.cancelling import CancelRequestedError, heeding_requests, stop
 from router.cases.going_on import turn_for
 from router.cases.outcome import as_reply
-from router.cases.records import Case, FollowUp
+from router.cases.records import AskedOf, Case, FollowUp
 from router.cases.store import HeldCase
 from router.cases.turns import Turns
 from router.results import Result
@@ -56,7 +57,7 @@ class Driver:
         case, clock, turns = held.case, asyncio.get_running_loop().time, Turns(held.journal)
         is_work = case.status == "running"
         earlier = case.seconds if is_work and not asked else 0
-        budget, started = case.setup.budget, clock() - earlier
+        budget, started = self.staff.setup.budget, clock() - earlier
         spending = Spending(budget, self.meter, self.staff.service.cost)
         deadline = started + budget.seconds
         threads = self.staff.service.threads_of(case.id, held.lease, spending, deadline)
@@ -72,7 +73,7 @@ class Driver:
             settings=self.staff.settings,
             data_folder=held.lease.database.folder,
             deadline=deadline,
-            deepest=self.staff.setup.budget.depth,
+            deepest=budget.depth,
             mask=mask if case.setup.mask else None,
             watcher=self.watcher,
             objects=self.objects,
@@ -81,6 +82,8 @@ class Driver:
             spent = await threads.spent()
             if asked:
                 await self._stage(case, casework, asked.but(spent_before=spent))
+            if not is_work:
+                self._note_models(held.journal, str(turns.last))
             last = turns.get(turns.last)
             spending.carry_over(spent, exempt=last.spent_before if last else Usage())
             await held.save()
@@ -103,13 +106,23 @@ class Driver:
         return result if is_work else as_reply(result, held.journal)
 
     async def ask(self, held: HeldCase, message: str) -> Result:
-        self.move_here(held)
+        self.check(held.case)
         asked = turn_for(held, message, is_group=self.staff.team.entry.flow == "group")
+        if held.case.status == "running":  # The message is work on the case, and no question.
+            self.move_here(held)
         return await self.drive(held, asked=asked)
 
     def move_here(self, held: HeldCase) -> None:
         """Stage this router's model and budget as the case's, if it may go on with them."""
-        case, setup = held.case, self.staff.setup
+        self.check(case := held.case)
+        held.case = case.but(
+            setup=self.staff.setup.but(mask=case.setup.mask),
+            models=tuple(dict.fromkeys([*case.models, *self.staff.model_names])),
+        )
+
+    def check(self, case: Case) -> None:
+        """Refuse a case that this router may neither work on nor be asked about."""
+        setup = self.staff.setup
         if (case.team, case.setup.assistants_url) != (self.staff.team.name, setup.assistants_url):
             where = case.setup.assistants_url or "the local database"
             raise InputError(
@@ -127,10 +140,12 @@ class Driver:
                 f"{case.id} began without masking, so its threads hold the numbers. "
                 "Delete it, or start a new case."
             )
-        held.case = case.but(
-            setup=setup.but(mask=case.setup.mask),
-            models=tuple(dict.fromkeys([*case.models, *self.staff.model_names])),
-        )
+
+    def _note_models(self, journal: Journal, key: str) -> None:
+        earlier = journal.get(AskedOf, key) or AskedOf(key=key, models=())
+        models = tuple(dict.fromkeys([*earlier.models, *self.staff.model_names]))
+        if models != earlier.models:
+            journal.stage(earlier.but(models=models))
 
     def _by_analyst(self, shares: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
         """A persona of another team goes by `team/name`, and one that is gone by its assistant."""
@@ -168,6 +183,7 @@ class Driver:
         """Have the entry persona take one turn, on the main thread."""
         turns, goal = Turns(casework.journal), case.request.goal
         asked = turns.get(turn)
+        casework = replace(casework, question_turn=turn if turns.is_question(turn) else 0)
         message = asked if asked and asked.purpose != "documents" else None
         job = self._job(case, casework, shape, turn, message.text if message else goal)
         conversation, thread = Conversation(job, case.request), asked.thread if asked else 0

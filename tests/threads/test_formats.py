@@ -123,6 +123,12 @@ def test_the_files_that_tools_made_and_the_queries_that_they_ran_are_kept(old):
     assert Cases(old).get("files").queries[0].rows == [["3"]]
 
 
+@pytest.mark.parametrize("old", range(8, FORMAT + 1), indirect=True)
+def test_a_question_s_files_and_how_a_signer_was_known_are_kept(old):
+    assert Cases(old).read("files", "follow-up-1/note.txt") == b"A toad."
+    assert Cases(old).get("loan").sign_off.known_by == "name"
+
+
 def test_opening_a_database_marks_it_with_the_current_format(old):
     Cases(old).list()
     with closing(sqlite3.connect(old)) as connection:

@@ -51,6 +51,12 @@ def _keep_made_files(tx: Transaction) -> None:
     steps, each with a default. So no row changes."""
 
 
+def _keep_questions_apart(tx: Transaction) -> None:
+    """Inside stored bodies, each with a default: the turn of what a question's tools leave, and a
+    sign-off's reasons and how its signer was known. Cancelled cases leave the queue."""
+    tx.update(schema.listings, {"status": "cancelled", "stage": "to_review"}, stage="done")
+
+
 MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (
     _allow_records,
     _add_accounts_and_listings,
@@ -58,6 +64,7 @@ MIGRATIONS: tuple[Callable[[Transaction], None], ...] = (
     _let_cases_live_on,
     _allow_second_signers,
     _keep_made_files,
+    _keep_questions_apart,
 )
 """The first takes format 1 to format 2, and so on. Add to the end; never edit a released one."""
 

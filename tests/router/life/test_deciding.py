@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from router import Cases, Router
-from tests.router.life.bills import BY
+from tests.router.life.bills import BY, CLERK, bill, clerk, clerks
 from tests.router.packets import LETTER, STATEMENT, STATEMENTS, STUBS, packet, stub
 from tests.router.test_cli import run
 from tests.teams import cast, seen, write_team
@@ -222,3 +222,41 @@ def test_deleting_a_damaged_case_that_was_signed_leaves_a_record_too(open_case, 
         connection.execute("UPDATE cases SET body = '{}'")
     Cases().delete("k")
     assert [each.signed_by for each in Cases().deletions()] == ["Bo"]
+
+
+def test_a_rejection_keeps_the_reasons_that_were_signed(tmp_path):
+    router = Router.load(team := clerks(tmp_path), model=clerk())
+    router.analyze(bill("a.txt", "2000"), case="k")
+    signed = router.cases.sign_off("k", "rejected", **BY)
+    with pytest.raises(ConflictError, match="already rejected"):
+        router.cases.waive("k", "within_limit", **BY)
+    clerks(tmp_path, CLERK.replace("A bill may come to", "The limit is"))
+    after = router.cases.recheck("k", team)
+    assert after.checks[0].reason == "The limit is 1,000." and after.sign_off == signed.sign_off
+    assert after.reasons == signed.reasons == ["A bill may come to 1,000."]
+
+
+@pytest.mark.parametrize(
+    ("rule", "decision", "reason", "stands"),
+    [
+        ("signers: 2", "approved", "Seen.", False),
+        ("signers: 2", "rejected", "Seen.", True),
+        ("demands: reason", "approved", "", False),
+        ("demands: reason", "approved", "Seen.", True),
+        ("demands: waiver", "approved", "Seen.", False),
+    ],
+)
+def test_a_recheck_sets_aside_what_the_new_rules_refuse(tmp_path, rule, decision, reason, stands):
+    router = Router.load(clerks(tmp_path), model=clerk())
+    router.analyze(bill("a.txt", "2000"), case="k")
+    router.cases.sign_off("k", decision, by="Ada", reason=reason)
+    after = router.cases.recheck("k", clerks(tmp_path, CLERK + rule))
+    assert (bool(after.sign_off), bool(after.set_aside)) == (stands, not stands)
+    assert after.status == ("completed" if stands else "needs_review")
+
+
+def test_an_export_is_headed_by_the_case_s_name(tmp_path):
+    router = Router.load(clerks(tmp_path), model=clerk())
+    router.analyze(bill("a.txt", "20"), case="k", name="The March bill")
+    assert router.cases.export("k").startswith("# The March bill\n")
+    assert "<h1>The March bill</h1>" in router.cases.export("k", "html")

@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from analysts.budget import Budget
+from analysts.tools.context import ToolContext
+from analysts.tools.declaration import tool
+from analysts.tools.queries import Query
 from router import Router
 from tests.router.life.bills import BY
 from tests.router.packets import STATEMENT, lenders, packet, stub
@@ -11,7 +15,7 @@ from tests.router.test_cli import run
 from tests.teams import POEM, asked_of, cast, delegate, desk, outputs, seen, write_team
 from threads import InputError
 from threads.errors import ServiceError
-from threads.testing import call
+from threads.testing import ScriptedModel, call
 
 
 def answering(request):
@@ -146,3 +150,75 @@ def test_a_chat_at_the_terminal_outlives_a_line_that_is_too_long(tmp_path, model
     run("analyze", "--team", desk(tmp_path / "t"), "--text", POEM, "--case", "k")
     ran = run("chat", "k", "--context-window", 4096, input="1 2 3 " * 9000 + "\nWhy?\n", code=2)
     assert "leaves room for" in ran.stderr and model_server.answer in ran.stdout
+
+
+@tool
+async def write(context: ToolContext, text: str) -> str:
+    """Write the letter, flag it, and give what was there before."""
+    before = [await context.files.read(name) for name in context.files.names()]
+    before.append(context.state.get("flag:letter"))
+    context.files.write("letter.txt", text)
+    await context.state.set("flag:letter", f"Look at {text}")
+    await Query(sql=text, columns=[], rows=[], is_cut=False).keep(context)
+    return repr(before)
+
+
+@tool(needs_approval=True)
+def pay() -> str:
+    """Pay."""
+    return "Paid."
+
+
+def signed_letter(tmp_path, *later):
+    model = cast(ann=[call("write", text="100"), "Written.", *later])
+    team = write_team(tmp_path / "t", ann="tools: [write, pay]")
+    router = Router.load(team, model=model, tools=[write, pay])
+    router.analyze(text=POEM, case="k")
+    return router, router.cases.sign_off("k", "approved", by="Bo")
+
+
+def last_output(request):
+    return outputs(request)[-1]
+
+
+def test_what_a_question_s_tools_leave_is_under_its_exchange_alone(database, tmp_path):
+    turns = [each for text in ("999", "5", "7") for each in (call("write", text=text), last_output)]
+    router, before = signed_letter(tmp_path, *turns)
+    cases, reply = router.cases, router.chat("k", "Make it 999.")
+    after = cases.get("k", revision=before.revision)
+    assert case_of(after) == case_of(before)
+    (exchange,) = after.follow_ups
+    assert (exchange.flags, exchange.queries[0].sql) == (["Look at 999"], "999")
+    assert reply.files == exchange.files
+    assert cases.read("k", "letter.txt") == b"100"
+    assert cases.read("k", "follow-up-1/letter.txt") == b"999"
+    assert [path.read_text() for path in cases.save("k", tmp_path / "out")] == ["100", "999"]
+    assert all("follow-up-1/letter" in cases.export("k", each) for each in ("html", "markdown"))
+    # The next question goes on from it, and work on the case does not.
+    assert router.chat("k", "Now 5.").answer == "[b'999', 'Look at 999']"
+    assert router.add("k", text="A late page.").answer == "[b'100', 'Look at 100']"
+
+
+def test_a_question_that_waits_for_an_approval_changes_nothing(database, tmp_path):
+    router, before = signed_letter(tmp_path, call("pay"), call("pay"), last_output)
+    cases, (dropped,) = router.cases, router.chat("k", "Pay it.").questions
+    assert case_of(cases.get("k").but(questions=[])) == case_of(before)
+    assert (cases.summary("k").status, cases.summary("k").stage) == ("completed", "decided")
+    (asked,) = router.chat("k", "Pay it now.").questions
+    reopened = cases.reopen("k", revision=before.revision, **BY)
+    with pytest.raises(InputError, match="not waiting for that"):
+        router.answer("k", approve=True, question=dropped.key)
+    with pytest.raises(InputError, match="Give the `key`"):
+        router.answer("k", approve=True, revision=reopened.revision)
+    assert router.answer("k", approve=True, question=asked.key).answer == "Paid."
+    assert case_of(cases.get("k")) == case_of(reopened.but(questions=[]))
+
+
+def test_a_question_on_another_model_leaves_the_case_s_own(tmp_path):
+    router, before = signed_letter(tmp_path)
+    setup, other = router.cases.record("k").setup, ScriptedModel(call("pay"), "Done.", name="other")
+    asked = Router.load(setup.source, model=other, tools=[write, pay], budget=Budget(seconds=77))
+    asked.chat("k", "Pay it.")
+    assert asked.answer("k", approve=True).follow_ups[0].models == asked.models != before.models
+    assert router.cases.record("k").setup == setup
+    assert case_of(router.cases.get("k")) == case_of(before)

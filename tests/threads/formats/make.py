@@ -82,8 +82,10 @@ def fill(database, folder):
     write = "open('note.txt', 'w').write('A frog.')"
     coder = write_team(folder / "coder", solo="tools: [python, run_query]")
     lines = [call("python", code=write), call("run_query", query="SELECT * FROM n"), "Done."]
+    lines += [call("python", code=write.replace("frog", "toad")), "Changed."]
     coding = Router.load(coder, model=cast(solo=lines), database=database)
     coding.analyze(("n.csv", b"n\n3\n"), case="files")
+    coding.chat("files", "Make it a toad.")
 
     said = ("Hello.", call("code_interpreter", code=write), "See sandbox:/mnt/data/note.txt.")
     with serving(ScriptedModel(*said), database) as (url, key):
