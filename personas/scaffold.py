@@ -10,6 +10,7 @@ TEMPLATE = Path(__file__).parent / "template"
 
 
 def new_team(folder: str | Path, like: str | Path | None = None) -> Path:
+    """Write a small team into a new or empty folder, or a copy of the team `like`."""
     target = Path(folder).expanduser()
     source = find_team(like) if like else TEMPLATE
     try:

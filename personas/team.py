@@ -19,6 +19,7 @@ BUNDLED = Path(__file__).parent / "teams"
 
 
 def bundled_teams() -> list[str]:
+    """The names of the teams that come with routedesk."""
     return sorted(path.name for path in BUNDLED.iterdir() if any(path.glob("*.md")))
 
 

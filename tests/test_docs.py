@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,18 @@ def test_the_output_that_a_page_shows_is_printed(name, tmp_path, monkeypatch):
 def test_a_page_s_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("package", ["router", "analysts", "personas", "threads"])
+def test_the_reference_has_every_public_name(package):
+    lines = (ROOT / "docs" / "reference.md").read_text().splitlines()
+    names = import_module(package).__all__
+    assert [name for name in names if f"::: {package}.{name}" not in lines] == []
+
+
+def test_the_site_s_menu_has_every_page():
+    menu = (ROOT / "zensical.toml").read_text()
+    assert [page.name for page in PAGES[1:] if f'"{page.name}"' not in menu] == []
 
 
 @pytest.mark.parametrize(
