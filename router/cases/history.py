@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from analysts.casework import Question
 from analysts.findings import Correction, Record, Waiver
 from analysts.findings.model import few
+from analysts.findings.typed import is_none
 from analysts.journal import Journal
 from router.cases.acts import (
     Amended,
@@ -118,7 +119,8 @@ def _events(journal: Journal) -> Iterator[tuple[int, Act | None, Cause | None]]:
         yield journal.at(review), _review(review), _cause(review)
     for waived in journal.all(Waived):
         waiver = waived.waiver
-        did = f"{'withdrew the waiver of' if waiver.withdrawn else 'waived'} {waiver.check}"
+        check = waiver.check.replace(":", " for ", 1)
+        did = f"{'withdrew the waiver of' if waiver.withdrawn else 'waived'} {check}"
         act = Act(at=waiver.at, by=waiver.by, did=did, reason=waiver.reason, waiver=waiver)
         yield journal.at(waived), act.but(revision=int(waived.key)), None
     for deed, did, cause in _deeds(journal):
@@ -159,11 +161,22 @@ def _deeds(journal: Journal) -> Iterator[tuple[Deed, str, Cause | None]]:
     yield from ((each, "cancelled the case", None) for each in journal.all(Cancelled))
 
 
+def _corrected(correction: Correction) -> str:
+    actions = [edit.action for edit in correction.edits or ()]
+    if is_none(correction.value):
+        return f"removed {correction.field}"
+    if actions == ["confirm"]:
+        return f"confirmed that no row of {correction.field} is missing"
+    if actions[:1] == ["add"]:
+        return f"added {correction.field} with {correction.value}"
+    return f"corrected {correction.field} to {correction.value}"
+
+
 def _review(review: Reviewed) -> Act:
     done = review.sign_off or review.correction
     assert done
     if isinstance(done, Correction):
-        did = f"corrected {done.field} to {done.value}"
+        did = _corrected(done)
     else:
         did = f"{done.decision} the case"
         if done.is_first or done.after:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 import click
+from rich.text import Text
 
 from router.archive import Cases
 from router.cases.deletions import Deletion
@@ -57,10 +58,7 @@ def cases(
     elif not found:
         screen.say("No cases. Start one with: routedesk analyze --team poetry --sample")
     else:
-        rows = (
-            (c.id, screen.status(c.status), c.team, screen.when(c.created_at), _about(c))
-            for c in found
-        )
+        rows = ((c.id, _standing(c), c.team, screen.when(c.created_at), _about(c)) for c in found)
         screen.table(("Case", "Status", "Team", "Started", "About"), rows)
 
 
@@ -192,6 +190,13 @@ def _print_saved(paths: list[Path]) -> None:
         screen.say(f"Saved {path}")
     if not paths:
         screen.note("This case's tools made no files.")
+
+
+def _standing(case: CaseSummary) -> Text:
+    """A decision is never shown as a mere `completed`."""
+    is_plain = case.decision and case.status == "completed"
+    words = (case.decision, None if is_plain else case.status)
+    return Text(", ").join(screen.status(word) for word in words if word)
 
 
 def _about(case: CaseSummary) -> str:

@@ -11,6 +11,7 @@ from personas.findings import OTHER, Severity
 from router.cli.screen import heading, say, table, text
 from router.export import CaseFile
 from router.export.addresses import columns_of, pages_of, sources_of
+from router.export.by_hand import HandChange, changed_by_hand
 from router.export.templating import asked_for, label, originals, weight_of
 from router.results import Change
 
@@ -34,6 +35,7 @@ def print_overview(file: CaseFile) -> None:
     _section("Not known", "yellow", _unknowns(file))
     _section("Ask for", "yellow", map(text, asked_for(file.result)))
     _section("Waived", "cyan", map(_waived, (check for check in file.unmet if check.waiver)))
+    _section("Changed by hand", "cyan", map(_by_hand, changed_by_hand(file)))
     _section("Look at these", "yellow", (text(concern) for concern in file.concerns))
     _section("Assumed", "yellow", (text(assumption) for assumption in file.assumptions))
     _print_documents(file)
@@ -69,6 +71,11 @@ def print_conditions(conditions: Sequence[Check]) -> None:
 
 def _waived(check: Check) -> Text:
     return Text("\n").join([text(check.display), text(weight_of(check), "dim")])
+
+
+def _by_hand(change: HandChange) -> Text:
+    made = change.correction
+    return Text.assemble(text(change.display), text(f"  {made.by}: {made.reason}", "dim"))
 
 
 def _list(lines: Iterable[Text]) -> None:

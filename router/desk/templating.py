@@ -9,6 +9,7 @@ from router.desk.citation import cited
 from router.desk.setbacks import cause
 from router.desk.wording import called, dollars, duration, spoken, worded, words
 from router.export import templating
+from router.export.by_hand import changed_by_hand
 
 
 @cache
@@ -23,6 +24,7 @@ def templates() -> Environment:
         "dollars": dollars,
         "cause": cause,
         "cited": cited,
+        "changed_by_hand": changed_by_hand,
     }
     environment.filters.update(filters)
     return environment

@@ -79,6 +79,15 @@ class Trace:
                 found |= {id(each): (at, each) for at, each in self._values_at(term)}
         return list(found.values())
 
+    def wanted(self, item: Figure | Check) -> list[Addressed]:
+        """The values that a person could give, for lack of which it is unknown."""
+        named = set(re.findall(r"\w+(?:\[\d+\])?(?:\.[\w\[\]]+)*", item.why or ""))
+        return [
+            (address, finding)
+            for address, finding in (self.behind(item) if named else ())
+            if not finding.is_trusted and {address, finding.field} & named
+        ]
+
     def path(self, chosen: Term | Figure | Check | Addressed) -> str:
         """Where, under the case's own address, it is shown. Empty if nowhere."""
         match chosen:

@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from router import Router
+from router import Cases, Router
 from router.cli import COMMANDS, cli
 from tests.router.packets import lenders, packet
 from tests.teams import POEM, desk, write_team
@@ -188,10 +188,18 @@ def test_review_corrects_adds_and_removes_and_keeps_the_originals(lent):
         *("--remove", "bank_statement[1].transactions[1]"),
     )
     assert "Pay 1,950.00" in words(ran) and "difference = 34.10" in words(ran)
+    assert "pay_stub[1].gross_pay: 2,000.00 → 1,900.00 Ada: Seen on paper." in words(ran)
     said = words(run("show", lent, "--records"))
     assert "1,900.00 corrected by Ada; was 2,000.00" in said and "[4] 2026-03-21 B -6.00" in said
     assert "[1] removed" in said and "amount was -45.10" in said
     assert "\x1b" not in said + ran.stdout
+
+
+def test_the_list_tells_a_rejected_case_from_an_approved_one(lent):
+    for flag, standing in (("--reject", "rejected"), ("--approve", "approved")):
+        Cases().correct(lent, {"pay_stub[1].gross_pay": "1"}, by="Ada", reason="Seen on paper.")
+        run("review", lent, flag, "--reason", "On the figures.")
+        assert f"{lent} {standing} lenders" in words(run("cases"))
 
 
 def test_an_unknown_figure_is_shown_with_its_cause(lent):
