@@ -63,10 +63,14 @@ def test_the_output_that_a_page_shows_is_printed(name, tmp_path, monkeypatch):
     assert compared
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_s_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text()))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_readme_s_links_lead_somewhere():
+    """The site's build checks those of the other pages."""
+    links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", BLOCK.sub("", PAGES[0].read_text()))
+    assert [path for path, _ in links if not (ROOT / path).exists()] == []
+    for path, anchor in links:
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", (ROOT / path).read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("package", ["router", "analysts", "personas", "threads"])
