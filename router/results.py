@@ -166,6 +166,8 @@ class Source(Value):
 
 
 class Result(Value):
+    """A case as it stands. Look at `status` before you rely on the rest."""
+
     case_id: str
     status: Status
     answer: str

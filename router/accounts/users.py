@@ -20,6 +20,8 @@ LONGEST_NAME = 200
 
 
 class User(Value):
+    """An account: its role, and the teams whose cases it sees."""
+
     name: str
     role: Role
     teams: tuple[str, ...] | None = None
