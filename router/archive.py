@@ -1,6 +1,7 @@
 """`Cases`: all that is done with stored cases and needs no model."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from analysts.journal import Journal
 from analysts.tools import files
 from personas.team import Team
 from router.blocking import blocking
-from router.cases import store
+from router.cases import audit, store
 from router.cases.acts import Cancelled, Reopened
 from router.cases.cancelling import cancel
 from router.cases.correcting import entries_for, names_pages
@@ -39,6 +40,9 @@ from threads.store import rows
 from threads.store.database import Lease, is_held
 from threads.store.rows import Transaction
 
+_ADDRESS = re.compile(r"[\w.\[\]]+")
+"""Of a value. That of a page holds a file's name, which the audit log is not to have."""
+
 
 class Cases(Listing):
     """A case is named by its id, the start of its id, or its key."""
@@ -63,7 +67,9 @@ class Cases(Listing):
         file = file.but(name=(await self.summary_async(file.result.case_id)).name)
         held = made.exported(file.result.every_file) if format == "html" else ()
         contents = {each.name: await self._content(file.result.case_id, each) for each in held}
-        return await asyncio.to_thread(render, file, format, contents)
+        text = await asyncio.to_thread(render, file, format, contents)
+        await audit.note(self._database, "exported", file.result.case_id, detail=format)
+        return text
 
     async def read_async(self, case: str, name: str) -> bytes:
         """The bytes of one of `result.files`, or of a follow-up's."""
@@ -80,6 +86,7 @@ class Cases(Listing):
         for file in result.every_file:
             data = await self._content(result.case_id, file)
             paths.append(await asyncio.to_thread(files.save, Path(folder), file.name, data))
+        await audit.note(self._database, "exported", result.case_id, detail="files")
         return paths
 
     async def record_async(self, case: str) -> Case:
@@ -113,6 +120,7 @@ class Cases(Listing):
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=decision == "rejected")
         async with store.hold(self._database, store.existing(case, revision)) as held:
             held.journal.stage(signing(_reviewable(held), held.journal, decision, by, reason))
+            held.stage_act(decision, by)
             return await held.close()
 
     async def correct_async(
@@ -143,6 +151,7 @@ class Cases(Listing):
                 documents = await asyncio.to_thread(mask_documents, documents)
             entries = await asyncio.to_thread(entries_for, corrections, held.journal, documents)
             held.journal.stage(*entries)
+            held.stage_act("corrected", by, " ".join(filter(_ADDRESS.fullmatch, values)))
             return await held.close()
 
     async def waive_async(
@@ -163,6 +172,7 @@ class Cases(Listing):
             if withdraw or (signed and signed.decision == "rejected"):
                 refuse_if_signed(result, signed)
             held.journal.stage(*waiving(held.journal, check, by, reason, withdraw=withdraw))
+            held.stage_act("withdrew a waiver" if withdraw else "waived a check", by)
             return await held.close()
 
     async def reopen_async(
@@ -175,6 +185,7 @@ class Cases(Listing):
             if not (result.sign_off or result.first_approval or result.status == "completed"):
                 raise ConflictError(f"{result.case_id} is open already: nobody has decided it.")
             held.journal.stage(Reopened(key=str(held.journal.length), by=by, reason=reason))
+            held.stage_act("reopened", by)
             return await held.close()
 
     async def recheck_async(
@@ -206,7 +217,8 @@ class Cases(Listing):
             return await recheck(seen, team, by, reason) or before
         async with store.hold(self._database, store.existing(case, revision)) as held:
             _reviewable(held)
-            await recheck(held, team, by, reason)
+            if await recheck(held, team, by, reason):
+                held.stage_act("rechecked", by)
             return await held.close()
 
     async def recheck_all_async(
@@ -244,7 +256,9 @@ class Cases(Listing):
     async def cancel_async(self, case: str, *, by: str | None = None, reason: str = "") -> Result:
         """Stop a case that runs or waits, in any process. What it has finished is kept."""
         request = Cancelled(key="", by=clean_by(by), reason=clean_reason(reason, needed=False))
-        return await cancel(self._database, case, request, self._threads)
+        result = await cancel(self._database, case, request, self._threads)
+        await audit.note(self._database, "cancelled", result.case_id, request.by)
+        return result
 
     async def delete_async(self, case: str, *, by: str | None = None, reason: str = "") -> str:
         """Remove a case with its documents, threads and reports. Returns its id.
@@ -262,6 +276,7 @@ class Cases(Listing):
             id = await self._database.write(
                 lambda tx: store.delete_damaged(tx, lease, case, by, reason)
             )
+        await audit.note(self._database, "deleted", id, by)
         await self._database.scrub()
         return id
 

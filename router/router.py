@@ -21,7 +21,7 @@ from personas.provisioning import Change
 from personas.team import Team
 from router.archive import Cases
 from router.blocking import blocking
-from router.cases import going_on, store
+from router.cases import audit, going_on, store
 from router.cases.amending import amend, late_documents, with_late
 from router.cases.inputs import (
     Input,
@@ -48,6 +48,8 @@ from threads.providers.models import Models, Provider
 from threads.records import new_id, now
 from threads.service import Meter
 from threads.store.database import Database
+
+_ANSWERS = {None: "answered", True: "allowed a call", False: "refused a call"}
 
 
 class Router:
@@ -163,6 +165,7 @@ class Router:
             async with store.hold(self.staff.database, take) as held:
                 if held.is_new:
                     return await driver.drive(held, documents, shape=shape)
+                await audit.note(self.staff.database, "sent a case again", held.case.id)
                 if held.case.status not in ("running", "failed"):
                     return self._noting_a_changed_team(held, held.result, note)
                 driver.move_here(held)
@@ -216,6 +219,7 @@ class Router:
             else:
                 note("The case has these documents already, so nothing was added.")
                 return held.result.but(changes=[])
+            held.stage_act("added a document" if late else "resumed", by)
             result = await driver.drive(held, with_late(documents, late), asked=asked)
             if outdated(held.journal, self.team):
                 return self._noting_a_changed_team(held, result, note)
@@ -236,6 +240,7 @@ class Router:
             is_settled = held.case.status in ("completed", "needs_review")
             if is_settled and (not question or held.result.questions):
                 return held.result
+            held.stage_act("resumed", by)
             async with self._driver(on_event, meter) as driver:
                 if is_settled and question:
                     self._require_a_model("A follow-up question")
@@ -259,6 +264,7 @@ class Router:
         message = clean_message(message, "message")
         self._require_a_model("A follow-up question")
         async with self._driver(on_event) as driver, self._hold(case, revision) as held:
+            held.stage_act("asked a question")
             return await driver.ask(held, message)
 
     async def answer_async(
@@ -297,6 +303,7 @@ class Router:
                 self._require_a_model("A follow-up question")
                 driver.check(held.case)
             held.journal.stage(asked.but(answer=answer, approved=approve, by=by, at=now()))
+            held.stage_act(_ANSWERS[approve], by)
             return await driver.drive(held)
 
     setup = blocking(setup_async)

@@ -1,51 +1,27 @@
 """The audit log: who did or saw what, and when. It names a case by its id alone."""
 
 import csv
-import getpass
 import io
 import json
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 from sqlalchemy import ColumnElement, func
 
 from router.blocking import blocking
+from router.cases.audit import Actor, Via, one_line
 from router.cases.listing import Period
 from router.export.cells import csv_cell
-from threads.records import Value, encodable, now
+from threads.records import Value
 from threads.store.database import Database
-from threads.store.rows import Transaction
 from threads.store.schema import audit_log
 
-Via = Literal["desk", "api", "command"]
 Format = Literal["csv", "jsonl"]
 
-_LONGEST = 500
 _EXPORTED_AT_ONCE = 2000
-
-
-@dataclass(frozen=True)
-class Actor:
-    name: str
-    via: Via
-    address: str = ""
-
-    @classmethod
-    def here(cls) -> Self:
-        """Whoever runs this program."""
-        try:
-            return cls(getpass.getuser(), "command")
-        except (KeyError, OSError):  # A container's user may have no name.
-            return cls("", "command")
-
-    def log(self, tx: Transaction, act: str, *, case: str = "", detail: str = "") -> None:
-        texts = {"by": self.name, "via": self.via, "address": self.address, "act": act}
-        texts |= {"case_id": case, "detail": detail}
-        tx.insert(audit_log, {"at": now(), **{k: _one_line(text) for k, text in texts.items()}})
 
 
 class LogEntry(Value):
@@ -71,9 +47,9 @@ class LogFilter(Period):
     def conditions(self) -> list[ColumnElement[bool]]:
         found = self.holds(audit_log.c.at)
         if self.by:
-            found.append(func.lower(audit_log.c.by) == func.lower(_one_line(self.by)))
+            found.append(func.lower(audit_log.c.by) == func.lower(one_line(self.by)))
         if self.case:
-            start = f"case_{_one_line(self.case).removeprefix('case_')}"
+            start = f"case_{one_line(self.case).removeprefix('case_')}"
             found.append(audit_log.c.case_id.startswith(start, autoescape=True))
         return found
 
@@ -120,7 +96,3 @@ def _csv(entries: Sequence[LogEntry]) -> str:
 
 def _jsonl(entries: Sequence[LogEntry]) -> str:
     return "".join(f"{json.dumps(entry.exported)}\n" for entry in entries)
-
-
-def _one_line(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in encodable(text[:_LONGEST])).strip()

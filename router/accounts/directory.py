@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from router.accounts import passwords, tokens
-from router.accounts.audit import Actor
 from router.accounts.tokens import Token
 from router.accounts.users import (
     KEY_HOLDER,
@@ -21,6 +20,7 @@ from router.accounts.users import (
     user_id,
 )
 from router.blocking import blocking
+from router.cases.audit import Actor
 from threads.errors import ConflictError, InputError, NotFoundError
 from threads.records import now
 from threads.store import schema

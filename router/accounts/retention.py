@@ -9,10 +9,10 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from router.accounts.audit import Actor
 from router.accounts.sessions import sweep
 from router.archive import Cases
 from router.blocking import blocking
+from router.cases.audit import Actor
 from router.cases.listing import CaseFilter
 from threads.errors import InputError, NotFoundError, RoutedeskError
 from threads.records import Value, now

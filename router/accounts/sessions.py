@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from router.accounts.audit import Actor
 from router.accounts.tokens import digest
 from router.accounts.users import KEY_HOLDER, Account, User, find_account, has_accounts
+from router.cases.audit import Actor
 from threads.errors import ConflictError
 from threads.records import Value, now
 from threads.store.database import Database

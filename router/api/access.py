@@ -1,12 +1,12 @@
-"""Who is asking, and whether they may."""
+"""Who is asking."""
 
 from starlette.requests import Request
 
-from router.accounts import Accounts, Role, User
+from router.accounts import Accounts, Actor, User
 from router.server.refusals import RequestError
 
 
-async def admit(request: Request, accounts: Accounts, key: str, role: Role) -> User:
+async def admit(request: Request, accounts: Accounts, key: str) -> User:
     """It comes before any of a request's body is read."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     user = await accounts.bearer_async(secret.strip(), key) if scheme.lower() == "bearer" else None
@@ -17,7 +17,9 @@ async def admit(request: Request, accounts: Accounts, key: str, role: Role) -> U
             code="invalid_api_key",
             status=401,
         )
-    if not user.may(role):
-        message = f"This needs the role {role}, and {user.name} has the role {user.role}."
-        raise RequestError(message, code="forbidden", status=403)
     return user
+
+
+def actor_of(request: Request, user: User) -> Actor:
+    address = request.client.host if request.client else ""
+    return Actor(user.name, "api", address, "token" if user.name else "name")

@@ -1,6 +1,8 @@
 """The API as an ASGI application: what every request must pass, and the reply to an error."""
 
 import asyncio
+from contextlib import suppress
+from typing import Protocol
 
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect, Request
@@ -8,20 +10,22 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from router.accounts import Accounts, AuditLog, User
-from router.api.access import admit
+from router.accounts import Accounts, User
+from router.api.access import actor_of, admit
 from router.api.background import Background
-from router.api.bodies import Named, Nothing, read_body
+from router.api.bodies import Nothing, read_body
 from router.api.openapi import document
-from router.api.operations import Call, Download, Operation
+from router.api.operations import Call, Download, Operation, OtherTeamError
 from router.api.routes import api
 from router.archive import Cases
+from router.cases import audit
 from router.cases.store import CaseBusyError
-from router.desk import Desk
 from router.export.made import OPAQUE, attachment
 from router.results import Result
+from router.server.background import Work
 from router.server.parsing import parse
 from router.server.refusals import RequestError, refusal
+from router.server.teams import Teams
 from router.webhooks import Webhook
 from threads.errors import ConflictError, NotFoundError
 from threads.store.database import Database
@@ -30,15 +34,22 @@ _HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
+class Workplace(Protocol):
+    """What the API shares with the desk."""
+
+    teams: Teams
+    work: Work
+
+
 class CasesApi:
     """Pass it to `create_app`. It offers the desk's teams, and the desk shows its cases at work."""
 
     def __init__(
-        self, database: Database, key: str, desk: Desk, webhook: Webhook | None = None
+        self, database: Database, key: str, desk: Workplace, webhook: Webhook | None = None
     ) -> None:
         self._key, self._teams, self._webhook = key, desk.teams, webhook
         self._cases = Cases(database)
-        self._accounts, self._audit = Accounts(database), AuditLog(database)
+        self._accounts, self._database = Accounts(database), database
         self._background = Background(database, desk.teams, desk.work)
         routes = [self._route(operation) for operation in api.declared]
         routes.append(Route("/api/openapi.json", self._document))
@@ -59,7 +70,9 @@ class CasesApi:
     def _route(self, operation: Operation) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
-                response = await self._perform(operation, request)
+                user = await admit(request, self._accounts, self._key)
+                with actor_of(request, user).acting():
+                    response = await self._perform(operation, request, user)
             except ClientDisconnect:
                 raise
             except Exception as error:
@@ -69,44 +82,51 @@ class CasesApi:
 
         return Route(operation.path, endpoint, methods=[operation.method])
 
-    async def _perform(self, operation: Operation, request: Request) -> Response:
-        user = await admit(request, self._accounts, self._key, operation.role)
-        case_id = await self._case_id(request, user)
+    async def _perform(self, operation: Operation, request: Request, user: User) -> Response:
+        case_id = await self._allowed_case(operation, request, user)
         given = {"query": parse(operation.query, dict(request.query_params))}
         if operation.query is Nothing:
             given.clear()
         if operation.body:
             given["body"] = await read_body(request, operation.body)
         call = Call(request, user, case_id, self._cases, self._teams, self._background)
-        reply = await operation.handler(call, **given)
-        if operation.act:
-            named = (call.name_if_any(each) for each in given.values() if isinstance(each, Named))
-            await self._audit.add_async(
-                next(named, None) or user.name,
-                operation.act,
-                via="api",
-                case=getattr(reply, "case_id", ""),
-                detail="a dry run" if getattr(given.get("body"), "dry_run", False) else "",
-                address=request.client.host if request.client else "",
-            )
+        try:
+            reply = await operation.handler(call, **given)
+        except OtherTeamError:
+            await self._log_refusal(operation, case_id)
+            raise
+        if operation.seen:
+            await audit.note(self._database, operation.seen, case_id)
         return _rendered(reply, operation)
 
-    async def _case_id(self, request: Request, user: User) -> str:
-        """A case of a team that the user may not see is as one that is not there."""
-        if (name := request.path_params.get("case")) is None:
-            return ""
-        case = await self._cases.summary_async(name)
+    async def _allowed_case(self, operation: Operation, request: Request, user: User) -> str:
+        """The id of any case in the path. Another team's case is as one that is not there."""
+        name, case = request.path_params.get("case", ""), None
+        with suppress(NotFoundError):
+            case = await self._cases.summary_async(name) if name else None
         # The start of an id is for typing. From a program, it is a key that was never submitted.
-        if name not in (case.id, case.key) or not user.sees(case.team):
+        case = case if case and name in (case.id, case.key) else None
+        is_hidden = bool(case and not user.sees(case.team))
+        if is_hidden or not user.may(operation.role):
+            await self._log_refusal(operation, case.id if case else "")
+        if not user.may(operation.role):
+            has = f"{user.name} has the role {user.role}"
+            message = f"This needs the role {operation.role}, and {has}."
+            raise RequestError(message, code="forbidden", status=403)
+        if name and (is_hidden or not case):
             raise NotFoundError("case", name)
-        return case.id
+        return case.id if case else ""
+
+    async def _log_refusal(self, operation: Operation, case_id: str) -> None:
+        asked = f"{operation.method} {operation.path}"
+        await audit.note(self._database, "was refused", case_id, detail=asked)
 
     async def _document(self, request: Request) -> Response:
-        await admit(request, self._accounts, self._key, "viewer")
+        await admit(request, self._accounts, self._key)
         return JSONResponse(document(), headers=_HEADERS)
 
     async def _nowhere(self, request: Request) -> Response:
-        await admit(request, self._accounts, self._key, "viewer")
+        await admit(request, self._accounts, self._key)
         raise RequestError(
             f"There is no {request.method} {request.scope['path'][:200]}. "
             "/api/openapi.json lists what there is.",

@@ -6,10 +6,10 @@ from functools import partial
 
 from analysts.events import Watcher
 from router.archive import Cases
-from router.desk.background import Call, Work
-from router.desk.teams import Teams
 from router.results import Result
+from router.server.background import Call, Work
 from router.server.refusals import RequestError
+from router.server.teams import Teams
 from threads.errors import ConflictError, DamagedError, InputError, describe, log
 from threads.store.database import Database, is_held
 from threads.store.rows import Transaction

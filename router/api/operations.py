@@ -14,14 +14,18 @@ from router.api.background import Background, Started
 from router.api.bodies import Named, Nothing, Sent
 from router.archive import Cases
 from router.cases.store import CaseBusyError
-from router.desk.teams import Teams
 from router.results import Result
 from router.router import Router
 from router.server.refusals import RequestError
+from router.server.teams import Teams
 from threads.records import Value
 
 Handler = Callable[..., Awaitable[BaseModel]]
 H = TypeVar("H", bound=Handler)
+
+
+class OtherTeamError(RequestError):
+    """The user has asked for a team that is not one of theirs."""
 
 
 class Download(Value):
@@ -53,7 +57,7 @@ class Call:
 
     def team(self, name: str) -> Router:
         if self.user.teams is not None and name not in self.user.teams:
-            raise RequestError(f"Choose one of your teams: {', '.join(self.user.teams)}.", "team")
+            raise OtherTeamError(f"Choose one of your teams: {', '.join(self.user.teams)}.", "team")
         return self.teams.named(name)
 
     async def router(self) -> Router:
@@ -98,8 +102,8 @@ class Operation:
     method: str
     path: str
     role: Role
-    act: str
-    """What the audit log calls it, if that is to tell of it."""
+    seen: str
+    """The audit log's words for a look at a case. The library logs what is done to one."""
     handler: Handler
     body: type[Sent] | None
     query: type[Sent]
@@ -110,11 +114,11 @@ class Operation:
 class Operations:
     declared: list[Operation] = field(default_factory=list)
 
-    def on(self, method: str, path: str, role: Role, act: str = "") -> Callable[[H], H]:
+    def on(self, method: str, path: str, role: Role, seen: str = "") -> Callable[[H], H]:
         def declare(handler: H) -> H:
             types: dict[str, Any] = {"body": None, "query": Nothing} | get_type_hints(handler)
             described = types["body"], types["query"], types["return"]
-            self.declared.append(Operation(method, f"/api{path}", role, act, handler, *described))
+            self.declared.append(Operation(method, f"/api{path}", role, seen, handler, *described))
             return handler
 
         return declare

@@ -50,7 +50,7 @@ async def list_cases(call: Call, query: bodies.Listing) -> CaseList:
     return CaseList(**vars(await call.cases.queue_async(wanted, query.page)))
 
 
-@api.on("POST", "/cases", "reviewer", "submitted a case")
+@api.on("POST", "/cases", "reviewer")
 async def submit_case(call: Call, body: bodies.Submission, query: bodies.Waiting) -> Result:
     """Submit files or text as a case.
 
@@ -84,7 +84,7 @@ async def get_file(call: Call, query: bodies.Fetching) -> Download:
     return Download(case_id=call.case_id, name=query.name, data=data)
 
 
-@api.on("POST", f"{CASE}/documents", "reviewer", "added a document")
+@api.on("POST", f"{CASE}/documents", "reviewer")
 async def add_documents(call: Call, body: bodies.Addition, query: bodies.Waiting) -> Result:
     """Add or replace documents.
 
@@ -100,52 +100,52 @@ async def add_documents(call: Call, body: bodies.Addition, query: bodies.Waiting
     return await call.perform(add, query.wait, in_turn=True)
 
 
-@api.on("POST", f"{CASE}/corrections", "reviewer", "corrected")
+@api.on("POST", f"{CASE}/corrections", "reviewer")
 async def correct(call: Call, body: bodies.Corrections) -> Result:
     """Correct values, all or none. The originals are kept."""
     return await call.cases.correct_async(call.case_id, **call.signed(body))
 
 
-@api.on("POST", f"{CASE}/sign-off", "reviewer", "signed off")
+@api.on("POST", f"{CASE}/sign-off", "reviewer")
 async def sign_off(call: Call, body: bodies.Signing) -> Result:
     """Approve or reject a case."""
     return await call.cases.sign_off_async(call.case_id, **call.signed(body))
 
 
-@api.on("POST", f"{CASE}/waivers", "reviewer", "waived a check")
+@api.on("POST", f"{CASE}/waivers", "reviewer")
 async def waive(call: Call, body: bodies.Waiving) -> Result:
     """Waive a check, or withdraw a waiver."""
     return await call.cases.waive_async(call.case_id, **call.signed(body))
 
 
-@api.on("POST", f"{CASE}/reopen", "reviewer", "reopened")
+@api.on("POST", f"{CASE}/reopen", "reviewer")
 async def reopen(call: Call, body: bodies.Justified) -> Result:
     """Set a sign-off aside."""
     return await call.cases.reopen_async(call.case_id, **call.signed(body))
 
 
-@api.on("POST", f"{CASE}/recheck", "reviewer", "rechecked")
+@api.on("POST", f"{CASE}/recheck", "reviewer")
 async def recheck(call: Call, body: bodies.Rechecking) -> Result:
     """Apply the figures and checks that the server has loaded. No model is called."""
     team, details = (await call.router()).team, body.model_dump(exclude={"by"})
     return await call.cases.recheck_async(call.case_id, team, **details, by=call.name_if_any(body))
 
 
-@api.on("POST", f"{CASE}/questions", "reviewer", "asked a question")
+@api.on("POST", f"{CASE}/questions", "reviewer")
 async def ask(call: Call, body: bodies.Asking) -> Result:
     """Ask a follow-up question, and wait for the reply in `answer`. The case does not change."""
     router = await call.router()
     return await router.chat_async(call.case_id, body.message)
 
 
-@api.on("POST", f"{CASE}/answers", "reviewer", "answered")
+@api.on("POST", f"{CASE}/answers", "reviewer")
 async def answer(call: Call, body: bodies.Answering, query: bodies.Waiting) -> Result:
     """Answer a question that the case waits on, or approve or refuse a tool's call."""
     go_on = partial((await call.router()).answer_async, call.case_id, **call.signed(body))
     return await call.perform(go_on, query.wait)
 
 
-@api.on("POST", f"{CASE}/resume", "reviewer", "resumed")
+@api.on("POST", f"{CASE}/resume", "reviewer")
 async def resume(call: Call, body: bodies.Act, query: bodies.Waiting) -> Result:
     """Finish a case that was interrupted, cancelled or fell short. Finished work is kept."""
     router, by = await call.router(), call.name_if_any(body)
@@ -153,14 +153,14 @@ async def resume(call: Call, body: bodies.Act, query: bodies.Waiting) -> Result:
     return await call.perform(go_on, query.wait)
 
 
-@api.on("POST", f"{CASE}/cancel", "reviewer", "cancelled")
+@api.on("POST", f"{CASE}/cancel", "reviewer")
 async def cancel(call: Call, body: bodies.Cancelling) -> Result:
     """Stop a running case. What it has finished is kept."""
     by = call.name_if_any(body)
     return await call.cases.cancel_async(call.case_id, by=by, reason=body.reason)
 
 
-@api.on("DELETE", CASE, "admin", "deleted")
+@api.on("DELETE", CASE, "admin")
 async def delete_case(call: Call, query: bodies.Cancelling) -> Deleted:
     """Remove a case with its documents and threads."""
     by = call.name_if_any(query)

@@ -7,6 +7,7 @@ from analysts.findings.waivers import basis_of
 from analysts.journal import Journal
 from personas.errors import choices
 from router.cases.acts import Waived
+from router.cases.audit import known_by
 from router.cases.deletions import Deletion
 from router.cases.history import history_of
 from router.cases.outcome import assessment_of
@@ -20,7 +21,7 @@ from threads.records import now
 def signing(result: Result, journal: Journal, decision: Decision, by: str, reason: str) -> Reviewed:
     refuse_if_signed(result, result.sign_off)
     signed = SignOff(decision=decision, by=by, at=now(), reason=reason, policy=result.policy)
-    signed = signed.but(known_by="name")
+    signed = signed.but(known_by=known_by(by))
     if decision == "rejected":
         signed = signed.but(reasons=tuple(reasons(result.checks)))
     elif objection := _objection(result, journal, reason):

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 from sqlalchemy import ColumnElement, case, func, select
 
 from router.blocking import blocking
-from router.cases import index, search, store
+from router.cases import audit, index, search, store
 from router.cases.index import Stage
 from router.cases.totals import Totals, totals
 from router.results import Decision, Recommendation, Status
@@ -180,15 +180,24 @@ class Listing:
                     raise ConflictError(f"{has} has this case now, so it was not assigned.")
             tx.update(listings, {"id": case_id}, assignee=assignee)
 
-        return await self._change(case, work)
+        return await self._change(case, work, "assigned", assignee or "nobody")
 
     async def rename_async(self, case: str, name: str) -> CaseSummary:
         """A blank name gives back the one that it would have had."""
-        return await self._change(case, partial(index.rename, name=index.clean_name(name)))
+        work = partial(index.rename, name=index.clean_name(name))
+        return await self._change(case, work, "renamed")
 
-    async def _change(self, case: str, work: Callable[[Transaction, str], None]) -> CaseSummary:
+    async def _change(
+        self, case: str, work: Callable[[Transaction, str], None], act: str, detail: str = ""
+    ) -> CaseSummary:
         case_id = (await self.summary_async(case)).id
-        await self._database.write(lambda tx: work(tx, case_id))
+        log = audit.entry(act, case_id, detail=detail)
+
+        def change(tx: Transaction) -> None:
+            work(tx, case_id)
+            log(tx)
+
+        await self._database.write(change)
         return await self.summary_async(case_id)
 
     async def _ask(self, question: Callable[["_Snapshot"], T]) -> T:

@@ -10,7 +10,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_r
 
 from analysts.documents import Document
 from analysts.journal import Journal
-from router.cases import index, outbox
+from router.cases import audit, index, outbox
 from router.cases.deletions import Deletion, keep, listed_deletion
 from router.cases.history import history_of
 from router.cases.outcome import result_of
@@ -50,6 +50,7 @@ class HeldCase:
     is_new: bool = False
     is_closed: bool = False
     _late: list[tuple[Document, str | None]] = field(default_factory=list)
+    _acts: list[Callable[[Transaction], None]] = field(default_factory=list)
 
     @property
     def result(self) -> Result:
@@ -60,6 +61,10 @@ class HeldCase:
 
     def stage_document(self, document: Document, replaces: str | None) -> None:
         self._late.append((document, replaces))
+
+    def stage_act(self, act: str, by: str | None = None, detail: str = "") -> None:
+        """For the audit log."""
+        self._acts.append(audit.entry(act, self.case.id, by, detail))
 
     async def save(self) -> None:
         await self._store(None if self.case.status == "running" else self.result, let_go=False)
@@ -74,10 +79,11 @@ class HeldCase:
     async def _store(self, result: Result | None, *, let_go: bool) -> None:
         case = self.case = self.case.but(status=result.status) if result else self.case
         save_entries, late, self._late = self.journal.saving(), self._late, []
-        revision = self.journal.length
+        revision, acts, self._acts = self.journal.length, self._acts, []
 
         def work(tx: Transaction) -> None:
-            save_entries(tx)
+            for save in (save_entries, *acts):
+                save(tx)
             for document, replaces in late:
                 _add_document(tx, case.id, document, replaces=replaces, revision=revision)
                 # It is no longer the work that its first documents alone would be.
@@ -144,6 +150,7 @@ def new_or_unfinished(
     case: Case, documents: Sequence[Document]
 ) -> Callable[[Transaction, Lease], HeldCase]:
     """The case with this key; or, without a key, the same work left by a process that died."""
+    log_start = audit.entry("started a case", case.id)
 
     def take(tx: Transaction, lease: Lease) -> HeldCase:
         if case.key is None:
@@ -154,6 +161,7 @@ def new_or_unfinished(
             lease.take(tx, case.id)
             index.put(tx, case)
             outbox.note_new(tx, case)
+            log_start(tx)
             for document in documents:
                 _add_document(tx, case.id, document)
             return HeldCase(case, lease, Journal(case.id, lease), is_new=True)

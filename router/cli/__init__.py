@@ -43,6 +43,8 @@ COMMANDS = {
     "serve": ("serve", "Serve the Assistants API, the cases API and the review desk."),
     "webhooks": ("serve", "List what the webhook has yet to deliver."),
 }
+_ACTING_ON_CASES = ("analyze", "cases", "life", "review")
+"""The modules whose commands go into the audit log. Servers and batches are nobody's acts."""
 
 
 class _Commands(click.Group):
@@ -73,11 +75,16 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="routedesk", prog_name="routedesk")
-def cli() -> None:
+@click.pass_context
+def cli(ctx: click.Context) -> None:
     """A router reads a document, delegates to analysts and sums up.
 
     Try: routedesk analyze --team poetry --sample
     """
+    if COMMANDS[ctx.invoked_subcommand or ""][0] in _ACTING_ON_CASES:
+        from router.cases.audit import Actor
+
+        ctx.with_resource(Actor.here().acting())
 
 
 def main() -> None:

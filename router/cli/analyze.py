@@ -12,7 +12,6 @@ from analysts.documents.formats import PIPED
 from router.cases.inputs import Input
 from router.cli import options, screen
 from router.cli.attending import finish, loaded, router_for, watched
-from router.cli.audit import log_act
 from router.cli.results import exit_code, print_result
 from router.router import Router
 from threads.errors import ConflictError, InputError
@@ -34,6 +33,7 @@ FIRST_SAMPLE = "\0first"
 @click.option("--goal", "-g", help="What you want to know.")
 @click.option("--case", metavar="KEY", help="Your own key. The same key gives the same case.")
 @click.option("--name", help="What lists call the case. [default: its people and number]")
+@options.by
 @options.as_json
 @options.mask
 @options.running
@@ -45,6 +45,7 @@ def analyze(
     goal: str | None,
     case: str | None,
     name: str | None,
+    by: str,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -55,36 +56,35 @@ def analyze(
     inputs = inputs_of(files)
     if sample is not None:
         inputs.append(router.team.sample(None if sample == FIRST_SAMPLE else sample))
-    result = watched(
-        router, partial(router.analyze, inputs, text=text, goal=goal, case=case, name=name), as_json
-    )
-    finish(router, result, as_json, "started a case")
+    call = partial(router.analyze, inputs, text=text, goal=goal, case=case, name=name)
+    finish(router, watched(router, call, as_json, by), as_json)
 
 
 @click.command()
 @click.argument("case")
 @click.option("--answer", help="Your answer to the question that the case waits on.")
+@options.question
 @options.by
 @options.as_json
 @options.running
-def resume(case: str, answer: str | None, by: str, as_json: bool, **given: Any) -> None:
+def resume(
+    case: str, answer: str | None, question: str | None, by: str, as_json: bool, **given: Any
+) -> None:
     """Finish CASE, or try again what fell short. No stored model call is made twice."""
     router = router_for(case, given)
-    call = partial(router.resume, case) if answer is None else partial(router.answer, case, answer)
-    finish(
-        router,
-        watched(router, partial(call, by=by), as_json),
-        as_json,
-        "resumed" if answer is None else "answered",
-    )
+    call = partial(router.resume, case, by=by)
+    if answer is not None:
+        call = partial(router.answer, case, answer, question=question, by=by)
+    finish(router, watched(router, call, as_json, by), as_json)
 
 
 @click.command()
 @click.argument("case")
 @click.argument("message", required=False)
+@options.by
 @options.as_json
 @options.running
-def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
+def chat(case: str, message: str | None, by: str, as_json: bool, **given: Any) -> None:
     """Ask MESSAGE about CASE, or talk line by line. Ctrl-C interrupts; Ctrl-D leaves."""
     router = router_for(case, given)
     result, worst = router.cases.get(case), 0
@@ -92,8 +92,10 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
         is_answer = bool(result.questions) and result.questions[0].type == "question"
         shown = None if is_answer else len(result.delegations)
         try:
-            call = partial(router.answer if is_answer else router.chat, case, line)
-            result = watched(router, call, as_json)
+            call = partial(router.chat, case, line)
+            if is_answer:
+                call = partial(router.answer, case, line, question=result.questions[0].key, by=by)
+            result = watched(router, call, as_json, by)
         except InputError as error:
             if message is not None or isinstance(error, ConflictError):
                 raise
@@ -105,7 +107,6 @@ def chat(case: str, message: str | None, as_json: bool, **given: Any) -> None:
                 raise
             result = router.cases.get(case)
             continue
-        log_act("answered" if is_answer else "asked a question", result.case_id)
         screen.json(result) if as_json else print_result(result, router.cases, skip=shown)
         worst = max(worst, exit_code(result))
     sys.exit(worst)

@@ -11,7 +11,6 @@ import click
 from analysts.analyst import NO_MODEL
 from router.archive import Cases
 from router.cli import options, screen
-from router.cli.audit import log_act
 from router.cli.live import progress
 from router.cli.results import exit_code, print_result
 from router.results import Result
@@ -40,7 +39,7 @@ def announce(router: Router) -> None:
         screen.note("This small embedded model is for trying things out. See --model for others.")
 
 
-def watched(router: Router, call: Callable[..., Result], as_json: bool) -> Result:
+def watched(router: Router, call: Callable[..., Result], as_json: bool, by: str) -> Result:
     """Make the call under the live display. A person at the terminal is asked any questions."""
     while True:
         with progress() as watcher, redirect_stdout(sys.stderr):
@@ -49,7 +48,7 @@ def watched(router: Router, call: Callable[..., Result], as_json: bool) -> Resul
             return result
         asked = result.questions[0]
         screen.say(screen.text(f"{asked.persona}: ", "bold cyan"), asked.text, console=console)
-        call = partial(router.answer, result.case_id, question=asked.key)
+        call = partial(router.answer, result.case_id, question=asked.key, by=by)
         try:
             if asked.type == "approval":
                 call = partial(call, approve=click.confirm("Allow this call?", err=True))
@@ -59,7 +58,6 @@ def watched(router: Router, call: Callable[..., Result], as_json: bool) -> Resul
             return result
 
 
-def finish(router: Router, result: Result, as_json: bool, act: str) -> NoReturn:
-    log_act(act, result.case_id)
+def finish(router: Router, result: Result, as_json: bool) -> NoReturn:
     screen.json(result) if as_json else print_result(result, router.cases)
     sys.exit(exit_code(result))

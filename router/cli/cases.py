@@ -13,7 +13,6 @@ from router.cases.listing import CaseSummary
 from router.cases.search import BATCH_KEY
 from router.cases.transcript import Transcript
 from router.cli import options, screen
-from router.cli.audit import log_act
 from router.cli.made import print_made
 from router.cli.overview import print_records
 from router.cli.plain import printable
@@ -69,7 +68,6 @@ def cases(
 def rename(case: str, name: str, database: str | None) -> None:
     """Give CASE a NAME. An empty one gives back the name that it would have had."""
     renamed = Cases(database).rename(case, name)
-    log_act("renamed", renamed.id)
     screen.say(f"{renamed.id} is now called {renamed.name}.")
 
 
@@ -125,7 +123,6 @@ def show(
         screen.json(paths) if as_json else _print_saved(paths)
         return
     if format:
-        log_act("exported", file.result.case_id, detail=format)
         click.echo(printable(archive.export(case, format, revision=revision)).encode(), nl=False)
         return
     result = file.result
@@ -155,7 +152,6 @@ def delete(names: tuple[str, ...], by: str, reason: str, database: str | None) -
     archive = Cases(database)
     for name in names:
         screen.say(f"Deleted {(id := archive.delete(name, by=by, reason=reason))}.")
-        log_act("deleted", id)
         for deletion in archive.deletions(id):
             screen.note(f"This stays on record: {deletion.display}")
 

@@ -15,7 +15,6 @@ from router.cases.search import BATCH_KEY
 from router.cli import options, screen
 from router.cli.analyze import inputs_of
 from router.cli.attending import finish, router_for, watched
-from router.cli.audit import log_act
 from router.cli.overview import print_changes, print_conditions
 from router.cli.results import exit_code, print_ending, print_result
 from router.results import Result, Status
@@ -51,7 +50,7 @@ def add(
     router = router_for(case, given)
     call = partial(router.add, case, inputs_of(files), text=text, by=by, reason=reason)
     call = partial(call, replaces=replaces, keep_both=keep_both)
-    finish(router, watched(router, call, as_json), as_json, "added a document")
+    finish(router, watched(router, call, as_json, by), as_json)
 
 
 @click.command()
@@ -86,8 +85,6 @@ def recheck(
     if len(names) == 1 and not status:
         with redirect_stdout(sys.stderr):  # A team's code may print.
             result = archive.recheck(names[0], team, by=by, reason=reason, dry_run=dry_run)
-        if result.changes and not dry_run:
-            log_act("rechecked", result.case_id)
         if not result.changes:
             screen.note("The team's figures and checks are those that judged this case.")
         if as_json:
@@ -101,8 +98,6 @@ def recheck(
         done = archive.recheck_all(
             names or None, team, status=status, by=by, reason=reason, dry_run=dry_run
         )
-    if not dry_run:
-        log_act("rechecked", *(each.case_id for each in done if each.changes))
     screen.json(done) if as_json else _print_rechecks(done, dry_run)
     sys.exit(int(any(each.skipped for each in done)))
 
@@ -119,7 +114,6 @@ def waive(
     """Say that CHECK need not pass for CASE. Give its name, or NAME:WHOSE for one of several."""
     archive = Cases(database)
     result = archive.waive(case, check, by=by, reason=reason, withdraw=withdraw)
-    log_act("withdrew a waiver" if withdraw else "waived a check", result.case_id)
     screen.json(result) if as_json else print_result(result, archive)
 
 
@@ -129,7 +123,7 @@ def waive(
 @options.database
 def reopen(case: str, by: str, reason: str, as_json: bool, database: str | None) -> None:
     """Set the sign-off of CASE aside. It stays on record."""
-    _end(Cases(database).reopen(case, by=by, reason=reason), as_json, "reopened")
+    _end(Cases(database).reopen(case, by=by, reason=reason), as_json)
 
 
 @click.command()
@@ -138,7 +132,7 @@ def reopen(case: str, by: str, reason: str, as_json: bool, database: str | None)
 @options.database
 def cancel(case: str, by: str, reason: str, as_json: bool, database: str | None) -> None:
     """Stop CASE, in whatever process it runs. What it has finished is kept."""
-    _end(Cases(database).cancel(case, by=by, reason=reason), as_json, "cancelled")
+    _end(Cases(database).cancel(case, by=by, reason=reason), as_json)
 
 
 @click.command()
@@ -184,8 +178,7 @@ def _note_if_partial(result: Result) -> None:
         screen.note(f"The case is {result.status}, so this list may not be whole.")
 
 
-def _end(result: Result, as_json: bool, act: str) -> None:
-    log_act(act, result.case_id)
+def _end(result: Result, as_json: bool) -> None:
     screen.json(result) if as_json else print_ending(result)
 
 

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import getpass
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -40,15 +39,14 @@ assistants_url = click.option(
 )
 
 
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return ""
-
-
 by = click.option(
-    "--by", metavar="NAME", default=_login_name, help="Who does this. [default: your login name]"
+    "--by",
+    metavar="NAME",
+    default=lambda: Actor.here().name,
+    help="Who does this. [default: your login name]",
+)
+question = click.option(
+    "--question", metavar="KEY", help="Answer this waiting question or call, and no other."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -151,7 +151,9 @@ def _next_step(result: Result) -> str | None:
         review = f"routedesk review {case} --approve --question {result.questions[0].key}"
         return f"To go on: {review} (or --reject --reason WHY)"
     if result.questions:
-        return f"To go on: routedesk resume {case} --answer TEXT"
+        return (
+            f"To go on: routedesk resume {case} --answer TEXT --question {result.questions[0].key}"
+        )
     if result.status == "needs_review":
         return f"To decide: routedesk review {case}"
     if result.status == "cancelled":

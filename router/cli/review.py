@@ -8,7 +8,6 @@ import click
 from router.archive import Cases
 from router.cli import options, screen
 from router.cli.attending import finish, router_for, watched
-from router.cli.audit import log_act
 from router.cli.results import print_result
 from router.export.addresses import free_address
 from router.results import Decision
@@ -52,6 +51,7 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: list[str]) -> list
     help="Add a row to a table, a record to a kind, or an item to a list.",
 )
 @click.option("--remove", multiple=True, metavar="ADDRESS", help="Remove a value, row or record.")
+@options.question
 @options.by
 @click.option("--reason", default="", help="Why.")
 @options.as_json
@@ -63,6 +63,7 @@ def review(
     correct: list[tuple[str, str]],
     add: list[tuple[str, str]],
     remove: tuple[str, ...],
+    question: str | None,
     by: str,
     reason: str,
     as_json: bool,
@@ -78,18 +79,19 @@ def review(
     for name, value in add:
         values[free_address(result, name, values)] = value
     values |= dict.fromkeys(remove, "none") | dict(correct)
-    if result.questions and not values and (approve or reject):
-        router = router_for(case, given)
+    if question and (values or not (approve or reject)):
+        raise click.UsageError("--question goes with --approve or --reject alone.")
+    if (question or result.questions) and not values and (approve or reject):
+        router, key = router_for(case, given), question or result.questions[0].key
         call = partial(router.answer, case, reason, approve=approve, by=by)
-        finish(router, watched(router, call, as_json), as_json, "answered")
+        call = partial(call, question=key, revision=result.revision)
+        finish(router, watched(router, call, as_json, by), as_json)
     if values:
         revision = result.revision if add else None
         result = archive.correct(case, values, by=by, reason=reason, revision=revision)
-        log_act("corrected", result.case_id)
     if approve or reject:
         decision: Decision = "approved" if approve else "rejected"
         result = archive.sign_off(case, decision, by=by, reason=reason, revision=result.revision)
-        log_act("signed off", result.case_id, detail="approve" if approve else "reject")
     if as_json:
         screen.json(result)
         return

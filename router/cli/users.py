@@ -188,8 +188,10 @@ def show_log(
     if format:
         asyncio.run(export(format))
     elif entries := log.read(wanted, limit=50):
-        rows = ((screen.when(e.at), e.by, e.via, e.act, e.case_id, e.detail) for e in entries)
-        screen.table(("When", "Who", "Via", "Act", "Case", "Detail"), rows)
+        rows = (
+            (screen.when(e.at), e.by, e.via, e.address, e.act, e.case_id, e.detail) for e in entries
+        )
+        screen.table(("When", "Who", "Via", "From", "Act", "Case", "Detail"), rows)
     else:
         screen.say("The log has no such entries.")
 

@@ -80,7 +80,6 @@ async def _assign(visit: Visit) -> str:
 
 async def _give(visit: Visit, to: str) -> str:
     listed = await visit.cases.assign_async(visit.path["case"], to, expected=visit.text("expected"))
-    await visit.log("assigned", listed.id, listed.assignee or "nobody")
     return f"/cases/{listed.id}"
 
 

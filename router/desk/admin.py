@@ -104,7 +104,7 @@ def _log_query(visit: Visit) -> tuple[dict[str, str], _LogQuery, set[str]]:
 async def _attempt(
     visit: Visit, acts: Mapping[str, _Act], page: Callable[[Visit, int], Awaitable[Response]]
 ) -> Response:
-    name, visit.is_logged = visit.text("act"), True  # `Accounts` logs each change with it.
+    name = visit.text("act")
     try:
         if not visit.user.name:
             raise InputError("The first account is made with the command `routedesk users add`.")

@@ -1,10 +1,11 @@
 """What every request must pass: its session, its role, its case's team, and its form's token.
 
-It also logs what is done and seen, so that a new page cannot forget to.
+It also logs what is seen or refused, and says who acts, so that a new page cannot forget to.
 """
 
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.exceptions import HTTPException
@@ -20,21 +21,6 @@ from threads.errors import NotFoundError
 Handler = Callable[[Visit], Awaitable[Response]]
 
 _FOREIGN = "This form came from another site, so nothing was done."
-_DID = {
-    **dict.fromkeys(("correct", "remove", "confirm", "sort"), "corrected"),
-    **dict.fromkeys(("add", "add-item", "replace-list"), "corrected"),
-    "sign-off": "signed off",
-    "rename": "renamed",
-    "answer": "answered",
-    "follow-up": "asked a question",
-    "resume": "resumed",
-    "waive": "waived a check",
-    "withdraw": "withdrew a waiver",
-    "reopen": "reopened",
-    "recheck": "rechecked",
-    "stop": "cancelled",
-}
-"""The log's words for the forms' acts, as under /api. Any other is logged by its own name."""
 
 
 async def admit(visit: Visit, handler: Handler, role: Role | None) -> Response:
@@ -55,7 +41,7 @@ async def admit(visit: Visit, handler: Handler, role: Role | None) -> Response:
         raise HTTPException(
             403, f"This takes the role {role}, and yours is {visit.user.role}. Ask an admin."
         )
-    return await (_act if is_form else _show)(visit, handler, case)
+    return await (_act(visit, handler) if is_form else _show(visit, handler, case))
 
 
 async def _turn_away(visit: Visit, is_form: bool) -> Response:
@@ -82,7 +68,7 @@ async def _case_in_sight(visit: Visit) -> str:
     return case.id
 
 
-async def _act(visit: Visit, handler: Handler, case: str) -> Response:
+async def _act(visit: Visit, handler: Handler) -> Response:
     await visit.read_form()
     if not visit.is_current:
         return await _refuse_stale(visit)
@@ -90,10 +76,8 @@ async def _act(visit: Visit, handler: Handler, case: str) -> Response:
     name = visit.session.name
     if visit.user.name:  # Whatever the form says, an account acts under its own name.
         visit.typed["by"] = name
-    response = await handler(visit)
-    if response.status_code < 400 and not visit.is_logged:
-        act = visit.text("act")
-        await visit.log(_DID.get(act, act or "sent a form"), case, _object(visit))
+    with replace(visit.actor, name=visit.text("by") or name).acting():
+        response = await handler(visit)
     if visit.session.name != name:
         await visit.sessions.remember(visit.token, visit.session.name)
     return response
@@ -113,11 +97,11 @@ async def _show(visit: Visit, handler: Handler, case: str) -> Response:
     if id and (form := await visit.sessions.kept(visit.token, id)):
         visit.typed, visit.error = dict(form.typed), unsent.explain(form)
         await visit.sessions.forget(visit.token, id)
-    response = await handler(visit)
+    with visit.actor.acting():
+        response = await handler(visit)
     part = _part(visit)
-    if case and response.status_code == 200 and part != "live" and not visit.is_logged:
-        act = "viewed a document" if "document" in visit.path else "viewed"
-        await visit.log("exported" if "format" in visit.path else act, case, part)
+    if case and response.status_code == 200 and part != "live" and "format" not in visit.path:
+        await visit.log("viewed a document" if "document" in visit.path else "viewed", case, part)
     return response
 
 
@@ -125,12 +109,6 @@ def _part(visit: Visit) -> str:
     """The path, less its case. A check's id may end in a name, which the log leaves out."""
     path = re.sub(r"^/cases/[^/]+/?", "", visit.request.scope["path"])
     return re.sub(r":.*", "", path, flags=re.DOTALL)
-
-
-def _object(visit: Visit) -> str:
-    """What an act was about, where that tells nothing of a document."""
-    is_address = re.fullmatch(r"[\w.\[\]]+", visit.text("field"))
-    return visit.text("decision") or (visit.text("field") if is_address else _part(visit))
 
 
 async def _keep(visit: Visit, form: UnsentForm | None) -> str:

@@ -17,10 +17,11 @@ from router.accounts.sessions import Sessions
 from router.archive import Cases
 from router.desk import acts, admin, case, entrance, intake, made, pages
 from router.desk.admission import Handler, admit
-from router.desk.background import Work
-from router.desk.teams import Teams
+from router.desk.uploads import Uploads
 from router.desk.visit import Visit
+from router.server.background import Work
 from router.server.refusals import RequestError
+from router.server.teams import Teams
 from router.work.price_table import PriceTable
 from threads.errors import InputError, NotFoundError, ServiceError, describe, log
 from threads.providers.models import Models
@@ -115,6 +116,7 @@ class Desk:
         self._database = database
         self._provider = OpenIdProvider.from_environment()
         self.work = Work()
+        self._uploads = Uploads()
         self._router = Router(
             [
                 *(Route(f"/static/{name}", _asset) for name in _ASSETS),
@@ -139,6 +141,7 @@ class Desk:
                 self._cases,
                 self.teams,
                 self.work,
+                self._uploads,
             )
             try:
                 response = await admit(visit, handler, role)

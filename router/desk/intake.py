@@ -58,7 +58,7 @@ async def live(visit: Visit) -> Response:
 
 
 async def discard(visit: Visit) -> Response:
-    visit.work.uploads.discard(found := _upload(visit))
+    visit.arrivals.discard(found := _upload(visit))
     return redirect(f"/cases/{found.case}" if found.case else "/")
 
 
@@ -109,7 +109,7 @@ async def _add(visit: Visit) -> Response:
             by=by,
             reason=visit.text("reason"),
         )
-        return await _begun(visit, "added documents", add)
+        return await _begun(visit, add)
 
     return await _send(visit, router.team.name, case_id, files, deliver)
 
@@ -125,7 +125,7 @@ async def _start(visit: Visit) -> Response:
 
     async def deliver(documents: Sequence[Document]) -> str:
         analyze = partial(router.analyze_async, documents, text=text, goal=goal, name=name)
-        return await _begun(visit, "started a case", analyze)
+        return await _begun(visit, analyze)
 
     return await _send(visit, router.team.name, "", files, deliver)
 
@@ -136,13 +136,11 @@ async def _try_sample(visit: Visit) -> Response:
     router = _router(visit, team or visit.text("team"))
     sample = router.team.sample(chosen if team else None)
     analyze = partial(router.analyze_async, sample, name=f"Sample: {words(sample.stem)}")
-    return redirect(f"/cases/{await _begun(visit, 'started a sample', analyze)}")
+    return redirect(f"/cases/{await _begun(visit, analyze)}")
 
 
-async def _begun(visit: Visit, act: str, call: Callable[..., Awaitable[Result]]) -> str:
-    case_id = await visit.work.start(lambda hear: call(on_event=hear))
-    await visit.log(act, case_id)
-    return case_id
+async def _begun(visit: Visit, call: Callable[..., Awaitable[Result]]) -> str:
+    return await visit.work.start(lambda hear: call(on_event=hear))
 
 
 def _router(visit: Visit, team: str) -> Router:
@@ -166,7 +164,7 @@ async def _files(visit: Visit) -> list[File]:
 async def _send(visit: Visit, team: str, case_id: str, files: list[File], go: Deliver) -> Response:
     id = visit.text("upload") if re.fullmatch("[0-9a-f]{24}", visit.text("upload")) else new_id()
     sent = Upload(id, team, case_id, visit.typed, files)
-    if (begun := visit.work.uploads.begin(sent, go)) is not sent:
+    if (begun := visit.arrivals.begin(sent, go)) is not sent:
         where = f"/cases/{begun.case}" if begun.state == "delivered" else f"/uploads/{begun.id}"
         return redirect(f"{where}?again=yes")
     with suppress(TimeoutError):
@@ -175,7 +173,7 @@ async def _send(visit: Visit, team: str, case_id: str, files: list[File], go: De
 
 
 def _found(visit: Visit, id: str) -> Upload | None:
-    found = visit.work.uploads.find(id)
+    found = visit.arrivals.find(id)
     return found if found and visit.user.sees(found.team) else None
 
 

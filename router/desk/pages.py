@@ -139,4 +139,4 @@ def _place(visit: Visit) -> dict[str, str]:
 
 def _uploads(visit: Visit) -> list[Upload]:
     is_theirs = visit.user.may("reviewer")
-    return [each for each in visit.work.uploads.open() if is_theirs and visit.user.sees(each.team)]
+    return [each for each in visit.arrivals.open() if is_theirs and visit.user.sees(each.team)]

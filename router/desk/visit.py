@@ -16,9 +16,10 @@ from router.accounts.oidc import OpenIdProvider
 from router.accounts.sessions import SESSION_SECONDS, Session, Sessions, derived, new_token
 from router.accounts.users import clean_name
 from router.archive import Cases
-from router.desk.background import Work
-from router.desk.teams import Teams
 from router.desk.templating import templates
+from router.desk.uploads import Uploads
+from router.server.background import Work
+from router.server.teams import Teams
 from threads.store.database import Database
 
 _MOST_FIELDS = 200
@@ -36,12 +37,12 @@ class Visit:
     cases: Cases
     teams: Teams
     work: Work
+    arrivals: Uploads
     session: Session | None = None
     typed: dict[str, str] = field(default_factory=dict)
     uploads: list[UploadFile] = field(default_factory=list)
     error: str = ""
     """Why an act was refused. Its page is shown again, with this and with what was typed."""
-    is_logged: bool = False
 
     def __post_init__(self) -> None:
         self.path = self.request.path_params
@@ -69,7 +70,9 @@ class Visit:
     @property
     def actor(self) -> Actor:
         name = self.session.name if self.session else ""
-        return Actor(name, "desk", self.request.client.host if self.request.client else "")
+        address = self.request.client.host if self.request.client else ""
+        has_account = self.session and self.session.user.name
+        return Actor(name, "desk", address, "account" if has_account else "name")
 
     @property
     def accounts(self) -> Accounts:
@@ -80,7 +83,7 @@ class Visit:
         return AuditLog(self.database)
 
     async def log(self, act: str, case: str = "", detail: str = "") -> None:
-        actor, self.is_logged = self.actor, True
+        actor = self.actor
         await self.database.write(lambda tx: actor.log(tx, act, case=case, detail=detail))
 
     async def read_form(self, *, is_small: bool = False) -> None:

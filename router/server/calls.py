@@ -10,15 +10,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from router.accounts.users import has_accounts
 from router.server import views
 from router.server.library import Library
 from router.server.parsing import Id, Piece, parse, parse_json
 from router.server.refusals import RequestError
 from router.server.views import Json
+from threads.errors import NotFoundError
 from threads.hosting.records import EntryStatus
 from threads.hosting.runner import Runner
 from threads.hosting.stored import Collection, Paging, R
+from threads.store import schema
 from threads.store.database import Database, Work
+from threads.store.rows import Transaction
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -123,12 +127,21 @@ def _route(api: Api, method: str, path: str, handler: Handler) -> Route:
     async def endpoint(request: Request) -> Response:
         if "\0" in request.scope["path"]:
             raise unknown_url(request)
+        if path.startswith(("/threads/{id}", "/threads/{thread_id}")):
+            thread_id = request.path_params.get("thread_id") or request.path_params["id"]
+            await api.database.read(lambda tx: _hide_a_case_s_thread(tx, thread_id))
         reply = await handler(Call(api, request), **request.path_params)
         if isinstance(reply, Response):
             return reply
         return Response(to_json(reply, inf_nan_mode="null"), 200, _HEADERS, "application/json")
 
     return Route(f"/v1{path}", endpoint, methods=[method])
+
+
+def _hide_a_case_s_thread(tx: Transaction, thread_id: str) -> None:
+    """Once there are accounts, a case is seen only under one, and the key is nobody's."""
+    if any(row["case_id"] for row in tx.find(schema.threads, id=thread_id)) and has_accounts(tx):
+        raise NotFoundError("thread", thread_id)
 
 
 def unknown_url(request: Request) -> RequestError:

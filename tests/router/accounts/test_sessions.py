@@ -29,19 +29,19 @@ def test_a_sign_off_bears_the_account_s_name_and_is_logged(database, server):
     for part in ("documents/1/pages/1", "live", "export/json"):
         ada.get(f"{server.path}/{part}")
     ada.send(ada.page, "sign-off", decision="approve", by="Root")
-    assert server.cases.get(server.case).sign_off.by == "Ada"
+    assert server.cases.get(server.case).sign_off.proof == "Ada was signed in."
     entries = [entry for entry in reversed(AuditLog().read()) if entry.via == "desk"]
     assert {(entry.by, entry.address) for entry in entries} == {("Ada", "127.0.0.1")}
     assert [(entry.act, entry.detail) for entry in entries[:4]] == [
         ("signed in", "by password"),
         ("viewed", ""),
         ("viewed a document", "documents/1/pages/1"),
-        ("exported", "export/json"),
+        ("exported", "json"),
     ]
     assert (entries[4].case_id, entries[4].act, entries[4].detail) == (
         server.case,
-        "signed off",
-        "approve",
+        "approved",
+        "",
     )
 
 

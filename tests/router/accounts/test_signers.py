@@ -1,5 +1,7 @@
 """A team that demands a second signer."""
 
+import getpass
+
 import pytest
 
 from router import Router
@@ -86,15 +88,18 @@ def test_commands_tell_of_it_and_are_logged_once_there_are_accounts(router):
     assert "a second signer. Ada has approved" in run("review", "one").stdout
     run("rename", "one", "Unlogged")
     Accounts().add("Root", "admin")
-    assert "by Bo, after Ada" in run("review", "one", "--approve", "--by", "Bo").stdout
+    shown = run("review", "one", "--approve", "--by", "Bo").stdout
+    assert "by Bo, after Ada" in shown
+    for told in (shown, *(router.cases.export("one", format) for format in ("html", "markdown"))):
+        assert "The name Bo was not verified. The name Ada was not verified." in told
     run("show", "one", "--format", "json")
     run("reopen", "one", "--by", "Bo", "--reason", "Again.")
     case = router.cases.get("one").case_id
     run("delete", "one", "--by", "Bo")
     entries = AuditLog().read()[-2::-1]
-    assert [entry.act for entry in entries] == ["signed off", "exported", "reopened", "deleted"]
+    assert [entry.act for entry in entries] == ["approved", "exported", "reopened", "deleted"]
     assert {(entry.via, entry.case_id) for entry in entries} == {("command", case)}
-    assert (entries[0].by, entries[0].detail) == ("Bo", "approve")
+    assert (entries[0].by, entries[0].address) == ("Bo", f"login {getpass.getuser()}")
 
 
 def test_the_desk_asks_a_second_account(router, open_desk):
@@ -104,4 +109,5 @@ def test_the_desk_asks_a_second_account(router, open_desk):
     ada, bo = (signed_in(server, name, at=path) for name in ("Ada", "Bo"))
     assert "needs a second signer" in bo.page.text
     assert ada.send(ada.page, "sign-off", decision="approve", by="Bo").status == 409
-    assert "after Ada" in bo.send(bo.page, "sign-off", decision="approve").text
+    page = bo.send(bo.page, "sign-off", decision="approve").text
+    assert "after Ada" in page and "Bo was signed in. The name Ada was not verified." in page

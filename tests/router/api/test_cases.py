@@ -10,12 +10,12 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
-from router import Cases
+from router import Cases, Router
 from router.accounts import Accounts, AuditLog
 from router.api import background
 from router.api.routes import api as operations
 from tests.router.api.peers import FILES, KIM, figures, parts, refusal, submit
-from tests.router.packets import lenders, stub
+from tests.router.packets import lenders, packet, stub
 from tests.teams import POEM, outputs, write_team
 from threads.errors import ServiceError
 from threads.testing import ScriptedModel, call
@@ -226,7 +226,44 @@ def test_a_token_has_its_user_s_name_role_and_teams(serve, tmp_path):
     signed = api.post(f"/cases/{case}/sign-off", json=decision, headers=tokens["Rae"])
     assert signed.json()["sign_off"]["by"] == "Rae"
     last = AuditLog().read()[0]
-    assert (last.by, last.via, last.act, last.case_id) == ("Rae", "api", "signed off", case)
+    assert (last.by, last.via, last.act, last.case_id) == ("Rae", "api", "approved", case)
+    assert signed.json()["sign_off"]["known_by"] == "token"
+
+
+def test_the_log_tells_what_was_done_and_what_was_refused(serve, tmp_path):
+    api, accounts = serve("none", lenders(tmp_path), "loans"), Accounts()
+    result = Router.load(lenders(tmp_path), model="none").analyze(
+        packet(stub(13, "9.00")), case="k"
+    )
+    thread = f"{str(api.base_url).removesuffix('api/')}v1/threads/{result.main_thread_id}"
+    assert api.get(f"{thread}/messages").status_code == 200
+    users = {"Vi": ("viewer", None), "Rae": ("reviewer", None), "Lo": ("reviewer", ["loans"])}
+    for name, (role, teams) in users.items():
+        accounts.add(name, role, teams=teams)
+    assert {api.get(thread + part).status_code for part in ("", "/messages", "/runs")} == {404}
+
+    def post(name, path, **body):
+        token = accounts.add_token(name, "test")[1]
+        return api.post(path, json=body, headers={"authorization": f"Bearer {token}"})
+
+    post("Vi", "/cases/k/sign-off", decision="approved")
+    post("Lo", "/cases/k/sign-off", decision="approved")
+    post("Lo", "/cases", team="lenders", text="Hello.")
+    taken = post("Lo", "/cases", team="loans", text="Hello.", key="k")
+    assert taken.status_code == 409 and result.case_id not in taken.text
+    for withdraw in (False, True, True):
+        post("Rae", "/cases/k/waivers", check="is_paid", reason="Why not.", withdraw=withdraw)
+    post("Rae", "/cases/k/sign-off", decision="rejected", reason="No.")
+    new = post("Rae", "/cases", team="lenders", text="Hello.").json()["case_id"]
+    assert [(e.by, e.act, e.case_id) for e in AuditLog().read()[::-1] if e.via == "api"] == [
+        ("Vi", "was refused", result.case_id),
+        ("Lo", "was refused", result.case_id),
+        ("Lo", "was refused", ""),
+        ("Rae", "waived a check", result.case_id),
+        ("Rae", "withdrew a waiver", result.case_id),
+        ("Rae", "rejected", result.case_id),
+        ("Rae", "started a case", new),
+    ]
 
 
 def test_the_openapi_document_is_valid_and_true(serve):

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from router import Router
-from router.desk import background, case
+from router.desk import case
+from router.server import background
 from tests.router.desk.people import Person
 from tests.router.desk.scripted import PACKET, lending_team
 from tests.router.packets import figures, lenders, packet, stub

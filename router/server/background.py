@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from analysts.events import Event, Watcher
-from router.desk.uploads import Uploads
 from router.results import Result
 from threads.errors import describe, log
 from threads.records import now
@@ -47,7 +46,6 @@ class Work:
     """A case that is still here when the server stops is left interrupted, to be resumed."""
 
     def __init__(self) -> None:
-        self.uploads = Uploads()
         self._tasks: set[asyncio.Task[None]] = set()
         self._runs: dict[str, Run] = {}
 
