@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from analysts.budget import Budget
+from router.cases.audit import Actor
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,6 +1,8 @@
 """A question changes nothing, is answered from the present values, and may go on for ever."""
 
 import json
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +11,7 @@ from analysts.tools.context import ToolContext
 from analysts.tools.declaration import tool
 from analysts.tools.queries import Query
 from router import Router
+from router.cli import attending
 from tests.router.life.bills import BY
 from tests.router.packets import STATEMENT, lenders, packet, stub
 from tests.router.test_cli import run
@@ -222,3 +225,35 @@ def test_a_question_on_another_model_leaves_the_case_s_own(tmp_path):
     assert asked.answer("k", approve=True).follow_ups[0].models == asked.models != before.models
     assert router.cases.record("k").setup == setup
     assert case_of(router.cases.get("k")) == case_of(before)
+
+
+def test_review_approves_only_the_call_that_was_shown(tmp_path, monkeypatch):
+    router, _ = signed_letter(tmp_path, call("pay"), call("pay"), last_output)
+    monkeypatch.setattr(Router, "for_case", lambda *_, **__: router)
+    (first,) = router.chat("k", "Pay it twice.").questions
+    approve = ("review", "k", "--approve", "--question", first.key, "--by", "Cy")
+    shown = run(*approve).stdout
+    (second,) = router.cases.get("k").questions
+    assert f"--question {second.key}" in " ".join(shown.split())
+    assert "not waiting for that" in run(*approve, code=2).stderr
+    assert router.cases.get("k").questions == [second]
+
+
+def test_an_approval_at_the_terminal_bears_a_name(tmp_path, monkeypatch):
+    router, _ = signed_letter(tmp_path, call("pay"), last_output)
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setattr(type(attending.console), "is_terminal", True)
+    monkeypatch.setattr("click.confirm", lambda *_, **__: True)
+    assert (
+        attending.watched(router, partial(router.chat, "k", "Pay."), False, "Cy").answer == "Paid."
+    )
+    assert router.cases.file("k").history[-1].by == "Cy"
+
+
+def test_a_cancelled_case_is_no_longer_to_do(database, tmp_path):
+    team = write_team(tmp_path / "t", ann="tools: [pay]")
+    router = Router.load(team, model=cast(ann=[call("pay")]), tools=[pay])
+    router.analyze(text=POEM, case="k")
+    assert router.cases.queue().unassigned == 1
+    router.cases.cancel("k")
+    assert (router.cases.queue().unassigned, router.cases.summary("k").stage) == (0, "done")
