@@ -75,7 +75,7 @@ def _waived(check: Check) -> Text:
 
 def _by_hand(change: HandChange) -> Text:
     made = change.correction
-    return Text.assemble(text(change.display), text(f"  {made.by}: {made.reason}", "dim"))
+    return Text.assemble(text(change.display), text(f" by {made.by}: {made.reason}", "dim"))
 
 
 def _list(lines: Iterable[Text]) -> None:

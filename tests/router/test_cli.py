@@ -188,7 +188,7 @@ def test_review_corrects_adds_and_removes_and_keeps_the_originals(lent):
         *("--remove", "bank_statement[1].transactions[1]"),
     )
     assert "Pay 1,950.00" in words(ran) and "difference = 34.10" in words(ran)
-    assert "pay_stub[1].gross_pay: 2,000.00 → 1,900.00 Ada: Seen on paper." in words(ran)
+    assert "pay_stub[1].gross_pay: 2,000.00 → 1,900.00 by Ada: Seen on paper." in words(ran)
     said = words(run("show", lent, "--records"))
     assert "1,900.00 corrected by Ada; was 2,000.00" in said and "[4] 2026-03-21 B -6.00" in said
     assert "[1] removed" in said and "amount was -45.10" in said

@@ -2,7 +2,10 @@
 
 import pytest
 
+from router import Router
 from router.export.by_hand import changed_by_hand
+from tests.router.desk.people import Person
+from tests.router.packets import STATEMENT, lenders, packet, stub
 
 GROSS, ROWS = "pay_stub[1].gross_pay", "bank_statement[1].transactions"
 ROW = "date=2026-03-20; description=Fee; amount=-5"
@@ -50,6 +53,35 @@ def test_only_what_now_differs_from_the_documents_is_listed(lending):
 )
 def test_the_history_says_what_a_correction_did(lending, address, value, did):
     assert correct(lending, (address, value)).history[-1].did == did
+
+
+def test_a_signer_sees_the_correction_that_makes_a_check_pass(open_desk, tmp_path):
+    server = open_desk("none", team := lenders(tmp_path))
+    server.case = (
+        Router.load(team, model="none").analyze(packet(stub(13, "9.00"), STATEMENT)).case_id
+    )
+    correct(server, (GROSS, "9,000"))
+    page = (bo := Person(server)).get(f"/cases/{server.case}")
+    (change,) = page.soup.select("#verdict #by-hand[open] li")
+    assert "Every check passed" in page.text
+    assert "Pay stub 1, gross pay: 9.00 → 9,000.00 by Ada: Seen on paper." in page.text
+    assert "Was 9.00" in bo.get(change.a["href"]).text
+
+
+def test_the_desk_words_an_address_and_leaves_what_was_typed(lending):
+    correct(lending, ("pay_stub[2]", "none"), (f"{ROWS}[1].description", "wire_in"))
+    said = lending.ada.get(lending.path).text
+    assert "Ada removed pay stub 2." in said and "transaction 1, description to wire_in." in said
+
+
+def test_an_export_tells_a_waived_check_and_a_rejection(lending):
+    correct(lending, (GROSS, "1"), ("pay_stub[2].gross_pay", "1"))
+    lending.act("/checks/is_paid", "waive")
+    lending.act("", "sign-off", decision="reject")
+    report = lending.cases.export(lending.case, "markdown")
+    assert "## Waived\n\n- is_paid failed" in report and "did not pass" not in report
+    badges = lending.ada.get(f"{lending.path}/export/html").soup.select("h1 + .facts .badge")
+    assert [badge.text for badge in badges] == ["Rejected"]
 
 
 def test_a_removed_record_says_so(lending):
