@@ -1,8 +1,8 @@
-"""What everyone who works on one case shares."""
+"""Who works on one case, and what they all share."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,13 +10,41 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import JsonValue
 
-from analysts.analyst import Analyst
 from analysts.documents import Document
 from analysts.events import Watcher
 from analysts.journal import Journal, Turned
+from analysts.output import Shape
 from analysts.tools.context import Pause
+from analysts.tools.declaration import Tool
 from personas.team import Persona
-from threads.service import CaseThreads
+from threads.records import Profile
+from threads.service import CaseThreads, ModelFacts
+
+NO_MODEL = "none"
+"""The model spec under which code does all the work."""
+
+
+def is_no_model(spec: str | None) -> bool:
+    return (spec or "").strip().lower() == NO_MODEL
+
+
+@dataclass(frozen=True)
+class Analyst:
+    """A persona with all that its front matter names. One with analysts of its own is a router."""
+
+    persona: Persona
+    assistant_id: str
+    model: ModelFacts
+    profile: Profile
+    flow: Callable[..., Awaitable[str]]
+    """Does one of its jobs, and returns the answer."""
+    tools: tuple[Tool, ...] = ()
+    knowledge: tuple[Document, ...] = ()
+    output: Shape | None = None
+
+    @property
+    def has_model(self) -> bool:
+        return self.profile.model != NO_MODEL
 
 
 class Shortfall(Exception):

@@ -9,14 +9,11 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from analysts import prompts
-from analysts.analyst import Analyst
-from analysts.casework import Casework, Shortfall
+from analysts.casework import Analyst, Casework, Shortfall
 from analysts.events import Event, EventType
-from analysts.journal import Entry, Work
-from analysts.loop import CORRECTIONS, Answer, Calls, Loop
+from analysts.journal import Entry, Position, Work
+from analysts.loop import CORRECTIONS, Answer, Calls, Loop, Toolbox, ToolOutput
 from analysts.output import Shape
-from analysts.position import Position
-from analysts.toolbox import Toolbox, ToolOutput
 from analysts.tools.context import State
 from analysts.tools.declaration import Tool
 from personas.team import Persona
@@ -103,6 +100,7 @@ class Dialogue:
         quiet: bool = False,
     ) -> Answer:
         """Post the prompt, if any, and run to a whole answer. Anything less is a `Shortfall`."""
+        await self._before_asking()
         if not (self.analyst.has_model or (calls and settle)):
             raise Shortfall("This work needs a model. Choose one with --model.")
         if prompt:
@@ -197,6 +195,9 @@ class Dialogue:
     def emit(self, type: EventType, text: str = "") -> None:
         if self.case.watcher:
             self.case.watcher(Event(type, text, self.path, self.key))
+
+    async def _before_asking(self) -> None:
+        """A job may have reading to do first."""
 
     def _key_for(self, *request: object) -> str:
         return self.position.below(digest(*request)).key

@@ -1,16 +1,51 @@
-"""A case's own record of what happened beside its threads. Entries are only ever appended."""
+"""A case's own record of what happened beside its threads, and where in its tree each piece of
+work stands. Entries are only ever appended.
+"""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
 
 from pydantic import ValidationError
 
-from analysts.position import Position
 from threads.errors import DamagedError
 from threads.records import Value
 from threads.store import schema
 from threads.store.database import Lease
 from threads.store.rows import Row, Transaction, get_blob, put_blobs
+
+
+@dataclass(frozen=True)
+class Position:
+    """The same work has the same position on every resume, and is stored under its `key`."""
+
+    turn: int
+    """Which of the case's questions it serves. The first is 0."""
+    steps: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, key: str) -> Self:
+        turn, *steps = key.split("/")
+        return cls(int(turn), tuple(steps))
+
+    @property
+    def key(self) -> str:
+        return "/".join((str(self.turn), *self.steps))
+
+    @property
+    def parent(self) -> "Position | None":
+        return Position(self.turn, self.steps[:-1]) if self.steps else None
+
+    def below(self, step: str) -> "Position":
+        return Position(self.turn, (*self.steps, step))
+
+    def holds(self, other: "Position") -> bool:
+        """Whether the other is this very position, or anywhere below it."""
+        return other.turn == self.turn and other.steps[: len(self.steps)] == self.steps
+
+
+FIRST = Position(0)
+"""The entry persona's answer to the case itself."""
 
 
 class Entry(Value):

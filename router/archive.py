@@ -25,10 +25,9 @@ from router.cases.inputs import clean_by, clean_message, clean_reason
 from router.cases.listing import Listing
 from router.cases.outcome import result_of
 from router.cases.rechecking import Recheck, due_for, recheck
-from router.cases.records import Case
+from router.cases.records import Case, Turns
 from router.cases.store import HeldCase
 from router.cases.transcript import Transcript, transcripts
-from router.cases.turns import Turns
 from router.export import CaseFile, Format, made, render
 from router.results import Decision, Result
 from router.work.code import load_with_code

@@ -10,12 +10,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from analysts.analyst import NO_MODEL
 from analysts.budget import Budget
-from analysts.casework import Question
+from analysts.casework import NO_MODEL, Question
 from analysts.events import Event, Watcher
+from analysts.journal import FIRST
 from analysts.output import Shape
-from analysts.position import FIRST
 from analysts.tools.declaration import Function, Tool
 from personas.provisioning import Change
 from personas.team import Team
@@ -33,10 +32,9 @@ from router.cases.inputs import (
     read_inputs,
 )
 from router.cases.outcome import result_of
-from router.cases.records import Setup
+from router.cases.records import Setup, Turns
 from router.cases.rules import outdated, staleness
 from router.cases.store import HeldCase
-from router.cases.turns import Turns
 from router.results import Result
 from router.streaming import watch
 from router.work.code import load_with_code

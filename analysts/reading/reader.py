@@ -102,7 +102,8 @@ class Reading:
     @cached_property
     def room(self) -> int:
         """The tokens that are left for documents."""
-        reserved = reserved_tokens(self.fields) + RECORDS_TOKENS * bool(self.kinds)
+        reserved = reserved_tokens(self.fields) if self.fields else 0
+        reserved += RECORDS_TOKENS * bool(self.kinds)
         return room_for_input(self.dialogue, self.context, reserved)
 
     @cached_property

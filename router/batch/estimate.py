@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from analysts.analyst import NO_MODEL
+from analysts.casework import NO_MODEL
 from analysts.reading.reader import DIGEST_TOKENS
 from personas.team import Persona
 from router.batch.limits import Amount, Prices

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from analysts.analyst import NO_MODEL
+from analysts.casework import NO_MODEL
 from router.batch.limits import Amount, Limits, Prices, read_prices
 from router.batch.sources import Item, ReadInput, Source, find_items
 from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case

@@ -11,7 +11,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, W
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from analysts.analyst import NO_MODEL
+from analysts.casework import NO_MODEL
 from router.batch import orders
 from router.batch.meter import Account, SharedLedger, Stop
 from router.batch.orders import Order, Ticket, pack

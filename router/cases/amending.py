@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from analysts.analyst import Analyst
+from analysts.casework import Analyst
 from analysts.documents import Document, Page
 from analysts.documents.formats import PIPED, TYPED, with_unique_names
 from analysts.documents.masking import mask_documents
@@ -17,11 +17,10 @@ from router.cases.changes import change_of_outcome, changes_between
 from router.cases.inputs import sources_of, title_of
 from router.cases.outcome import result_of
 from router.cases.rechecking import recheck
-from router.cases.records import FollowUp, Report
+from router.cases.records import FollowUp, Report, Turns
 from router.cases.returns import require_functions
 from router.cases.rules import cannot_read
 from router.cases.store import HeldCase
-from router.cases.turns import Turns
 from router.results import Change
 from threads.errors import InputError
 
@@ -93,11 +92,9 @@ async def amend(
     return FollowUp(key=str(turn), purpose="documents", text=text, thread=turn)
 
 
-async def note_changes(held: HeldCase) -> None:
+async def note_changes(held: HeldCase, amended: Amended) -> None:
     """Stages what came of the last amendment, if any work has been done on it since that was."""
     journal = held.journal
-    if not (amended := next(reversed(journal.all(Amended)), None)):
-        return
     noted = journal.get(Changed, amended.key)
     if noted and journal.at(noted) > journal.last_at(Report):
         return

@@ -1,13 +1,12 @@
 """Stops a running case. Only its driver may write to it, so others leave a request for that one."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from router.cases.acts import Cancelled
-from router.cases.records import Report
+from router.cases.records import Report, Turns
 from router.cases.store import CaseBusyError, HeldCase, existing, find, hold
-from router.cases.turns import Turns
 from router.results import Result
 from threads.errors import ConflictError, ServiceError, StoreError
 from threads.service import CaseThreads
@@ -20,38 +19,12 @@ LOOK_SECONDS = 1.0
 PATIENCE_SECONDS = 60
 
 
-class CancelRequestedError(Exception):
-    def __init__(self, request: Cancelled) -> None:
-        self.request = request
-
-
-@asynccontextmanager
-async def heeding_requests(held: HeldCase) -> AsyncIterator[None]:
-    """Ends the block with `CancelRequestedError` when someone asks for that."""
-    requests: list[Cancelled] = []
-
-    async def look(scope: asyncio.Timeout) -> None:
-        while not requests:
-            await asyncio.sleep(LOOK_SECONDS)
-            with suppress(StoreError):
-                requests.extend(await held.lease.database.read(requested))
-        scope.reschedule(0)
-
-    def requested(tx: Transaction) -> list[Cancelled]:
-        rows = tx.find(schema.cancellations, id=held.case.id)
-        return [Cancelled.model_validate_json(row["body"]) for row in rows]
-
-    try:
-        async with asyncio.timeout(None) as scope:
-            looking = asyncio.create_task(look(scope))
-            try:
-                yield
-            finally:
-                looking.cancel()
-    except TimeoutError:
-        if not scope.expired():
-            raise
-        raise CancelRequestedError(requests[0]) from None
+async def request_for(held: HeldCase) -> Cancelled | None:
+    with suppress(StoreError):  # Its driver looks again.
+        read = held.lease.database.read
+        for row in await read(lambda tx: tx.find(schema.cancellations, id=held.case.id)):
+            return Cancelled.model_validate_json(row["body"])
+    return None
 
 
 async def stop(held: HeldCase, threads: CaseThreads, request: Cancelled) -> None:

@@ -10,9 +10,9 @@ from router.cases.acts import Waived
 from router.cases.audit import known_by
 from router.cases.deletions import Deletion
 from router.cases.history import history_of
+from router.cases.index import fold
 from router.cases.outcome import assessment_of
 from router.cases.records import Case, Reviewed, Rules
-from router.cases.search import fold
 from router.results import Decision, Result, SignOff
 from threads.errors import ConflictError, InputError
 from threads.records import now

@@ -4,9 +4,8 @@ from typing import Literal
 
 from router.cases.acts import DEEDS, Resumed, Waived
 from router.cases.history import history_of
-from router.cases.records import FollowUp, Reviewed
+from router.cases.records import FollowUp, Reviewed, Turns
 from router.cases.store import HeldCase
-from router.cases.turns import Turns
 from router.results import Result
 from threads.errors import ConflictError
 

@@ -18,8 +18,7 @@ from router.cases.acts import (
     Resumed,
     Waived,
 )
-from router.cases.records import Case, Reviewed
-from router.cases.turns import Turns
+from router.cases.records import Case, Reviewed, Turns
 from router.results import Cause, Change, SetAside, SignOff
 from threads.errors import InputError
 from threads.records import Value
@@ -104,13 +103,6 @@ def as_of(case: Case, journal: Journal, then: Journal, revision: int) -> Case:
     return case.but(
         documents=next(later, case.documents), status="running" if is_running else "completed"
     )
-
-
-def latest_changes(journal: Journal) -> list[Change]:
-    """Those of the last amendment or recheck, until someone else's act makes them old news."""
-    latest = max(journal.all(Changed), key=journal.at, default=None)
-    since = journal.last_at(Amended, Reviewed, Waived, Reopened)
-    return list(latest.changes) if latest and journal.at(latest) > since else []
 
 
 def _events(journal: Journal) -> Iterator[tuple[int, Act | None, Cause | None]]:

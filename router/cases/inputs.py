@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from analysts.analyst import Analyst
+from analysts.casework import Analyst
 from analysts.documents import Document, read_paths, read_text
 from analysts.documents.formats import PIPED, TYPED, with_unique_names
 from analysts.documents.in_memory import InMemory, is_in_memory, read_in_memory

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 from sqlalchemy import ColumnElement, case, func, select
 
 from router.blocking import blocking
-from router.cases import audit, index, search, store
+from router.cases import audit, index, store
 from router.cases.index import Stage
 from router.cases.totals import Totals, totals
 from router.results import Decision, Recommendation, Status
@@ -93,7 +93,7 @@ class CaseFilter(Period):
             found.append(func.coalesce(row.assignee, "").in_(["", _storable(self.free_for)]))
         if self.teams is not None:
             found.append(row.team.in_(self.teams))
-        return found + self.holds(row.created_at) + search.matches(self.search or "")
+        return found + self.holds(row.created_at) + index.matches(self.search or "")
 
 
 class Queue(Value):
@@ -233,7 +233,7 @@ class _Snapshot:
     def summaries(
         self, wanted: CaseFilter, limit: int, offset: int, *first: ColumnElement[Any]
     ) -> list[CaseSummary]:
-        best = [search.rank(wanted.search)] if wanted.search else []
+        best = [index.rank(wanted.search)] if wanted.search else []
         order = (*best, *first, listings.c.seq.desc())
         chosen = select(listings.c.seq).where(*wanted.conditions(self.stage)).order_by(*order)
         return self._shown(listings.c.seq.in_(chosen.limit(limit).offset(offset)), *order)

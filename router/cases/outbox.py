@@ -1,7 +1,7 @@
 """Each change of a case's status, queued for the webhook in the transaction that makes it.
 
-So it is told whichever process made it, and however that process ends. Nothing is queued until a
-server has been started with a webhook on this database.
+So it is told whichever process made it, and however that process ends. The store comes here only
+once a server has been started with a webhook on this database.
 """
 
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from router.cases.records import Case
 from router.results import Decision, Recommendation, Result, SignOff, Status
 from threads.records import Value, new_id
 from threads.store.rows import Transaction
-from threads.store.schema import cases, outbox, webhook
+from threads.store.schema import cases, outbox
 
 
 class StatusChange(Value):
@@ -43,14 +43,13 @@ class _Judged(Value):
 
 
 def note_new(tx: Transaction, case: Case) -> None:
-    if tx.find(webhook):
-        about = {"case_id": case.id, "key": case.key, "team": case.team}
-        _queue(tx, StatusChange(**about, status=case.status, previous_status=None))
+    about = {"case_id": case.id, "key": case.key, "team": case.team}
+    _queue(tx, StatusChange(**about, status=case.status, previous_status=None))
 
 
 def note_change(tx: Transaction, case: Case, result: Result | None) -> None:
     """Before the case's row is written, since that says how the case stood."""
-    if not (tx.find(webhook) and (stood := _standing(tx, case.id))):
+    if not (stood := _standing(tx, case.id)):
         return
     stands = stood.but(status=case.status, decision=None, recommendation=None)
     if result:
@@ -61,7 +60,7 @@ def note_change(tx: Transaction, case: Case, result: Result | None) -> None:
 
 
 def note_deletion(tx: Transaction, case_id: str) -> None:
-    if tx.find(webhook) and (stood := _standing(tx, case_id)):
+    if stood := _standing(tx, case_id):
         _queue(tx, stood.but(status="deleted", decision=None, recommendation=None))
 
 

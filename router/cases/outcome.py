@@ -10,15 +10,14 @@ from analysts.documents.masking import mask
 from analysts.findings import Assessment, Check, Correction, addresses, contradictions, grounds
 from analysts.findings.summary import conditions, reasons
 from analysts.findings.waivers import waived
-from analysts.journal import Journal, Work
-from analysts.position import FIRST
+from analysts.journal import FIRST, Journal, Work
+from analysts.loop import Made, files_of
 from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
-from analysts.toolbox import Made, files_of
 from analysts.tools.queries import QUERY, Query
 from personas.findings import Declarations
 from router.cases.account import GOAL_SKIPPED, account
-from router.cases.acts import Amended, Cancelled, Rechecked, Reopened, Resumed, Waived
-from router.cases.history import history_of, latest_changes
+from router.cases.acts import Amended, Cancelled, Changed, Rechecked, Reopened, Resumed, Waived
+from router.cases.history import history_of
 from router.cases.prose import Unfounded
 from router.cases.records import (
     AskedOf,
@@ -29,10 +28,10 @@ from router.cases.records import (
     Returns,
     Reviewed,
     Rules,
+    Turns,
 )
 from router.cases.rules import policy_of
-from router.cases.turns import Turns
-from router.results import Delegation, Exchange, Recommendation, Result, Status
+from router.results import Change, Delegation, Exchange, Recommendation, Result, Status
 
 FLAG = "flag:"
 """A tool flags something for a person by setting a state value whose name starts with this."""
@@ -56,8 +55,8 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     unfounded = [e for e in _counted(_standing(journal.all(Unfounded), journal), turns) if e.flags]
     is_flagged = _has_weight(flags, checks) or any(each.binding for each in unfounded)
     flags += dict.fromkeys(flag for each in unfounded for flag in each.flags)
-    history = history_of(journal)
-    sign_off = history.sign_off
+    history = history_of(journal) if journal.all(Reviewed) else None
+    sign_off = history.sign_off if history else None
 
     unplaced = _unplaced(first, reports)
     policies = [verdict.rules.review for verdict in verdicts] or ["on_flags"]
@@ -82,7 +81,9 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     assessments = [verdict.assessment for verdict in verdicts]
     recommendation = _overall([v.recommendation for v in verdicts if v.recommendation])
     is_declined = sign_off.decision == "rejected" if sign_off else recommendation == "decline"
-    as_signed = sign_off.reasons if sign_off else None
+    declined_for: Sequence[str] | None = sign_off.reasons if sign_off else None
+    if declined_for is None and is_declined:
+        declined_for = reasons(checks)
     return Result(
         case_id=case.id,
         status=status,
@@ -106,13 +107,13 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         checks=checks,
         recommendation=recommendation,
         grounds=[ground for each in assessments for ground in grounds(each)],
-        conditions=conditions(checks),
-        reasons=reasons(checks) * is_declined if as_signed is None else list(as_signed),
+        conditions=conditions(checks) if checks else [],
+        reasons=list(declined_for or ()),
         sign_off=sign_off,
-        first_approval=history.first_approval,
-        set_aside=history.set_aside,
-        policy=policy_of(journal.all(Rules)),
-        changes=latest_changes(journal),
+        first_approval=history.first_approval if history else None,
+        set_aside=history.set_aside if history else None,
+        policy=policy_of(journal.all(Rules)) if verdicts else None,
+        changes=_latest_changes(journal),
         follow_ups=list(_exchanges(reports, journal)),
         team=case.team,
         entry=latest.analyst,
@@ -146,6 +147,13 @@ def as_reply(result: Result, journal: Journal) -> Result:
         flags=list(dict.fromkeys([*result.flags, *exchange.flags])),
         main_thread_id=report.thread_id or result.main_thread_id,
     )
+
+
+def _latest_changes(journal: Journal) -> list[Change]:
+    """Those of the last amendment or recheck, until someone else's act makes them old news."""
+    latest = max(journal.all(Changed), key=journal.at, default=None)
+    since = journal.last_at(Amended, Reviewed, Waived, Reopened)
+    return list(latest.changes) if latest and journal.at(latest) > since else []
 
 
 def _exchanges(reports: Sequence[Report], journal: Journal) -> Iterator[Exchange]:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from analysts.casework import Question, Stated
 from analysts.journal import Journal, Work
-from analysts.toolbox import ToolOutput
+from analysts.loop import ToolOutput
 from router.cases.records import Report
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysts.journal import Entry, Journal
-from analysts.position import Position
+from analysts.journal import Entry, Journal, Position
 from personas.findings import Declarations
 from personas.team import Persona, Team
 from personas.versions import teams_in
@@ -11,29 +10,16 @@ from router.cases.records import Case, Report, Rules
 from threads.records import digest
 
 
-def rules_of(team: Team) -> Rules:
-    return Rules(
-        key=team.name,
-        declarations=team.declarations,
-        review=team.review,
-        demands=team.entry.demands,
-        signers=team.entry.signers,
-        main_figures=tuple(team.entry.figures),
-    )
-
-
-def policy_of(rules: Sequence[Rules]) -> str | None:
+def policy_of(rules: Sequence[Rules]) -> str:
     """A name for these rules. It leaves out defaults, so that a new key does not change it."""
-    return (
-        digest([each.model_dump(exclude_defaults=True) for each in rules])[:12] if rules else None
-    )
+    return digest([each.model_dump(exclude_defaults=True) for each in rules])[:12]
 
 
 def outdated(journal: Journal, team: Team) -> list[tuple[Rules, Rules]]:
     """The case's rules and the present ones, for each team that took part and has changed them."""
     pairs = []
     for each in teams_in(team):
-        present, stored = rules_of(each), journal.get(Rules, each.name)
+        present, stored = Rules.of(each), journal.get(Rules, each.name)
         if not stored and each is team and not present.is_empty:
             stored = Rules(key=each.name, declarations=Declarations(), review="on_flags")
         # Which figures are shown first is no part of a policy.
@@ -63,15 +49,15 @@ def staleness(case: Case, journal: Journal, team: Team, version: str) -> str | N
     return None
 
 
-def rules_to_store(persona: Persona, position: Position, journal: Journal) -> list[Entry]:
+def rules_to_store(
+    rules: Rules, persona: Persona, position: Position, journal: Journal
+) -> list[Entry]:
     """What the work at this position must store before it starts.
 
     Reading that was left unfinished before the team had `records` is begun again under its new
     rules, since no persona now extracts the fields that the old ones need.
     """
     team = persona.team
-    if (rules := rules_of(team)).is_empty:
-        return []
     if not (stored := journal.get(Rules, team.name)):
         return [rules]
     if stored.declarations.records or position.turn:

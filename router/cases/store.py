@@ -14,9 +14,8 @@ from router.cases import audit, index, outbox
 from router.cases.deletions import Deletion, keep, listed_deletion
 from router.cases.history import history_of
 from router.cases.outcome import result_of
-from router.cases.records import Case
+from router.cases.records import Case, Rules, Turns
 from router.cases.returns import keep_returns
-from router.cases.turns import Turns
 from router.results import Result
 from threads.errors import ConflictError, InputError, NotFoundError
 from threads.store import schema
@@ -71,7 +70,8 @@ class HeldCase:
 
     async def close(self) -> Result:
         """Store the result that the journal now gives, and let go of the case."""
-        await keep_returns(self.journal)
+        if any(rules.declarations.functions for rules in self.journal.all(Rules)):
+            await keep_returns(self.journal)
         await self._store(result := result_of(self.case, self.journal), let_go=True)
         self.is_closed = True
         return result
@@ -160,7 +160,8 @@ def new_or_unfinished(
         if tx.insert(schema.cases, _row(case)):
             lease.take(tx, case.id)
             index.put(tx, case)
-            outbox.note_new(tx, case)
+            if tx.find(schema.webhook):
+                outbox.note_new(tx, case)
             log_start(tx)
             for document in documents:
                 _add_document(tx, case.id, document)
@@ -219,7 +220,8 @@ def find_row(tx: Transaction, name: str) -> Row:
 def delete(tx: Transaction, case_id: str, deletion: Deletion | None) -> None:
     if deletion:
         keep(tx, deletion)
-    outbox.note_deletion(tx, case_id)
+    if tx.find(schema.webhook):
+        outbox.note_deletion(tx, case_id)
     tx.delete(schema.cases, id=case_id)
     tx.delete(schema.cancellations, id=case_id)
     index.remove(tx, case_id)
@@ -252,7 +254,8 @@ def _row(case: Case) -> Row:
 def _update(tx: Transaction, case: Case, result: Result | None = None) -> None:
     body = case.model_dump_json()
     stored = result.model_dump_json() if result else None
-    outbox.note_change(tx, case, result)
+    if tx.find(schema.webhook):
+        outbox.note_change(tx, case, result)
     tx.update(schema.cases, {"id": case.id}, status=case.status, body=body, result=stored)
     index.put(tx, case, result)
 

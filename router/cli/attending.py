@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from analysts.analyst import NO_MODEL
+from analysts.casework import NO_MODEL
 from router.archive import Cases
 from router.cli import options, screen
 from router.cli.live import progress

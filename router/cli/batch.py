@@ -12,7 +12,7 @@ from typing import Any
 import click
 from rich import progress as bars
 
-from analysts.analyst import NO_MODEL
+from analysts.casework import NO_MODEL
 from router.batch import Estimate, Limits, Progress, estimate_batch, run_batch
 from router.batch.meter import MOST_UNANSWERED
 from router.batch.run import CONCURRENCY

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from router.archive import Cases
 from router.cases.deletions import Deletion
+from router.cases.index import BATCH_KEY
 from router.cases.listing import CaseSummary
-from router.cases.search import BATCH_KEY
 from router.cases.transcript import Transcript
 from router.cli import options, screen
 from router.cli.made import print_made

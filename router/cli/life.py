@@ -10,8 +10,8 @@ import click
 
 from analysts.findings.summary import reasons as failed_reasons
 from router.archive import Cases
+from router.cases.index import BATCH_KEY
 from router.cases.rechecking import Recheck
-from router.cases.search import BATCH_KEY
 from router.cli import options, screen
 from router.cli.analyze import inputs_of
 from router.cli.attending import finish, router_for, watched

@@ -11,7 +11,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from analysts.events import Event, Watcher
-from analysts.position import FIRST, Position
+from analysts.journal import FIRST, Position
 from router.cli import screen
 from threads.progress import console
 

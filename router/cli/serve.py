@@ -92,8 +92,8 @@ def serve(
     --team, --set, --mask, --prices and --max-cost apply to the cases of the desk and of /api.
     """
     require_extra("server", "The server", "starlette", "uvicorn", "python_multipart", "authlib")
-    from analysts.analyst import is_no_model
     from analysts.budget import Budget
+    from analysts.casework import is_no_model
     from router.accounts import Accounts
     from router.api import CasesApi
     from router.desk import Desk

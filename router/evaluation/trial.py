@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
-from analysts.analyst import NO_MODEL
+from analysts.casework import NO_MODEL
 from analysts.documents import Document
 from analysts.together import together
 from personas.errors import choices

@@ -12,9 +12,8 @@ from personas.findings import KindSpec
 from personas.references import PERSON
 from router.cases.history import Act, history_of
 from router.cases.outcome import result_of
-from router.cases.records import Brief, Case, FollowUp, Report, Rules
+from router.cases.records import Brief, Case, FollowUp, Report, Rules, Turns
 from router.cases.transcript import Transcript
-from router.cases.turns import Turns
 from router.results import Result
 from threads.records import Value, now
 

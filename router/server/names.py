@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from analysts.analyst import is_no_model
+from analysts.casework import is_no_model
 from threads.errors import InputError
 from threads.providers.endpoint import Endpoint
 from threads.providers.models import BUILT_IN, Models, Provider

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from analysts.analyst import is_no_model
 from analysts.budget import Budget
+from analysts.casework import is_no_model
 from personas.team import Team, bundled_teams
 from router.export import CaseFile
 from router.router import Router

@@ -15,9 +15,8 @@ from personas.loader import Known, load_team
 from personas.team import Persona, Team
 from router.examples import Classifier
 from router.work.flows import FLOWS
-from router.work.flows.analyse import analyse
 from router.work.flows.finish import finished, guarded
-from router.work.flows.route import route
+from router.work.flows.route import analyse, route
 from router.work.job import Flow
 
 

@@ -14,8 +14,7 @@ from analysts.journal import Entry
 from analysts.reading.reader import SMALLEST_PART, room_for_input
 from router.cases.history import history_of
 from router.cases.outcome import assessment_of
-from router.cases.records import Brief, FollowUp, Report, Rules
-from router.cases.turns import Turns
+from router.cases.records import Brief, FollowUp, Report, Rules, Turns
 from router.work import prompts
 from threads.errors import InputError
 from threads.providers.models import Turn, estimate_tokens, turn_tokens

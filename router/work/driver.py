@@ -1,33 +1,30 @@
 """Drives a held case to its next stop: an answer, a question for a person, or a failure."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
-from analysts.analyst import Analyst
 from analysts.budget import Spending
-from analysts.casework import Casework
+from analysts.casework import Analyst, Casework
 from analysts.documents import Document
 from analysts.documents.masking import mask, mask_documents
 from analysts.events import Event, Watcher
-from analysts.journal import Journal
+from analysts.journal import Journal, Position
 from analysts.output import Shape
-from analysts.position import Position
 from analysts.tools.context import Pause
 from personas.team import Persona
+from router.cases import cancelling
+from router.cases.acts import Amended, Cancelled
 from router.cases.amending import note_changes
-from router.cases.cancelling import CancelRequestedError, heeding_requests, stop
 from router.cases.going_on import turn_for
 from router.cases.outcome import as_reply
-from router.cases.records import AskedOf, Case, FollowUp
+from router.cases.records import AskedOf, Case, FollowUp, Turns
 from router.cases.store import HeldCase
-from router.cases.turns import Turns
 from router.results import Result
 from router.work import prompts
-from router.work.briefing import late_note, recounted
 from router.work.conversation import Conversation
-from router.work.job import Job
+from router.work.job import Job, late_note, recounted
 from router.work.staff import Staff
 from threads.attempts import span
 from threads.errors import InputError
@@ -92,13 +89,13 @@ class Driver:
         about = {"gen_ai.workflow.name": case.team, "routedesk.case.id": case.id}
         try:
             with span("invoke_workflow", case.team, about), suppress(Pause):
-                async with heeding_requests(held):
+                async with _heeding_requests(held):
                     for turn in _due(turns, case) if is_work and not asked else [turns.last]:
                         await self._answer(case, casework, shape, turn)
-        except CancelRequestedError as stopped:
-            await stop(held, threads, stopped.request)
-        if is_work:
-            await note_changes(held)
+        except _CancelRequestedError as stopped:
+            await cancelling.stop(held, threads, stopped.request)
+        if is_work and (amendments := held.journal.all(Amended)):
+            await note_changes(held, amendments[-1])
         seconds = earlier if spending.met_an_outage else clock() - started
         shares = self._by_analyst(threads.shares())
         held.case = held.case.but(usage=spending.usage, usage_by_analyst=shares, seconds=seconds)
@@ -191,7 +188,9 @@ class Driver:
         async def open_main_thread() -> None:
             if message:
                 await conversation.summarise(message.kept_from)
-            earlier = conversation.lines() if message else conversation.latest_reports()
+                earlier = conversation.lines()
+            else:
+                earlier = conversation.latest_reports() if turn or case.request.history else []
             job.conversation = (
                 earlier + [message.standing] * bool(message.standing) if message else earlier
             )
@@ -220,3 +219,33 @@ def _due(turns: Turns, case: Case) -> list[int]:
     short = (r for r in turns.reports if r.problems and (r.parent or r.position.turn == work[0]))
     earlier = {report.position.turn for report in short} if case.attempt else set()
     return sorted({*earlier.intersection(work), work[-1]})
+
+
+class _CancelRequestedError(Exception):
+    def __init__(self, request: Cancelled) -> None:
+        self.request = request
+
+
+@asynccontextmanager
+async def _heeding_requests(held: HeldCase) -> AsyncIterator[None]:
+    """Ends the block with `_CancelRequestedError` when someone asks for that."""
+
+    async def look(scope: asyncio.Timeout) -> Cancelled:
+        request = None
+        while not request:
+            await asyncio.sleep(cancelling.LOOK_SECONDS)
+            request = await cancelling.request_for(held)
+        scope.reschedule(0)
+        return request
+
+    try:
+        async with asyncio.timeout(None) as scope:
+            looking = asyncio.create_task(look(scope))
+            try:
+                yield
+            finally:
+                looking.cancel()
+    except TimeoutError:
+        if not scope.expired():
+            raise
+        raise _CancelRequestedError(looking.result()) from None

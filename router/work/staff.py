@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from analysts.analyst import NO_MODEL, Analyst, is_no_model
 from analysts.budget import unpriced
+from analysts.casework import NO_MODEL, Analyst, is_no_model
 from analysts.documents import embeddings, read_paths
 from analysts.reading.reader import flat_fields
 from analysts.tools.declaration import Tool
@@ -19,9 +19,8 @@ from personas.versions import team_version
 from router.cases.records import Setup
 from router.examples import Candidate, Classifier
 from router.work.code import flow_of, load_with_code, output_of, tools_of
-from router.work.delegation import NO_FIT, analyst_spec
 from router.work.flows import FLOWS
-from router.work.flows.route import MOST_TOOLS
+from router.work.flows.route import MOST_TOOLS, NO_FIT, analyst_spec
 from threads.connection import open_service
 from threads.errors import InputError, log
 from threads.prices import Prices
