@@ -43,6 +43,7 @@ NONE_WANTED = "The user has turned down every analyst."
 
 
 async def route(job: Job, classifier: Classifier | None = None) -> str:
+    """A router's default flow: choose among its analysts, delegate, and sum up."""
     dispatcher, routing = Dispatcher(job), job.persona.routing
     names = list(job.persona.analysts)
     is_question = job.is_entry and job.follows_up
