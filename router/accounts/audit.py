@@ -21,6 +21,8 @@ from threads.store.schema import audit_log
 
 Format = Literal["csv", "jsonl"]
 
+VIEWED_CASE, VIEWED_DOCUMENT = "viewed", "viewed a document"
+
 _EXPORTED_AT_ONCE = 2000
 
 
@@ -43,6 +45,8 @@ class LogFilter(Period):
     by: str | None = None
     case: str | None = None
     """An id, or its start."""
+    no_views: bool = False
+    """Leaves out who only looked at a case or a document, which is most of the log."""
 
     def conditions(self) -> list[ColumnElement[bool]]:
         found = self.holds(audit_log.c.at)
@@ -51,6 +55,8 @@ class LogFilter(Period):
         if self.case:
             start = f"case_{one_line(self.case).removeprefix('case_')}"
             found.append(audit_log.c.case_id.startswith(start, autoescape=True))
+        if self.no_views:
+            found.append(audit_log.c.act.not_in([VIEWED_CASE, VIEWED_DOCUMENT]))
         return found
 
 

@@ -163,6 +163,7 @@ def revoke_token(token: str, database: str | None) -> None:
 @click.option("--case", metavar="ID")
 @click.option("--since", type=_DAY, metavar="YYYY-MM-DD")
 @click.option("--until", type=_DAY, metavar="YYYY-MM-DD")
+@click.option("--no-views", is_flag=True, help="Leave out views of cases and documents.")
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), help="Export all that match.")
 @options.database
 def show_log(
@@ -170,6 +171,7 @@ def show_log(
     case: str | None,
     since: datetime | None,
     until: datetime | None,
+    no_views: bool,
     format: Format | None,
     database: str | None,
 ) -> None:
@@ -177,7 +179,7 @@ def show_log(
     if not all(1971 < day.year < 3000 for day in (since, until) if day):
         raise click.UsageError("Give days between the years 1972 and 2999.")
     days = {"since": since and since.date(), "until": until and until.date()}
-    wanted = LogFilter.model_validate({"by": by, "case": case, **days})
+    wanted = LogFilter.model_validate({"by": by, "case": case, "no_views": no_views, **days})
     log = AuditLog(database)
 
     async def export(format: Format) -> None:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from router.accounts import Role
+from router.accounts.audit import VIEWED_CASE, VIEWED_DOCUMENT
 from router.accounts.sessions import UnsentForm
 from router.desk import unsent
 from router.desk.entrance import own_address
@@ -101,7 +102,7 @@ async def _show(visit: Visit, handler: Handler, case: str) -> Response:
         response = await handler(visit)
     part = _part(visit)
     if case and response.status_code == 200 and part != "live" and "format" not in visit.path:
-        await visit.log("viewed a document" if "document" in visit.path else "viewed", case, part)
+        await visit.log(VIEWED_DOCUMENT if "document" in visit.path else VIEWED_CASE, case, part)
     return response
 
 

@@ -1,8 +1,10 @@
 """Signing in and out over HTTP, and forms that outlive their session."""
 
 import pytest
+from click.testing import CliRunner
 
 from router.accounts import Accounts, Actor, AuditLog, sessions
+from router.cli import cli
 from router.desk import unsent
 from tests.router.accounts.signing_in import PASSWORD, audit_desk, signed_in
 from tests.router.desk.people import Page, Person
@@ -196,6 +198,17 @@ def test_an_admin_keeps_the_users_and_reads_the_log(server):
     assert "removed a user" not in root.get("/admin/log?by=ada").text
     assert "Write it like 2026-03-04" in root.get("/admin/log/csv?since=soon").text
     assert "Root,desk,127.0.0.1,exported the log" in root.http.get("/admin/log/csv").text
+
+
+def test_the_log_can_leave_out_who_only_looked(server):
+    ada, root = signed_in(server, "Ada", at=server.path), signed_in(server, "Root")
+    ada.send(ada.page, "sign-off", **REJECTION)
+    assert "Ada viewed" in root.get("/admin/log?no_views=").text
+    page = root.get("/admin/log?no_views=yes")
+    exported = root.http.get(page.soup.find("a", string="Export CSV")["href"]).text
+    printed = CliRunner().invoke(cli, ["users", "log", "--no-views"]).stdout
+    for said in (page.text, exported, printed):
+        assert "rejected" in said and "viewed" not in said
 
 
 def test_a_user_keeps_their_own_password_and_tokens(server):
