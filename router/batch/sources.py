@@ -120,7 +120,7 @@ class ReadInput(Value):
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """The input of one case."""
+    """The input of one case. A file's name need not be valid Unicode, so it is made `encodable`."""
 
     id: str
     source: str
@@ -142,7 +142,7 @@ class Item:
             raise InputError(
                 f"{self.path} is or holds this batch's output or database. Keep those elsewhere."
             )
-        hashes = [(_shown(file.name), _sha256(file.path)) for file in files]
+        hashes = [(encodable(file.name), _sha256(file.path)) for file in files]
         return digest(goal, hashes, self.text and self.text())
 
     def read(self) -> ReadInput:
@@ -183,7 +183,7 @@ def _from_list(path: Path, goal: str | None, spool: Spool) -> Iterator[Item]:
     for row in read_list(path):
         yield Item(
             id=row.id or row.path,
-            source=_shown(f"{path}:{row.line}"),
+            source=encodable(f"{path}:{row.line}"),
             path=str(path.parent / os.path.expanduser(row.path)) if row.path else None,  # noqa: PTH111
             text=spool.keep(row.text) if row.text else None,
             goal=row.goal or goal,
@@ -200,12 +200,12 @@ def _named(given: list[str | Path], goal: str | None, own: Collection[Path]) -> 
     for path in paths:
         if path not in parents and not _is_own(path, own):
             name = _folder_name(path)
-            yield Item(_shown(path.name), _shown(str(path)), str(path), goal=goal, name=name)
+            yield Item(encodable(path.name), encodable(str(path)), str(path), goal=goal, name=name)
 
 
 def _folder_name(path: Path) -> str | None:
     """A file's name says less than the people in it do."""
-    return _shown(path.name) if os.path.isdir(path) else None  # noqa: PTH112
+    return encodable(path.name) if os.path.isdir(path) else None  # noqa: PTH112
 
 
 def _expand(given: str, *, alone: bool) -> list[Path]:
@@ -248,8 +248,3 @@ def _sha256(path: Path) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return None
-
-
-def _shown(name: str) -> str:
-    """A file's name need not be valid Unicode."""
-    return encodable(name)
