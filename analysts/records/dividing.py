@@ -20,13 +20,16 @@ def divide(survey: Survey) -> list[Sequence[Row]]:
     rows, marks = survey.rows, _marks(survey)
     ends = list(_last_lines(survey, {each.row.index for each, _ in marks}))
     cuts = sorted({0, len(rows), *ends, *_changes(survey, marks, ends), *_reopenings(survey)})
-    numbered = [each for each, name in marks if name == _identity(survey)[0]]
+    marked = {name: [each for each, of in marks if of == name] for name in _identity(survey)}
 
     def stands(part: Sequence[Row]) -> bool:
         """A cover page, or a header that names another account, is no record by itself."""
+        named = [name for name, found in marked.items() if within(found, part)]
         if survey.kind.spec.last_line:
-            return part[-1].index + 1 in ends or bool(within(numbered, part))
-        return _has_amounts(survey, part)
+            return part[-1].index + 1 in ends or _identity(survey)[0] in named
+        is_whole_pages = not any([*part[0].within(-_WHOLE_PAGE), *part[-1].within(_WHOLE_PAGE)])
+        is_a_form = len(named) > 1 and is_whole_pages and not survey.kind.layouts
+        return is_a_form or _has_amounts(survey, part)
 
     records: list[list[Row]] = []
     for start, end in pairwise(cuts):
@@ -158,6 +161,4 @@ def _has_amounts(survey: Survey, rows: Sequence[Row]) -> bool:
         for each in within(survey.labelled[name], rows)
         if not each.crowded and each.evidence < Evidence.GUESS
     }
-    person = kind.spec.person
-    is_named = person and not kind.layouts and within(_sure(survey, person), rows)
-    return not names or names[0] in found or len(found) > (not is_named)
+    return not names or names[0] in found or len(found) > 1

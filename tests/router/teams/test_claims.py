@@ -117,6 +117,12 @@ def test_a_bill_that_comes_with_its_claim_form_is_not_paid_twice(analyze):
     assert shown(analyze(invoice("A-1", PAINT), SERVICES))["amount_payable"] == "880.00"
 
 
+def test_a_policy_with_exclusions_is_not_approved_until_a_person_has_weighed_them(analyze):
+    result = analyze(invoice("A-1", BUMPER), more="Coinsurance: 20%\nExclusions: wear and tear\n")
+    assert [check.status for check in unmet(result, "nothing_excluded_is_billed")] == ["unknown"]
+    assert result.recommendation == "refer"
+
+
 def test_a_public_claim_form_gives_its_figures(claims):
     got = shown(claims.analyze(shared("data/documents/cms1500_text.pdf")))
     assert got.items() >= {
