@@ -140,7 +140,7 @@ def test_a_record_that_could_be_anyones_makes_its_kind_unknown_for_all(employee)
 def test_a_check_says_whose_it_is():
     made = checks(COUPLE, rule="present(statement)", each="person", when="present(application)")
     assert [check.display for check in made] == [
-        "c passed for Ana Nunez: It must be so. (statement = statement[1])",
+        "c passed for Ana Nunez: It must be so.",
         "c failed for Bo Lee: It must be so. (statement = not found)",
     ]
 
