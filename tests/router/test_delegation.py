@@ -129,12 +129,10 @@ def test_a_follow_up_sees_the_case_and_may_delegate_again(load, tmp_path):
     case = router.analyze(text=POEM).case_id
     recalled = router.chat(case, "Why?")
     assert all(text in recalled.answer for text in (POEM, "A fine frog.", "Ann liked it.", "Why?"))
-    result = router.chat(case, "Anyone else?")
+    result = router.chat(case, "Ask Bob.")
     assert (result.status, result.answer) == ("completed", "Bob agrees.")
     assert [each.analyst for each in result.delegations] == ["ann", "bob"]
-    assert all(
-        text in result.delegations[1].answer for text in (POEM, "A fine frog.", "Anyone else?")
-    )
+    assert all(text in result.delegations[1].answer for text in (POEM, "A fine frog.", "Ask Bob."))
     assert result.usage.model_calls == 7
 
 

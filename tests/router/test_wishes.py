@@ -100,7 +100,7 @@ def test_a_name_reaches_through_a_team_and_a_routers_own_words_name_nobody(load,
 
 
 def test_a_follow_up_may_ask_for_an_analyst(load, tmp_path):
-    lead = [delegate("ann"), "Ann did.", "Bob did."]
+    lead = [delegate("ann"), "Ann did.", "No need to ask anyone.", "Bob did."]
     router = load(desk(tmp_path / "t"), cast(lead=lead, ann=["Ann here."], bob=["Bob here."]))
     case = router.analyze(text=POEM).case_id
     assert readers(router.chat(case, "Now ask Bob.")) == ["ann", "bob"]

@@ -49,9 +49,16 @@ async def route(job: Job, classifier: Classifier | None = None) -> str:
     is_question = job.is_entry and job.follows_up
     to_all = routing == "all" or not job.analyst.has_model
     wishes = Wishes() if job.is_late or (to_all and not is_question) else _wishes(job)
-    if wishes.wanted:
+    wanted = list(wishes.wanted)
+    if wanted and is_question and job.analyst.has_model and routing != "examples":
+        # The router's model words the task of a follow-up. Code steps in if it passes anyone over.
+        answer = await _follow_up(job, dispatcher, classifier)
+        asked = {report.analyst for report in job.delegations}
+        if not (wanted := [name for name in wanted if name not in asked]):
+            return answer
+    if wanted:
         job.choice = Choice(method="name")
-        sent = await together(dispatcher.send(name, prompts.BY_NAME) for name in wishes.wanted)
+        sent = await together(dispatcher.send(name, prompts.BY_NAME) for name in wanted)
         return await dispatcher.sum_up([report for reports in sent for report in reports])
     if is_question:
         return await _follow_up(job, dispatcher, classifier)
