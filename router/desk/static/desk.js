@@ -227,13 +227,16 @@ function workInPlace(putBack) {
 // does what is typed in its other forms. Returns the function that puts that text back.
 function keepPlace(file) {
   const last = JSON.parse(sessionStorage.getItem("place") ?? "{}");
-  const { scroll = 0, open = [], drafts = {} } = last.url === file.dataset.url ? last : {};
+  const { scroll = 0, records = Infinity, open = [], drafts = {} } = last.url === file.dataset.url ? last : {};
   const fields = () => all("[data-form] :is(input:not([type=hidden], [type=radio]), textarea, select)");
   const keyOf = (field) => `${field.form.dataset.form} ${field.name}`;
+  const recordsTop = () => one("#records")?.getBoundingClientRect().top - file.getBoundingClientRect().top;
   const putBack = () => fields().forEach((field) => (field.value = drafts[keyOf(field)] ?? field.value));
 
   for (const id of open) document.getElementById(id)?.setAttribute("open", "");
   if (!location.hash) file.scrollTop = scroll;
+  // The decision above the records grows and shrinks with what is saved.
+  if (!location.hash && scroll && records < file.clientHeight) file.scrollTop += recordsTop() - records;
   putBack();
   addEventListener("input", ({ target }) => fields().includes(target) && (drafts[keyOf(target)] = target.value));
   addEventListener("submit", ({ target }) => {
@@ -241,7 +244,7 @@ function keepPlace(file) {
   });
   addEventListener("pagehide", () => {
     const open = all("#file details[open][id]").map(({ id }) => id);
-    const place = { url: file.dataset.url, scroll: file.scrollTop, open, drafts };
+    const place = { url: file.dataset.url, scroll: file.scrollTop, records: recordsTop() || undefined, open, drafts };
     const isLeaving = one("form.account")?.ariaBusy === "true";
     sessionStorage.setItem("place", JSON.stringify(isLeaving ? {} : place));
   });
