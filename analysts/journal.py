@@ -4,6 +4,7 @@ work stands. Entries are only ever appended.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self, TypeVar
 
 from pydantic import ValidationError
@@ -28,7 +29,7 @@ class Position:
         turn, *steps = key.split("/")
         return cls(int(turn), tuple(steps))
 
-    @property
+    @cached_property
     def key(self) -> str:
         return "/".join((str(self.turn), *self.steps))
 

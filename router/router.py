@@ -160,7 +160,8 @@ class Router:
                 analysts=driver.analysts.values(),
             )
             take = store.new_or_unfinished(wanted.but(version=self.staff.team_version), documents)
-            async with store.hold(self.staff.database, take) as held:
+            is_small = sum(len(document.data) for document in documents) < store.SMALL_BYTES
+            async with store.hold(self.staff.database, take, is_small=is_small) as held:
                 if held.is_new:
                     return await driver.drive(held, documents, shape=shape)
                 await audit.note(self.staff.database, "sent a case again", held.case.id)

@@ -24,6 +24,8 @@ from threads.store.rows import Row, Transaction, delete_thread, get_blob, put_bl
 
 SHORTEST_PREFIX = 4
 PATIENCE_SECONDS = 5
+SMALL_BYTES = 64_000
+"""Documents of less than this are stored sooner than they could be handed to a thread."""
 
 
 class CaseBusyError(ConflictError):
@@ -100,12 +102,14 @@ async def hold(
     database: Database,
     take: Callable[[Transaction, Lease], HeldCase],
     patience: float = PATIENCE_SECONDS,
+    *,
+    is_small: bool = False,
 ) -> AsyncIterator[HeldCase]:
     """Waits a little for a reviewer's act to end, and not at all for a team's work."""
     lease, held = Lease(database), None
     try:
         try:
-            held = await database.write(lambda tx: take(tx, lease))
+            held = await database.write(lambda tx: take(tx, lease), is_small=is_small)
         except CaseBusyError as busy:
             if not (busy.is_brief and patience):
                 raise

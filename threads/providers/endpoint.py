@@ -163,13 +163,18 @@ class Endpoint:
 
     async def _withhold(self, request: "httpx2.Request") -> None:
         """No server is told about this machine, and no redirect takes a key to another server."""
+        request.headers["User-Agent"] = USER_AGENT
+        strays = (request.url.host, request.url.port) != self._host_and_port
+        withheld = map(str.lower, (*_SDK_REPORTS, *(_KEY_HEADERS if strays else ())))
+        for name in set(request.headers).intersection(withheld):
+            del request.headers[name]
+
+    @functools.cached_property
+    def _host_and_port(self) -> tuple[str, int | None]:
         import httpx2
 
-        request.headers["User-Agent"] = USER_AGENT
         own = httpx2.URL(self.address)
-        strays = (request.url.host, request.url.port) != (own.host, own.port)
-        for name in (*_SDK_REPORTS, *(_KEY_HEADERS if strays else ())):
-            request.headers.pop(name, None)
+        return own.host, own.port
 
 
 def _is_web_address(text: str, shown: str) -> bool:
