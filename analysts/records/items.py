@@ -16,6 +16,9 @@ from analysts.records.passage import Row
 _DRIFT = 8
 _SOME_YEAR = (date(2000, 7, 1),)
 """Enough to tell that a row has a date. Its record gives it the right year."""
+_SIZE = re.compile(r"\d\d?[/-]\d\d?[ \"']\S")
+"""As in `1/2 drywall` or `2-3 days`. Only a column of dates would make it a date."""
+_PAGE = re.compile(r"(?i)\d+ of \d+$")
 _SIGN_WORDS = {
     **dict.fromkeys(("credit", "cr", "deposit"), IN),
     **dict.fromkeys(("debit", "dr", "db", "withdrawal"), OUT),
@@ -71,7 +74,8 @@ def row_dates(
         if column in columns and not any(column is taken for _, taken in days):
             days.append((day, column))
         elif not days and not re.search(r"[A-Za-z]", row.text[: day.start]):
-            days.append((day, None))
+            is_size = not layout.signed and _SIZE.match(row.text, day.start)
+            days += [] if is_size else [(day, None)]
     return days
 
 
@@ -103,10 +107,11 @@ def in_columns(row: Row, layout: Layout, heading: Heading) -> Iterator[tuple[Men
             if (specs[column.role].type if column.role in specs else "money") != type:
                 continue
             pattern = specs[column.role].pattern if column.role in specs else None
-            if pattern and not re.match(pattern, row.said(cell)):
+            if (pattern and not re.match(pattern, row.said(cell))) or _PAGE.match(row.said(cell)):
                 continue
             is_alone = not row.spare(cell.start, value.start)
-            is_last = not row.spare(value.end, cell.end)
+            ends_sentence = not is_alone and row.text.startswith(".", value.end)
+            is_last = not (row.spare(value.end, cell.end) or ends_sentence)
             leads = is_alone and row.is_amount(value) and column.extent.gap(row.extent(value)) < 0
             if (
                 type in ("text", "name")

@@ -119,7 +119,7 @@ class Seeker:
         best = Evidence.WEAK if source == "weak_labels" else Evidence.LABEL
         if self._is_text:
             is_in_code = re.match(r"_|-\d", row.line.text[hit.end :])
-            is_qualified = re.search(r"[A-Za-z] $", row.text[hit.cell.start : hit.start])
+            is_qualified = re.search(r"[A-Za-z]\.? $", row.text[hit.cell.start : hit.start])
             is_anothers = hit.key == "number" and is_qualified
             return None if hit.before or is_in_code or is_anothers else best
         if hit.length >= _LONG_LABEL and not hit.after:

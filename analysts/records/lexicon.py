@@ -63,7 +63,7 @@ FORM_WORDS = frozenset(
         paid, holder, relationship, subscriber, question, inquiry, office, branch, box, payment,
         invoice, loan, benefit, charge, requested, deposit, saving, checking, mm, dd, yy, yyyy,
         attn, customer, continued, coverage, application, file, co, applicant, to, from, due,
-        order, resp, part"""
+        order, resp, part, covered, deductible, billed, allowed, copay, coinsurance, discount"""
     )
 )
 """Stems that labels are made of, and people's names are not."""

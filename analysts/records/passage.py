@@ -100,7 +100,7 @@ class Row:
         if not first or self.spare(0, first.start) or self.values("date"):
             return None
         parts = self.addends(first)
-        if not parts or self.below(parts[-1][0]) > 2.5:
+        if not (parts and any(row.amounts for row in self.within(-2.5))):
             return None
         return Hit("total", 0, 0, Cell(0, 0, parts[-1][0].cells[0].extent), 1, (), ())
 

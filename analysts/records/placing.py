@@ -26,7 +26,7 @@ def is_in_section(row: Row, hit: Hit, section: str) -> bool:
     """Whether this is the first such label below the section's heading."""
     own = hit.cell.extent
     for above in row.within(-_SECTION_REACH):
-        for other in above.hits:
+        for other in filter(None, (*above.hits, above.unsaid_total)):
             at = other.cell.extent
             if other.key == hit.key and at.gap(own) < 0 and not other.spare:
                 return False

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import combinations, islice, product
+from itertools import accumulate, combinations, islice, product
 from typing import NamedTuple
 
 from analysts.records.headings import IN, OUT, UNKNOWN, Layout
@@ -13,9 +13,11 @@ from analysts.records.items import Block, Item
 RUNNING = "running_balance"
 _MOST_UNSIGNED = 10
 _MOST_READINGS = 48
+_MOST_RECAPS = 50
 
 NO_SIGN = "Nothing shows whether this money went in or out."
 MAY_BE_NO_ROW = "This may be a total or a note rather than a row."
+OTHER_TABLE = "This is from a table with other columns, which may sum up the rest."
 OFF_BALANCE = "The running balance does not follow from this amount."
 
 
@@ -42,11 +44,13 @@ def readings(items: Sequence[Item], layout: Layout, opening: Decimal | None) -> 
     for item in items:
         blocks.setdefault(item.block, []).append(item)
     entries = [entry for rows in blocks.values() for entry in _entries(rows, layout)]
-    repeats = _repeats(blocks, layout)
+    aside = set() if layout.signed else _aside(blocks)
+    entries = [replace(e, doubt=OTHER_TABLE) if e.item.block in aside else e for e in entries]
+    repeats, recaps = _repeats(blocks, layout), _recaps(entries, aside)
     has_heading = any(block.heading for block in blocks)
     usual = [e for e in entries if e.item.block not in repeats]
     usual = [e for e in usual if e.item.block.heading or not has_heading]
-    variants = islice(_variants(usual, entries), _MOST_READINGS)
+    variants = islice(_variants(usual, entries, recaps), _MOST_READINGS)
     found = [_chained(each, opening) if layout.signed else Reading(each) for each in variants]
     seen: dict[object, Reading] = {}
     for reading in found:
@@ -121,9 +125,32 @@ def _repeats(blocks: dict[Block, list[Item]], layout: Layout) -> set[Block]:
     }
 
 
-def _variants(usual: list[Entry], every: list[Entry]) -> Iterator[tuple[Entry, ...]]:
+def _aside(blocks: dict[Block, list[Item]]) -> set[Block]:
+    """Tables with other columns than the fullest has. One may be a summary, or an account's."""
+    shapes = {
+        block: frozenset(column.role for column in block.heading.columns) - {UNKNOWN}
+        for block in blocks
+        if block.heading
+    }
+    rows = Counter(shapes[block] for block in shapes for _ in blocks[block])
+    main = max(rows, key=lambda shape: (len(shape), rows[shape]), default=None)
+    return {block for block, shape in shapes.items() if shape != main}
+
+
+def _recaps(entries: Sequence[Entry], aside: set[Block]) -> set[Item]:
+    """The rows of those tables that come to just what a run of the fullest one's rows does."""
+    amounts = (entry.amount or 0 for entry in entries if entry.item.block not in aside)
+    sums = set(accumulate(amounts, initial=Decimal(0)))
+    others = islice((entry for entry in entries if entry.item.block in aside), _MOST_RECAPS)
+    return {e.item for e in others if e.amount and any(each + e.amount in sums for each in sums)}
+
+
+def _variants(
+    usual: list[Entry], every: list[Entry], recaps: set[Item]
+) -> Iterator[tuple[Entry, ...]]:
     yield tuple(usual)
     yield tuple(every)
+    yield tuple(entry for entry in usual if entry.item not in recaps)
     yield tuple(entry for entry in usual if entry.doubt != MAY_BE_NO_ROW)
     unclear = list(dict.fromkeys(e.item.block for e in usual if e.doubt))[:6]
     for size in range(1, len(unclear) + 1):

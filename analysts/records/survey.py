@@ -10,6 +10,7 @@ from functools import cached_property
 
 from analysts.documents.model import Page
 from analysts.findings.model import Place
+from analysts.findings.names import has_words
 from analysts.findings.notation import chosen
 from analysts.records import lexicon, parties
 from analysts.records.candidates import Candidate, Evidence
@@ -138,17 +139,34 @@ class Survey:
             found = [each for each in within(self.labelled[name], rows) if each not in strays]
         if not any(each.evidence < Evidence.WEAK and not each.crowded for each in found):
             found += self._unlabelled(spec, rows)
-        return self._plausible(name, found)
+        found = self._plausible(name, found)
+        if name == self.kind.spec.person:
+            found += self._first_names(spec, rows, found)
+        return found
+
+    def _first_names(
+        self, spec: FieldSpec, rows: Sequence[Row], whole: Sequence[Candidate]
+    ) -> list[Candidate]:
+        """`Claim for Sam` gives no whole name, but shows that it is not the member's claim."""
+        if any(each.evidence == Evidence.LABEL for each in whole):
+            return []
+        return [
+            replace(each, fault="The document gives only a part of this name.")
+            for each in self._by_labels(spec, rows)
+            if each.evidence == Evidence.LABEL
+            and str(each.value).isalpha()
+            and not any(has_words(str(other.value), str(each.value)) for other in whole)
+        ]
 
     def _plausible(self, name: str, found: list[Candidate]) -> list[Candidate]:
-        """One word is no person's name, and a zero under a weak label is often a blank's filler."""
+        """One word, or initials, is no person's name. A weak label's zero often fills a blank."""
         is_person = name == self.kind.spec.person
         return [
             replace(each, evidence=Evidence.GUESS)
             if each.evidence == Evidence.WEAK and each.value == 0 and not self.kind.layouts
             else each
             for each in found
-            if not is_person or re.search(r"[ ,]", str(each.value))
+            if not is_person or re.search(r"\w\w\W*[ ,]|[ ,]\W*\w\w", str(each.value))
         ]
 
     def in_columns(self, spec: FieldSpec, rows: Sequence[Row]) -> list[Candidate]:

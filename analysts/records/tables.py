@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from itertools import takewhile
 
 from analysts.documents.page.geometry import Cell
@@ -28,6 +29,8 @@ _TITLE_REACH = 5
 _GAP = 6
 """The most lines between two rows, where the second has no date of its own."""
 _WRAPPED_LINES = 3
+_UNIT = re.compile(r"\d[\s|/]*[A-Za-z]{1,5}\.?$")
+"""As in `20.29 EA`."""
 
 
 @dataclass
@@ -101,7 +104,7 @@ class Follower:
             self._table.items += self._summed_by(row)
         items = [] if self._block.direction == BALANCE else list(self._items(row, days))
         if items:
-            self._table.items += items
+            self._table.items += [item for item in items if not self._is_barred(item)]
             self._waiting, self._last = None, row
         elif days:
             self._give_up_waiting()
@@ -167,6 +170,9 @@ class Follower:
         """Whether a lone amount has its words at the right, where a table's totals have theirs."""
         label, heading = _label(row), self._block.heading
         if not (label and heading and self._layout.description) or self._numbers(row) > 1:
+            return False
+        is_own = any(hit.cell == label and hit.key in self._summaries for hit in row.hits)
+        if _UNIT.search(row.text, 0, label.end) and not is_own:
             return False
         left = min((c.extent.left for c in heading.of(self._layout.description)), default=None)
         return left is not None and label.extent.left > (left + row.cells[-1].extent.left) / 2
@@ -250,9 +256,28 @@ class Follower:
             item.is_likely &= len(keys) == 1 or is_grouped
             item.is_likely &= layout.signed or not self._is_closed
             item.is_likely &= not (column.is_weak and any(a.start > found.end for a in row.amounts))
+            item.is_likely &= not self._lacks_cents(item, found, is_dated=bool(day))
             if day or self._may_be_row(item, heading):
                 describe(item, layout, self._waiting)
                 yield item
+
+    def _lacks_cents(self, item: Item, amount: Mention, *, is_dated: bool) -> bool:
+        """Among sums with cents, a bare number may be a page's, from the top of the next page."""
+        row, earlier = item.row, self._table.items[-1:]
+        numbers = sum(isinstance(each.value, Decimal) for each in item.values.values())
+        is_borne_out = (is_dated and self._layout.signed) or numbers > 1
+        is_money = self._layout.specs[self._layout.key].type == "money"
+        if not is_money or row.is_amount(amount) or row.line.in_sheet or is_borne_out:
+            return False
+        return any(each.row.amounts for each in earlier)
+
+    def _is_barred(self, item: Item) -> bool:
+        """Whether its description's `unless` is all that it says, or explains a negative amount."""
+        layout = self._layout
+        barred = keys_of(layout.specs[layout.description].unless) if layout.description else ()
+        amount = item.values[layout.key].value
+        is_credit = (isinstance(amount, Decimal) and amount < 0) or item.direction == IN
+        return any(hit.key in barred and (is_credit or not hit.spare) for hit in item.row.labels)
 
     def _is_likely(self, item: Item, heading: Heading) -> bool:
         """For a row with no date of its own."""

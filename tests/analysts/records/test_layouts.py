@@ -240,3 +240,46 @@ Collision      Actual cash value    $500"""
     record = one(text, "claims")
     assert column(record, "coverages", "coverage") == ["Liability", "Collision"]
     assert column(record, "coverages", "deductible")[1] == "500"
+
+
+def test_a_page_s_number_over_the_amounts_is_no_transaction():
+    first = "Withdrawals\nDate    Description            Amount\n"
+    first += "03/02   Grocer                  45.10\n"
+    second = (
+        "                   Page:        22 of\n\n"
+        "Deposits\nDate    Description            Amount\n03/05   Pay                    500.00\n"
+    )
+    (record,) = records(pages(HEAD.format(period="03/01/2026 to 03/31/2026") + first, second))
+    assert column(record, "transactions") == ["-45.10", "500.00"]
+
+
+def test_a_sentence_in_the_margin_gives_no_amount():
+    table = """\
+Withdrawals                                    There was 1
+Date    Amount    Description                  Withdrawal or Purchase
+03/02   45.10     Grocer                       totaling $45.10.
+
+Deposits
+Date    Amount    Description
+03/05   500.00    Pay"""
+    assert column(statement(table), "transactions") == ["-45.10", "500.00"]
+
+
+def test_earnings_that_sum_with_no_label_are_the_gross_and_taxes_that_do_are_not():
+    stub = """\
+Pay stub
+Employee: Ada Sample          Pay date: 03/20/2026
+Earnings            Current     YTD Amount
+Hourly             1,500.00       9,000.00
+Overtime              60.00         200.00
+Holiday                             800.00
+Sick                                100.00
+                   1,560.00      10,100.00
+Taxes               Current     YTD Amount
+Federal              100.00         600.00
+State                 60.00         360.00
+                     160.00         960.00
+Net pay            1,400.00       9,140.00
+"""
+    read = verified(one(stub, "loans"))
+    assert (read["gross_pay"], read["ytd_gross"]) == ("1560.00", "10100.00")

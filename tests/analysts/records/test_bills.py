@@ -1,0 +1,141 @@
+"""What stands on a bill beside its own lines, and must not be taken for them."""
+
+import pytest
+
+from tests.analysts.records.reading import column, pages, records, verified
+
+HEAD = "Invoice\nInvoice number: 4471\nInvoice date: 03/24/2026\n\n"
+ITEMS = """\
+Date         Description        Qty      Rate      Amount
+03/04/2026   Call-out             1     80.00       80.00
+03/04/2026   Copper pipe          2     10.50       21.00
+03/05/2026   Valve                1     34.00       34.00
+"""
+LINES = ["80.00", "21.00", "34.00"]
+
+
+def bill(body):
+    (record,) = records(pages(HEAD + body), "claims")
+    return record
+
+
+@pytest.mark.parametrize(
+    "heading", ["", "\nPayments\nDate         Description" + " " * 27 + "Amount\n"]
+)
+@pytest.mark.parametrize("total", ["", "Total charges: 135.00\n"])
+def test_payments_and_write_offs_are_no_lines(heading, total):
+    record = bill(f"""\
+{total}Amount due: 35.00
+
+{ITEMS}{heading}\
+03/09/2026   Patient payment                       -60.00
+03/21/2026   Contractual adjustment                -40.00
+Patient balance                                     35.00
+""")
+    assert column(record, "lines") == LINES
+    assert verified(record).get("total") == ("135.00" if total else None)
+
+
+def test_a_charge_for_a_payment_and_a_returned_item_are_lines():
+    record = bill(f"""\
+{ITEMS}\
+03/09/2026   Card payment charge  1      3.00        3.00
+03/09/2026   Valve, returned      1    -34.00      -34.00
+Total                                              104.00
+""")
+    assert column(record, "lines") == [*LINES, "3.00", "-34.00"]
+
+
+ACCOUNT = """\
+Date         Account summary                       Amount
+03/01/2026   Other invoices                         12.00
+03/24/2026   New charges (below)                   135.00
+
+"""
+
+
+def test_an_account_s_summary_is_left_out_where_the_total_shows_that():
+    record = bill(ACCOUNT + ITEMS + "Total" + " " * 46 + "135.00\n")
+    assert column(record, "lines") == LINES
+
+
+def test_with_no_total_a_table_of_other_columns_is_in_doubt():
+    assert column(bill(ACCOUNT + ITEMS), "lines") == ["12.00?", "135.00?", *LINES]
+
+
+@pytest.mark.parametrize(("parts", "kept"), [("135.00", []), ("77.00", ["77.00"])])
+def test_a_row_that_sums_up_earlier_ones_counts_once(parts, kept):
+    record = bill(f"""\
+{ITEMS}
+Summary                       Hours      Rate       Total
+Parts                                        {parts:>12}
+Labor                           2.0     50.00      100.00
+Grand total                                        {235 + sum(map(float, kept)):.2f}
+""")
+    assert column(record, "lines") == [*LINES, *kept, "100.00"]
+
+
+@pytest.mark.parametrize("unit", [" EA     ", "    each", "/ft     "])
+def test_a_unit_after_the_price_does_not_hide_a_line_and_a_size_is_no_date(unit):
+    record = bill(f"""\
+Qty    Description            Price            Extension
+9      1/2 Drywall 4x8        20.29{unit}       182.61
+4      Joint compound          4.13{unit}        16.52
+Total                                             199.13
+""")
+    assert column(record, "lines") == ["182.61", "16.52"]
+    assert [row["date"].status for row in record.tables["lines"]] == ["not_found"] * 2
+
+
+def test_fees_among_the_totals_are_additions():
+    record = bill(f"""\
+{ITEMS}\
+                                Shop supplies:       9.50
+                                Disposal fee:        5.00
+                                Total:             149.50
+""")
+    assert column(record, "additions") == ["9.50", "5.00"]
+
+
+def test_an_abbreviation_s_number_is_not_the_invoice_s():
+    text = "Invoice\nDate: 03/24/2026\nConf. No.: 88213\n\n" + ITEMS
+    (record,) = records(pages(text), "claims")
+    assert "invoice_number" not in verified(record)
+
+
+def claim_for(patient):
+    (record,) = records(
+        pages(f"""\
+Explanation of benefits
+Member: Ada Sample
+
+Claim for {patient}
+Claim ID: E7AB91LQ
+Service           Amount      Member      Plan's
+                  billed      rate        share
+                  A           B           C
+Office visit      245.00      148.20      118.20
+Totals:           245.00      148.20      118.20
+"""),
+        "claims",
+    )
+    return record.values["patient"]
+
+
+def test_a_claim_for_a_first_name_is_the_member_s_only_if_the_name_is_theirs():
+    assert (claim_for("Ada (self)").value, claim_for("Ada (self)").status) == (
+        "Ada Sample",
+        "verified",
+    )
+    assert (claim_for("Sam (spouse)").value, claim_for("Sam (spouse)").status) == (
+        "Sam",
+        "unverified",
+    )
+
+
+def test_the_head_of_a_second_page_is_no_line():
+    second = "03/24/2026   Customer 44018    18                  2 of 2\n\n" + ITEMS.replace(
+        "4.00", "5.00"
+    )
+    (record,) = records(pages(HEAD + ITEMS, second), "claims")
+    assert column(record, "lines") == [*LINES, "80.00", "21.00", "35.00"]
