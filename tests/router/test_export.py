@@ -181,3 +181,8 @@ def test_every_format_holds_records_with_their_rows_and_what_corrections_replace
     changed, removed = (row.text for row in page.select("tr") if "2026-03-0" in row.text)
     assert all(each in changed for each in ("<b>a|b</b>", "Grocer", "-45.10", "page 3", "Ada"))
     assert "Removed" in removed and "1,500.00" in removed and not page.b
+
+
+def test_a_decided_case_s_status_is_its_decision(loan):
+    router, case, _ = loan
+    assert "- Status: **Approved**\n" in router.cases.export(case, "markdown")
