@@ -53,6 +53,10 @@ class Item:
     dated: tuple[Row, Mention] | None = None
     wrapped: int = 0
 
+    def is_marked_credit(self, column: str) -> bool:
+        """`CR` is money in on a statement, and money taken off on a bill."""
+        return bool(re.match(r"(?i) ?cr\b", self.row.text[self.values[column].end :]))
+
 
 def row_dates(
     row: Row, layout: Layout, heading: Heading | None

@@ -87,6 +87,8 @@ def _entries(items: Sequence[Item], layout: Layout) -> Iterator[Entry]:
         is_past_sum = bool(is_sum and (is_lone or layout.signed)) or (is_past_sum and is_lone)
         if is_past_sum and not is_dated:
             doubt = MAY_BE_NO_ROW
+        if amount and not layout.signed and item.is_marked_credit(layout.key):
+            amount, doubt = -abs(amount), doubt or NO_SIGN
         total += amount or 0
         if layout.signed and amount:
             block = item.block

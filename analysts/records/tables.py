@@ -272,12 +272,15 @@ class Follower:
         return any(each.row.amounts for each in earlier)
 
     def _is_barred(self, item: Item) -> bool:
-        """Whether its description's `unless` is all that it says, or explains a negative amount."""
+        """By `unless`: a `Deposit` only where it is taken off, and a `Prior balance` always."""
         layout = self._layout
         barred = keys_of(layout.specs[layout.description].unless) if layout.description else ()
         amount = item.values[layout.key].value
-        is_credit = (isinstance(amount, Decimal) and amount < 0) or item.direction == IN
-        return any(hit.key in barred and (is_credit or not hit.spare) for hit in item.row.labels)
+        is_credit = item.is_marked_credit(layout.key) or (
+            isinstance(amount, Decimal) and amount < 0
+        )
+        hits = (hit for hit in item.row.labels if hit.key in barred)
+        return any(is_credit or (hit.length > 1 and not hit.spare) for hit in hits)
 
     def _is_likely(self, item: Item, heading: Heading) -> bool:
         """For a row with no date of its own."""

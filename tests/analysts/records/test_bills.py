@@ -36,6 +36,11 @@ Patient balance                                     35.00
     assert verified(record).get("total") == ("135.00" if total else None)
 
 
+def test_a_deposit_that_is_charged_is_a_line():
+    record = bill(ITEMS + "03/09/2026   Deposit              1     50.00       50.00\n")
+    assert column(record, "lines") == [*LINES, "50.00"]
+
+
 def test_a_charge_for_a_payment_and_a_returned_item_are_lines():
     record = bill(f"""\
 {ITEMS}\
@@ -139,3 +144,14 @@ def test_the_head_of_a_second_page_is_no_line():
     )
     (record,) = records(pages(HEAD + ITEMS, second), "claims")
     assert column(record, "lines") == [*LINES, "80.00", "21.00", "35.00"]
+
+
+@pytest.mark.parametrize(("total", "credit"), [("Total: 120.00\n", "-15.00"), ("", "-15.00?")])
+def test_a_line_marked_as_a_credit_is_taken_off(total, credit):
+    record = bill(f"""\
+{total}
+{ITEMS}\
+03/09/2026   Goodwill                               15.00 CR
+03/09/2026   Card payment                           60.00 CR
+""")
+    assert column(record, "lines") == [*LINES, credit]

@@ -137,3 +137,12 @@ def test_a_scan_with_a_faint_point_and_that_does_not_add_up_is_not_billed(claims
     lines = [(row["amount"].value, row["amount"].status) for row in record.tables["lines"]]
     assert lines == [("170.00", "unverified"), ("140.00", "verified"), ("93.00", "verified")]
     assert (shown(result)["charges_total"], shown(result)["billed"]) == ("405.00", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("credit", "warned"), [("Adj - provider", True), ("Fleet discount", False)]
+)
+def test_a_credit_that_may_be_a_payment_is_pointed_out(analyze, credit, warned):
+    result = analyze(invoice("A-1", BUMPER, ("03/18/2026", credit, -100)))
+    assert ("credit_lowers_the_price" in {check.name for check in unmet(result)}) == warned
+    assert shown(result)["billed"] == "1,400.00"
