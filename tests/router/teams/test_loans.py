@@ -194,3 +194,33 @@ def test_a_missing_month_and_a_stale_stub_are_flagged(analyze):
 def test_a_public_document_gives_its_figures(loans, name, expected):
     got = shown(loans.analyze(shared(f"data/documents/{name}")))
     assert {key: got[key] for key in expected} == expected
+
+
+def with_debts(first, second, total=""):
+    application = APPLICATION.replace("Other monthly payments: $600.00\n", total)
+    return f"""{application}
+Creditor      Unpaid balance   To be paid off at or before closing   Monthly payment
+Kite Motors        $9,000.00   {first:35}           $400.00
+Card Co            $1,200.00   {second:35}            $50.00
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "total", "debts", "flagged"),
+    [
+        ("[X]", "[ ]", "", "50.00", 1),
+        ("Yes", "No", "", "50.00", 1),
+        ("[X]", "[X]", "", "0.00", 1),
+        ("[ ]", "", "", "450.00", 0),
+        ("[?]", "[ ]", "", "450.00", 0),
+        ("[X]", "[ ]", "Total monthly debts: $450.00\n", "50.00", 1),
+        ("[X]", "[ ]", "Total monthly debts: $50.00\n", "50.00", 1),
+        ("[X]", "[ ]", "Total monthly debts: $700.00\n", "700.00", 1),
+    ],
+)
+def test_a_debt_to_be_paid_off_is_left_out_and_its_payoff_is_asked_for(
+    analyze, first, second, total, debts, flagged
+):
+    result = analyze(with_debts(first, second, total))
+    assert shown(result)["monthly_debts"] == debts
+    assert len(unmet(result, "debt_payoff_is_proved")) == flagged
