@@ -120,7 +120,7 @@ def with_boxes_joined(words: list[Word], ground: Ground) -> list[Word]:
     joined: list[Word] = []
     parts: set[Word] = set()
     for row in _rows(single):
-        for comb in _combs(row, ground):
+        for comb in _combs(row, words, ground):
             joined.append(comb[0].word.through(comb[-1].word, f" {_spelling(comb)} "))
             parts.update(item.word for item in comb)
             if not all(item.word.sure for item in comb):
@@ -140,7 +140,7 @@ def _rows(items: list[Placed]) -> Iterator[list[Placed]]:
         yield sorted(row)
 
 
-def _combs(row: list[Placed], ground: Ground) -> Iterator[list[Placed]]:
+def _combs(row: list[Placed], words: list[Word], ground: Ground) -> Iterator[list[Placed]]:
     """Stretches of a row in boxes so narrow that they cannot be the columns of a table."""
     combs = [[row[0]]]
     for last, item in pairwise(row):
@@ -151,6 +151,7 @@ def _combs(row: list[Placed], ground: Ground) -> Iterator[list[Placed]]:
             and sum(map(str.isalnum, letters)) == 2 - marks
             and 0 < _pitch(last, item) < _WIDEST_BOX * item.word.size
             and ground.divides(last.word, item.word)
+            and not any(_stands_between(word, last, item) for word in words)
         ):
             combs[-1].append(item)
         else:
@@ -159,6 +160,17 @@ def _combs(row: list[Placed], ground: Ground) -> Iterator[list[Placed]]:
         digits = sum(item.word.text.strip().isdigit() for item in comb)
         if len(comb) > 2 or (digits == 2 and _pitch(*comb) < 2 * comb[0].word.size):
             yield comb
+
+
+def _stands_between(word: Word, first: Placed, second: Placed) -> bool:
+    """On a scan, the ink of a word would pass for a wall: `1 of 4` is not 14."""
+    size = first.word.size
+    if abs(word.x - first.word.x) + abs(word.y - first.word.y) > 2 * _WIDEST_BOX * size:
+        return False
+    item = placed(word)
+    is_level = word.angle == first.word.angle and abs(item.middle - first.middle) < size / 2
+    is_word = len(word.text.strip()) > 1
+    return is_word and is_level and first.right < (item.left + item.right) / 2 < second.left
 
 
 def _pitch(first: Placed, second: Placed) -> float:

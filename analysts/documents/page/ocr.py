@@ -107,6 +107,7 @@ def _missed_share(image: Image.Image, clear: list[Line]) -> float:
 
 def _words(lines: list[Line], grey: Image.Image, *, ticks: bool) -> list[Word]:
     from analysts.documents.page.perspective import sag_of
+    from analysts.documents.page.spacing import respaced
 
     if not lines:
         return []
@@ -120,7 +121,7 @@ def _words(lines: list[Line], grey: Image.Image, *, ticks: bool) -> list[Word]:
     words = [
         word
         for line, turn in zip(lines, turns, strict=True)
-        for word in _line_words(line, (slant + 90 * round(turn / 90)) % 360, boxes)
+        for word in _line_words(respaced(line, grey), (slant + 90 * round(turn / 90)) % 360, boxes)
     ]
     ground, sag = Ground(grey), sag_of(grey, level, slant)
     words = with_boxes_joined(with_ticks(words, inks[0], boxes) if ticks else words, ground)
