@@ -187,8 +187,21 @@ class _Sorted:
         if self.numbering:
             return not last.numbering or self.numbering[0] > last.numbering[0]
         if last.numbering and last.numbering[1]:
-            return last.numbering[0] < last.numbering[1] and bool(score or self._has_rows(name))
-        return bool(self.margins & (last.margins | run[0].margins)) or self._has_rows(name)
+            has_more = last.numbering[0] < last.numbering[1]
+            return has_more and bool(score or self._has_rows(name) or self._is_headed_by(run[0]))
+        is_alike = self.margins & (last.margins | run[0].margins) or self._is_headed_by(run[0])
+        return bool(is_alike) or self._has_rows(name)
+
+    def _is_headed_by(self, first: "_Sorted") -> bool:
+        """Whether a running head repeats the first page's long number or dates, and more of it."""
+        whole = fold(first.page.text)
+        for row in self._rows[:2]:
+            # The label before a number may be shortened there.
+            cells = {re.sub(r"^\D+(?=\d{8})", "", fold(row.said(cell))) for cell in row.cells}
+            repeated = [text for text in cells if len(text) >= 8 and text in whole]
+            if len(repeated) > 1 and any(sum(map(str.isdigit, text)) >= 8 for text in repeated):
+                return True
+        return False
 
     def _has_rows(self, name: str) -> bool:
         """Whether it looks like more of a table of the kind before."""

@@ -7,7 +7,7 @@ from analysts.documents.page.geometry import Cell, Extent
 from analysts.findings.notation import Mention, chosen
 from analysts.records import lexicon
 from analysts.records.parties import is_organisation, name_in
-from analysts.records.passage import Hit, Row
+from analysts.records.passage import WRAP, Hit, Row
 from analysts.records.placing import (
     DRIFT,
     UNDER,
@@ -17,12 +17,17 @@ from analysts.records.placing import (
     is_marked,
     owns,
 )
-from analysts.records.wording import words_in
+from analysts.records.wording import keys_of, words_in
 from personas.fields import FieldSpec
 
 _NEXT_LABEL = re.compile(r" (?:[A-Z][\w./']* ){0,1}[\w#./']+ ?:")
 _NUMBERING = re.compile(r"\w[.)]")
 _AFTER_LABEL = re.compile(r"(?:\s*\([^()]*\))?\.?(?P<mark>(?:[\s|]*[:#]| -(?= ))*)")
+_NO_NAME = re.compile(
+    r"(?i)[:,.]|\b(?:to|from|for|of|by|in|on|with|linked|related|transfer|overdraft|loan)\b"
+)
+"""Before a label, these make it that of something that the document only mentions."""
+_TITLE_REACH = 10
 
 
 class Texts:
@@ -30,7 +35,24 @@ class Texts:
         self._spec, self._headings = spec, headings
 
     def led_to(self, row: Row, hit: Hit) -> Run:
+        if self._spec.pattern and _ends_a_sentence(row, hit):
+            return []
         return self._beside(row, hit) or self._under(row, hit)
+
+    def is_title(self, row: Row, hit: Hit) -> bool:
+        """Whether a label ends a product's name over a ledger, as in `Gold Savings - 12345`."""
+        if not self._spec.pattern or hit.cell != row.cells[0] or row.amounts:
+            return False
+        is_name = len(hit.before) < 4 and not _NO_NAME.search(row.text, hit.cell.start, hit.start)
+        if not is_name or hit.key.endswith("number") or not (run := self._beside(row, hit)):
+            return False
+        under, balance = list(row.within(_TITLE_REACH)), keys_of(lexicon.BALANCE)
+        heading = next((other for other in under if other.index in self._headings), None)
+        if not heading or not any(h.key in balance for other in under for h in other.labels):
+            return False
+        # A description that wraps in the table above starts further in.
+        is_at_margin = hit.cell.extent.left < heading.cells[0].extent.left + 2
+        return is_at_margin and {*row.spare(run[0][1].end, hit.cell.end)} <= {"continued"}
 
     def on(self, row: Row) -> Iterator[Mention]:
         found = (self._at(row, cell.start) for cell in row.cells)
@@ -93,6 +115,20 @@ class Texts:
         if not text or text.endswith(":"):
             return None
         return Mention(start, start + len(text), (" ".join(text.replace("|", " ").split()),))
+
+
+def _ends_a_sentence(row: Row, hit: Hit) -> bool:
+    """A number in a sentence that began on the line above may be of anything."""
+    text = row.said(hit.cell)
+    if is_marked(row, hit) or not (text[0].islower() or text.endswith(".")):
+        return False
+    above = (
+        other.said(cell)
+        for other in row.within(-WRAP)
+        for cell in other.cells
+        if cell.extent.gap(hit.cell.extent) < 0
+    )
+    return any(len(re.findall(r"\b[a-z]{2,}", s)) > 3 and s[-1] not in ".:!?" for s in above)
 
 
 def _starts_under(row: Row, hit: Hit, extent: Extent) -> bool:
