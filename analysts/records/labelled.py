@@ -118,6 +118,8 @@ class Seeker:
     def _evidence(self, row: Row, hit: Hit, source: str, *, crossed: bool) -> Evidence | None:
         best = Evidence.WEAK if source == "weak_labels" else Evidence.LABEL
         if self._is_text:
+            if self._texts.is_title(row, hit):
+                return min(best, Evidence.NEAR_LABEL)
             is_in_code = re.match(r"_|-\d", row.line.text[hit.end :])
             is_qualified = re.search(r"[A-Za-z]\.? $", row.text[hit.cell.start : hit.start])
             is_anothers = hit.key == "number" and is_qualified

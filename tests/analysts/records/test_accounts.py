@@ -119,3 +119,19 @@ def test_a_loan_after_the_accounts_is_neither_an_account_nor_a_rival_balance(rec
 def test_an_account_that_prints_its_overdraft_s_rate_is_no_loan():
     text = HEAD + ledger("Savings", 500, 20) + ledger("Checking", 300, -40)
     assert len(records(pages(text + "Annual percentage rate 18.0%\n"))) == 2
+
+
+@pytest.mark.parametrize("under", ["", "Interest this year   $12.40"])
+def test_the_title_over_a_ledger_gives_its_account_s_number(under):
+    first = ledger("Plain Checking - 4400112233", 300, -40, under_title=under)
+    second = ledger("12 Month Bonus Savings - 4400998877", 500, 20, under_title=under)
+    found = records(pages(f"{HEAD}Member number: 123456\n{first}{second}"))
+    assert [verified(each)["account"] for each in found] == ["4400112233", "4400998877"]
+
+
+@pytest.mark.parametrize(
+    "title", ["Linked Savings - 4400998877", "Sent to Gold Savings 4400998877"]
+)
+def test_another_account_over_a_ledger_is_not_its_own(title):
+    (record,) = records(pages(HEAD + ledger(title, 300, -40)))
+    assert record.values["account"].status == "not_found"
