@@ -3,8 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from itertools import pairwise, product, takewhile
+from itertools import pairwise, takewhile
 
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.passage import Row
@@ -14,9 +13,6 @@ from analysts.records.wording import key_of, keys_of
 _WHOLE_PAGE = 1e9
 _HEAD = 6
 _FOOT = 3
-_LONGEST_SUMMARY = 12
-_LEDGER_TOTALS = ("Total credits", "Total debits")
-"""A field with one of these labels is for all that went into a ledger, or all that went out."""
 Mark = tuple[Candidate, str]
 """A sure value of a field that tells records apart, and the field's name."""
 
@@ -47,79 +43,6 @@ def divide(survey: Survey) -> list[Sequence[Row]]:
         else:
             records.append(part)
     return [rows for rows in records if not _is_look_alike(survey, rows)] or list(records)
-
-
-def strays(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
-    """The amounts that are of more than one record, or of only a part of one."""
-    parts = (each for rows in records for each in _part_totals(survey, rows))
-    return {*_grand_totals(survey, records), *parts}
-
-
-def _grand_totals(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
-    """A list prints its records alike, so a label that only one has is of a total for all."""
-    if not survey.kind.spec.last_line or len(records) < 2:
-        return set()
-    found: set[Candidate] = set()
-    for name, candidates in survey.labelled.items():
-        if survey.kind.fields[name].type == "money":
-            each = [within(candidates, rows) for rows in records]
-            for end, others in ((each[0], each[1:]), (each[-1], each[:-1])):
-                usual = {candidate.wording for own in others for candidate in own}
-                found.update(candidate for candidate in end if candidate.wording not in usual)
-    return found
-
-
-def _part_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:
-    """A summary's `Withdrawals` are not all of a ledger's debits if it lists fees beside them."""
-    totals = [
-        each
-        for name, spec in survey.kind.fields.items()
-        if keys_of(spec.labels) & keys_of(_LEDGER_TOTALS)
-        for each in within(survey.labelled[name], rows)
-    ]
-    if not (totals and (ends := _ends(survey))):
-        return
-    for opening, closing in product(*(within(found, rows)[:3] for found in ends)):
-        if not (isinstance(opening.value, Decimal) and isinstance(closing.value, Decimal)):
-            continue
-        lines, change = _summary(survey, opening, closing), abs(closing.value - opening.value)
-        sums = {Decimal(0)}
-        for amount in lines:
-            sums = {each + sign * amount for each in sums for sign in (1, -1)}
-        for total in totals:
-            size = abs(total.value) if isinstance(total.value, Decimal) else None
-            # A whole total is alone on its side, with all of the other lines against it.
-            if size and size in lines and abs(2 * size - sum(lines)) != change:
-                is_vague = total.evidence >= Evidence.WEAK and len(lines) > 2
-                if change in sums or is_vague:
-                    yield total
-
-
-def _summary(survey: Survey, opening: Candidate, closing: Candidate) -> list[Decimal]:
-    """The sizes of the few amounts that lead from one balance to the other, down or across."""
-    rows = survey.rows[opening.row.index : closing.row.index + 1]
-    if len(rows) > 2 * _LONGEST_SUMMARY or any(row.index in survey.taken for row in rows):
-        return []
-    column = closing.row.line.extent(closing.start, closing.end)
-    amounts = [
-        abs(amount)
-        for row in rows
-        for each in row.amounts
-        if opening.spot < (row.index, each.start) < closing.spot
-        and (len(rows) == 1 or row.extent(each).gap(column) < 2)
-        and isinstance(amount := each.readings[0], Decimal)
-        and amount
-    ]
-    return amounts if len(amounts) <= _LONGEST_SUMMARY else []
-
-
-def _ends(survey: Survey) -> list[list[Candidate]]:
-    """A ledger's opening balances and its closing ones, or nothing if the kind is no ledger."""
-    names = {spec.unlabelled: name for name, spec in survey.kind.fields.items()}
-    if not names.keys() >= {"opening", "closing"}:
-        return []
-    ends = (survey.labelled[names["opening"]], survey.labelled[names["closing"]])
-    return [[each for each in found if not each.crowded] for found in ends]
 
 
 def is_side_by_side(survey: Survey) -> bool:
@@ -187,7 +110,7 @@ def _changes(survey: Survey, marks: Sequence[Mark], ends: Sequence[int]) -> Iter
 
 def _reopenings(survey: Survey) -> Iterator[int]:
     """Where a ledger has ended in its closing balance, and another starts from a new one."""
-    if not (ends := _ends(survey)):
+    if not (ends := survey.ends):
         return
     openings, closings = ends
     items = (item for table in survey.tables.values() for item in table.items)
@@ -223,7 +146,7 @@ def _is_look_alike(survey: Survey, rows: Sequence[Row]) -> bool:
     if any(hit.key in barred and hit.spare < 2 for hit in labels):
         return True
     # An account of the right kind may print the terms of its overdraft under its balance.
-    if not (ends := _ends(survey)) or any(hit.key in typical for hit in labels):
+    if not (ends := survey.ends) or any(hit.key in typical for hit in labels):
         return False
     headings = (row.text[a.start : b.end] for row in head for a, b in pairwise(row.cells))
     foot = (row for each in within(ends[1], rows)[-1:] for row in each.row.within(_FOOT))

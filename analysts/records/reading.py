@@ -9,9 +9,10 @@ from itertools import pairwise
 from analysts.documents.model import Document, Page
 from analysts.findings.model import Place, Record, from_text
 from analysts.findings.names import same_name
-from analysts.records.dividing import divide, is_side_by_side, strays
+from analysts.records.dividing import divide, is_side_by_side
 from analysts.records.draft import Draft
 from analysts.records.splitting import Section, numbering, pages_by_place
+from analysts.records.strays import strays
 from analysts.records.survey import Kind, Survey
 from personas.findings import OTHER, KindSpec
 

@@ -128,6 +128,15 @@ class Survey:
         found = {name: self._by_labels(spec, self.rows) for name, spec in self.kind.fields.items()}
         return {name: self._plausible(name, each) for name, each in found.items()}
 
+    @cached_property
+    def ends(self) -> list[list[Candidate]]:
+        """A ledger's opening balances and its closing ones, or nothing if the kind is no ledger."""
+        names = {spec.unlabelled: name for name, spec in self.kind.fields.items()}
+        if not names.keys() >= {"opening", "closing"}:
+            return []
+        ends = (self.labelled[names["opening"]], self.labelled[names["closing"]])
+        return [[each for each in found if not each.crowded] for found in ends]
+
     def candidates(
         self, name: str, rows: Sequence[Row], strays: Container[Candidate] = ()
     ) -> list[Candidate]:

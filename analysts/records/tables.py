@@ -210,7 +210,9 @@ class Follower:
         is_next = row.index == item.row.index + item.wrapped + 1 and row.place is item.row.place
         if begun and is_next and item.wrapped < _WRAPPED_LINES and len(row.cells) == 1:
             left = begun.row.line.extent(begun.start, begun.end).left
-            if -1 < row.cells[0].extent.left - left < 4 and not row.line.in_sheet:
+            is_at_edge = begun.start <= begun.row.cells[0].start
+            is_title = is_at_edge and any(map(self._layout.heading_at, row.within(2.5)))
+            if -1 < row.cells[0].extent.left - left < 4 and not (row.line.in_sheet or is_title):
                 item.values[name] = replace(begun, value=f"{begun.value} {row.said(row.cells[0])}")
                 item.wrapped += 1
 

@@ -155,3 +155,14 @@ def test_a_line_marked_as_a_credit_is_taken_off(total, credit):
 03/09/2026   Card payment                           60.00 CR
 """)
     assert column(record, "lines") == [*LINES, credit]
+
+
+def test_the_next_section_s_title_is_not_the_end_of_a_description():
+    record = bill("""\
+Description             Amount
+Copper pipe              21.00
+Labor
+Description             Amount
+Fitting                  80.00
+""")
+    assert column(record, "lines", "description") == ["Copper pipe", "Fitting"]
