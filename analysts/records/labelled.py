@@ -96,6 +96,8 @@ class Seeker:
         else:
             run = self._before(row, hit) or self._beside(row, hit) or self._astride(row, hit)
             run = run or ([] if evidence and row.amounts else self._under(row, hit))
+            if not run and row.text.startswith(" - ", hit.end):  # As in `Sales tax - Ohio`.
+                run, evidence = self._beside(row, hit, start=hit.cell.end), Evidence.GUESS
         is_inline = run and run[0][0] is row and run[0][1].start < hit.cell.end
         if is_inline and not is_marked(row, hit) and hit.length < _LONG_LABEL:
             is_loose = self._spec.type == "name" and hit.length == 1
@@ -123,7 +125,9 @@ class Seeker:
             is_in_code = re.match(r"_|-\d", row.line.text[hit.end :])
             is_qualified = re.search(r"[A-Za-z]\.? $", row.text[hit.cell.start : hit.start])
             is_anothers = hit.key == "number" and is_qualified
-            return None if hit.before or is_in_code or is_anothers else best
+            is_titled = hit.length > 1 and hit.key.startswith("".join(hit.before))
+            is_led = hit.before and not is_titled  # Unlike `Invoice Invoice #12`.
+            return None if is_led or is_in_code or is_anothers else best
         if hit.length >= _LONG_LABEL and not hit.after:
             return best
         if hit.spare > MOST_SPARE or "of" in hit.before:

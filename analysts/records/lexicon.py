@@ -68,12 +68,16 @@ FORM_WORDS = frozenset(
 )
 """Stems that labels are made of, and people's names are not."""
 
+TITLE_WORDS = frozenset(_listed("statement, invoice, explanation, receipt, estimate, itemized"))
+"""Stems that a document's title starts with, and no organisation's name does."""
+
 ORGANISATION = re.compile(
     r"""\b(?:inc|llc|l\.l\.c|llp|lp|pllc|pc|plc|ltd|limited|corp|corporation|incorporated|gmbh|b\.v
     |(?<=\s)co|company|companies|associates|association|group|partners|holdings|enterprises|bank|union
     |industries|works|services|systems|solutions|technologies|labs|hospital|clinic|health|medical
     |university|college|school|district|county|logistics|manufacturing|foods|market|airlines
-    |insurance|mutual|financial|center|centre|foundation|agency|studio|supply|n\.a)\b""",
+    |insurance|mutual|financial|center|centre|foundation|agency|studio|supply|dental|pharmacy
+    |n\.a)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 STREET = re.compile(

@@ -24,6 +24,8 @@ def name_in(text: str) -> str | None:
         return None
     if len(fold(name)) < 2 or lexicon.TOWN.search(text) or not name[0].isalnum():
         return None
+    if words[0].stem in lexicon.TITLE_WORDS:
+        return None
     formal = [word.stem in lexicon.FORM_WORDS for word in words]
     small = sum(name[word.start].islower() and len(word.letters) > 3 for word in words)
     if is_organisation(name) and len(words) > 1:

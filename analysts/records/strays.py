@@ -29,9 +29,14 @@ def _grand_totals(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candi
         if survey.kind.fields[name].type == "money":
             each = [within(candidates, rows) for rows in records]
             for end, others in ((each[0], each[1:]), (each[-1], each[:-1])):
-                usual = {candidate.wording for own in others for candidate in own}
-                found.update(candidate for candidate in end if candidate.wording not in usual)
+                usual = {_form(candidate) for own in others for candidate in own}
+                found.update(candidate for candidate in end if _form(candidate) not in usual)
     return found
+
+
+def _form(candidate: Candidate) -> tuple[str, bool]:
+    """Its label, and whether that heads it or leads to it."""
+    return candidate.wording, candidate.label is None
 
 
 def _part_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:

@@ -241,6 +241,7 @@ class Survey:
             yield from _parties(spec, free)
 
 
+_LETTERHEAD = 3
 _TOP = 12
 """The rows in which a range of dates with no label is taken for the record's own."""
 
@@ -292,4 +293,6 @@ def _parties(spec: FieldSpec, rows: Sequence[Row]) -> list[Candidate]:
         return people
     if spec.unlabelled == "addressee":
         return people or [name for name in others if name in firms]
-    return firms or list(parties.letterhead(rows)) or [name for name, _ in named]
+    # Lower down, a plain name over an address is as likely to be the addressee's.
+    senders = [name for name, is_sender in named if is_sender or name.row in rows[:_LETTERHEAD]]
+    return firms or list(parties.letterhead(rows)) or senders

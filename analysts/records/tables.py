@@ -305,8 +305,17 @@ class Follower:
         is_typed = self._layout.specs[self._layout.key].type != "money"
         if len(item.values) < 2 and not (is_typed or row.amounts or row.spare(0, amount.start)):
             return False  # A bare number, with nothing to say what it is for.
+        if not row.spare(0, len(row.text)) and self._has_own_headings(row):
+            return False
         is_far = last and last.place is row.place and row.below(last) > (2.5 if is_typed else 20)
         return not (is_labelled or is_far or self._is_aside(row))
+
+    def _has_own_headings(self, row: Row) -> bool:
+        """As a strip of balances has, under the table."""
+        above = next(row.within(-2.5), None)
+        if not above or above.amounts or above is self._waiting:
+            return False
+        return above.index not in self._table.headings and len(above.cells) >= len(row.cells) > 2
 
     def _summed_by(self, total: Row) -> list[Item]:
         """With no sure heading, a list is the lines over a total that come to just that much."""

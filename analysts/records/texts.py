@@ -139,7 +139,7 @@ def _starts_under(row: Row, hit: Hit, extent: Extent) -> bool:
 def _is_label(row: Row, cell: Cell) -> bool:
     text = row.said(cell)
     is_known = any(hit.cell == cell and hit.end == cell.end and not hit.spare for hit in row.hits)
-    return bool(re.match(r"[^\d:]+:(?: |$)", text)) or (is_known and _is_formal(text))
+    return bool(re.match(r"[^\d:]+(?::(?: |$)|#$)", text)) or (is_known and _is_formal(text))
 
 
 def _is_formal(text: str) -> bool:

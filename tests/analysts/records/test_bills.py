@@ -166,3 +166,79 @@ Description             Amount
 Fitting                  80.00
 """)
     assert column(record, "lines", "description") == ["Copper pipe", "Fitting"]
+
+
+def test_a_strip_of_balances_under_the_table_is_no_line():
+    record = bill(f"""\
+{ITEMS}
+0-30 days           31-60 days                     Over 60
+135.00              0.00                             0.00
+""")
+    assert column(record, "lines") == LINES
+
+
+def test_a_tax_that_names_its_place_counts_where_the_total_bears_it_out():
+    record = bill(f"""\
+{ITEMS}\
+                  Subtotal                          135.00
+                  Sales tax - Ohio (10% on $135.00)   13.50
+                  Total                             148.50
+Next visit: estimated fee $90.00
+""")
+    assert column(record, "additions") == ["13.50"]
+
+
+@pytest.mark.parametrize(
+    ("top", "supplier"),
+    [
+        ("STATEMENT OF SERVICES RENDERED\nKite Lane Dental\nInvoice number: 7", "Kite Lane Dental"),
+        ("Invoice\nInvoice number: 7\nInvoice date: 03/24/2026\nPage 1", None),
+    ],
+)
+def test_neither_a_title_nor_the_addressee_is_the_supplier(top, supplier):
+    text = f"{top}\n\n\n\nAda Sample\n12 Kite Ln\nAnytown, OH 45402\n\n{ITEMS}Total: 135.00"
+    (record,) = records(pages(text), "claims")
+    assert verified(record).get("supplier") == supplier
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Invoice\nBilled To      Date of Issue    Invoice Number\n"
+        "Ada Sample     03/24/2026       4471",
+        "Invoice Invoice #4471\nCall #    30      Bill To    Ada Sample\n"
+        "Reason    Flat    PO#        81",
+    ],
+)
+def test_a_head_of_labels_gives_the_customer_and_the_number(top):
+    (record,) = records(pages(f"{top}\n\n\n\n{ITEMS}Total: 135.00"), "claims")
+    assert verified(record).items() >= {"customer": "Ada Sample", "invoice_number": "4471"}.items()
+
+
+def test_an_insurer_s_review_of_a_bill_is_no_bill():
+    text = """\
+Kite Casualty                         Explanation of review
+Injured worker: Ada Sample            Claim number: WC-004418
+Date        Description       Units     Charges     Reduction
+02/10/26    Evaluation            1      260.00        118.40
+02/13/26    Therapy               2      150.00         79.00
+                              Total charges:     410.00
+                              Total payment:     212.60
+"""
+    (record,) = records(pages(text), "claims")
+    assert (record.kind, verified(record)["paid"]) == ("eob", "212.60")
+
+
+def test_a_statement_s_summary_is_not_its_first_claim_s():
+    claim = """
+Claim detail for {name}
+Claim number: {number}
+Service          Amount billed      Plan paid
+Visit                   {billed}          80.00
+Test                     20.00          10.00
+Claim total:            {total}          90.00
+"""
+    first = claim.format(name="Ada Sample", number="FK7701", billed="100.00", total="120.00")
+    second = claim.format(name="Bo Sample", number="FK7702", billed="200.00", total="220.00")
+    text = f"Explanation of benefits\nAmount billed     340.00\n\n\n\n{first}{second}"
+    assert [verified(r)["billed"] for r in records(pages(text), "claims")] == ["120.00", "220.00"]

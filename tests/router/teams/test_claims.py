@@ -146,3 +146,9 @@ def test_a_credit_that_may_be_a_payment_is_pointed_out(analyze, credit, warned):
     result = analyze(invoice("A-1", BUMPER, ("03/18/2026", credit, -100)))
     assert ("credit_lowers_the_price" in {check.name for check in unmet(result)}) == warned
     assert shown(result)["billed"] == "1,400.00"
+
+
+def test_with_no_total_a_discount_that_the_lines_may_allow_for_leaves_the_bill_unknown(analyze):
+    lines = invoice("A-1", BUMPER, PAINT).rpartition("\n")[0]
+    assert shown(analyze(lines))["billed"] == "2,100.00"
+    assert shown(analyze(f"{lines}\n\nDiscount: 50.00"))["billed"] == "unknown"
