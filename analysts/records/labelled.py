@@ -215,6 +215,8 @@ class Seeker:
                 break
             elif own:
                 run += [(other, found) for found in own]
+            elif not run and other.values("date") and row.said(hit.cell).endswith((" on", " of")):
+                continue  # The label's own date, as in `Balance as of`.
             elif any(re.search(r"\d\d\d|\$", other.said(cell)) for cell in cells):
                 break
         return run

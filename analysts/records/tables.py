@@ -289,8 +289,10 @@ class Follower:
         has_words = bool(item.row.spare(0, len(item.row.text)))
         if self._layout.signed:
             dates = heading.of(self._layout.date or "")
-            cells = item.row.cells
-            return has_words and not any(d.extent.gap(c.extent) < 0 for d in dates for c in cells)
+            row, start = item.row, item.values[self._layout.key].start
+            is_in_words = row.spare(row.cell_at(start).start, start)  # As in `cash back $20.00`.
+            is_under_date = any(d.extent.gap(c.extent) < 0 for d in dates for c in row.cells)
+            return has_words and not (is_in_words or is_under_date)
         return self._filled(item.row) > 2 or not self._past_subtotal
 
     def _may_be_row(self, item: Item, heading: Heading) -> bool:

@@ -283,3 +283,24 @@ Net pay            1,400.00       9,140.00
 """
     read = verified(one(stub, "loans"))
     assert (read["gross_pay"], read["ytd_gross"]) == ("1560.00", "10100.00")
+
+
+def test_an_amount_in_a_wrapped_description_is_no_transaction():
+    table = """\
+Date    Description      Deposits    Withdrawals
+03/02   Grocer                             45.10
+        with cash back $20.00
+03/05   Pay                500.00"""
+    assert column(statement(table), "transactions") == ["-45.10", "500.00"]
+    assert "20.00" not in column(statement(table.replace("500", "700")), "transactions")
+
+
+def test_a_label_s_own_date_may_stand_between_it_and_its_value():
+    text = """\
+Account statement
+Statement period: 03/01/2026 to 03/31/2026
+Beginning balance on      Deposits      Ending balance
+2026-03-01
+1,000.00                  454.90        1,454.90
+"""
+    assert verified(one(text, "loans"))["opening_balance"] == "1000.00"

@@ -224,3 +224,17 @@ def test_a_debt_to_be_paid_off_is_left_out_and_its_payoff_is_asked_for(
     result = analyze(with_debts(first, second, total))
     assert shown(result)["monthly_debts"] == debts
     assert len(unmet(result, "debt_payoff_is_proved")) == flagged
+
+
+def test_a_tax_transcript_s_year_is_that_of_its_period(analyze):
+    (record,) = analyze("""\
+Form 1040 Tax Return Transcript
+Request date: 05-02-2026
+Tax period ending: 12-31-2025
+Total income:            $61,000.00
+Adjusted gross income:   $60,000.00
+""").records
+    assert (record.values["tax_year"].value, record.values["tax_year"].status) == (
+        "2025",
+        "verified",
+    )
