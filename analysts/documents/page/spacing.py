@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 from PIL import Image
 
-from analysts.documents.page.recognition import Letter, Line
+from analysts.documents.page.recognition import Letter, Line, spelt
 
 _CONTRAST = 60
 _ZOOM = 2
@@ -25,7 +25,8 @@ _LIKE_OTHERS = 0.65
 def respaced(line: Line, grey: Image.Image) -> Line:
     """Only two capitals are ever parted, so that no number is."""
     pairs = [pair for word in line.words for pair in pairwise(word)]
-    if len(pairs) < 3 or not any(_are_capitals(*pair) for pair in pairs):
+    capitals = [pair for word in line.words for pair in _capitals(word)]
+    if len(pairs) < 3 or not capitals:
         return line
     blanks, height = _blanks(line.cut_from(grey))
 
@@ -42,7 +43,7 @@ def respaced(line: Line, grey: Image.Image) -> Line:
     spaces = [gap(first[-1], second[0]) for first, second in pairwise(line.words)]
     narrowest = min(filter(None, spaces), default=0)
     least = max(usual + _WIDER * height, 2 * usual, _LIKE_OTHERS * narrowest)
-    starts = {b for a, b in pairs if _are_capitals(a, b) and gap(a, b) > least}
+    starts = {b for a, b in capitals if gap(a, b) > least}
     words: list[tuple[Letter, ...]] = []
     for word in line.words:
         cuts = [0, *(at for at, letter in enumerate(word) if letter in starts), len(word)]
@@ -50,8 +51,11 @@ def respaced(line: Line, grey: Image.Image) -> Line:
     return line._replace(words=tuple(words))
 
 
-def _are_capitals(first: Letter, second: Letter) -> bool:
-    return first.text.isupper() and second.text.isupper()
+def _capitals(word: tuple[Letter, ...]) -> list[tuple[Letter, Letter]]:
+    """Among small letters, they are an abbreviation. A label before them does not count."""
+    if not spelt(word).rpartition(":")[2].isupper():
+        return []
+    return [(a, b) for a, b in pairwise(word) if a.text.isupper() and b.text.isupper()]
 
 
 def _blanks(strip: Image.Image) -> tuple[Sequence[tuple[float, float]], float]:

@@ -1,8 +1,10 @@
 """The spaces between a scan's words, read by the real OCR models."""
 
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
+from analysts.documents.page.recognition import Letter, Line
+from analysts.documents.page.spacing import respaced
 from tests.analysts.documents.pdfs import lines, read
 from tests.analysts.documents.test_scans import photographed, saved
 
@@ -38,3 +40,23 @@ def test_a_word_whose_letters_are_set_apart_stays_whole():
 def test_digits_with_a_word_between_them_are_not_one_number_in_boxes():
     rows = [f"Page {number} of 4" for number in range(1, 5)]
     assert scanned(rows, "Helvetica", size=8) == rows
+
+
+@pytest.mark.parametrize(
+    ("printed", "right"),
+    [
+        ("CAROL AVERY", "CAROL AVERY"),
+        ("Name:CAROL AVERY", "Name:CAROL AVERY"),
+        ("Income(DT I)", "Income(DTI)"),
+        ("FH A-approved", "FHA-approved"),
+        ("NO.1234 5678", "NO.12345678"),
+    ],
+)
+def test_a_wide_gap_parts_words_in_capitals_and_no_abbreviation_or_number(printed, right):
+    width, height = 12 * len(printed), 30
+    image = Image.new("L", (width, height), 255)
+    letters = [Letter(c, 1, 12 * at + 6) for at, c in enumerate(printed) if c != " "]
+    for letter in letters:
+        ImageDraw.Draw(image).rectangle((letter.along - 5, 9, letter.along + 4, 21), fill=0)
+    line = Line(((0, 0), (width, 0), (width, height), (0, height)), (tuple(letters),))
+    assert respaced(line, image).text == right
