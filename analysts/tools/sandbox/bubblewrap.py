@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from pydantic import Base64Bytes, BaseModel, ValidationError
@@ -62,11 +63,8 @@ def obstacle() -> str | None:
     if sys.platform != "linux":
         return "it runs only on Linux"
     try:
-        with _command({}) as (command, fd):
-            given = _request("", {}, 10)
-            tried = subprocess.run(
-                command, input=given, capture_output=True, env={}, pass_fds=[fd], timeout=60
-            )
+        with _command({}) as (command, options):
+            tried = subprocess.run(command, input=_request("", {}, 10), timeout=60, **options)
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error) if isinstance(error, OSError) else "it did not start in a minute"
     said = tried.stderr.decode(errors="replace").strip() or f"exit status {tried.returncode}"
@@ -74,8 +72,8 @@ def obstacle() -> str | None:
 
 
 @contextmanager
-def _command(files: Mapping[str, bytes]) -> Iterator[tuple[list[str], int]]:
-    """The command, and the descriptor that it must inherit."""
+def _command(files: Mapping[str, bytes]) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """The command, and the options to start it with."""
     if not (bwrap := shutil.which("bwrap")):
         raise OSError("it is not installed")
     rules = confinement.system_call_filter()
@@ -84,7 +82,9 @@ def _command(files: Mapping[str, bytes]) -> Iterator[tuple[list[str], int]]:
         with os.fdopen(writable, "wb") as pipe:
             pipe.write(rules)
         room = WRITTEN_BYTES + sum(len(data) + _PAGE for data in files.values())
-        yield confinement.command(bwrap, readable, room), readable
+        options = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        apart = {"env": {}, "pass_fds": [readable], "start_new_session": True}
+        yield confinement.command(bwrap, readable, room), options | apart
     finally:
         os.close(readable)
 
@@ -95,11 +95,7 @@ def _request(code: str, files: Mapping[str, bytes], seconds: float) -> bytes:
 
 
 async def _run(code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
-    pipe, printed = asyncio.subprocess.PIPE, Printed()
-    with _command(files) as (command, fd):
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, stderr=pipe, env={}, pass_fds=[fd]
-        )
+    process, printed = await _start(files), Printed()
     assert process.stdin and process.stdout and process.stderr
     listening = asyncio.gather(_print(process.stdout, printed), _report(process.stderr))
     try:
@@ -111,8 +107,7 @@ async def _run(code: str, files: Mapping[str, bytes], seconds: float) -> Executi
         pass
     finally:
         if is_late := process.returncode is None:
-            with suppress(ProcessLookupError):
-                process.kill()
+            _kill(process)
         _, said = await listening
         status = await process.wait()
     if is_late or status == 128 + signal.SIGXCPU:
@@ -127,6 +122,25 @@ async def _run(code: str, files: Mapping[str, bytes], seconds: float) -> Executi
     if len(report.files) > MAX_FILES:
         return printed.failed(f"The code wrote more than {MAX_FILES} files.")
     return printed.ended(report.value, report.files)
+
+
+async def _start(files: Mapping[str, bytes]) -> asyncio.subprocess.Process:
+    """If this were cancelled unshielded, asyncio would kill bubblewrap's first process alone."""
+    with _command(files) as (command, options):
+        spawn = asyncio.create_subprocess_exec(*command, stdin=subprocess.PIPE, **options)
+        starting = asyncio.create_task(spawn)
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            _kill(process := await starting)
+            await process.communicate()
+            raise
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    """The whole group: until it is set up, the sandbox outlives its parent and holds the pipes."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 async def _print(stream: asyncio.StreamReader, printed: Printed) -> None:

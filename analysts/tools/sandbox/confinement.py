@@ -41,14 +41,18 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 
 
 def command(bwrap: str, filter_fd: int, folder_bytes: int) -> list[str]:
-    """Runs `inside/main.py`. There is no /proc, /etc or device, and only two folders to write."""
+    """Runs `inside/main.py`. There is no /proc, /etc or device, and only two folders to write.
+
+    Start it in a new session, which keeps it from the terminal. bubblewrap's own `--new-session`
+    would take the sandbox out of the process group by which it is ended.
+    """
     python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     libraries = {"PYTHONHOME": sys.base_prefix, "LD_LIBRARY_PATH": f"{sys.base_prefix}/lib"}
     variables = (_ENVIRONMENT | libraries).items()
     return [
         bwrap,
         *("--unshare-all", "--unshare-user", "--uid", "65534", "--gid", "65534"),
-        *("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--hostname", "sandbox"),
+        *("--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox"),
         *("--seccomp", str(filter_fd)),
         *(word for name, value in variables for word in ("--setenv", name, value)),
         *("--size", str(SCRATCH_BYTES), "--tmpfs", "/tmp"),

@@ -2,7 +2,10 @@
 
 import asyncio
 import io
+import os
+import select
 import socket
+import subprocess
 
 import pytest
 from PIL import Image
@@ -148,20 +151,26 @@ async def test_a_link_is_not_followed_out_of_the_folder(real):
     assert (ran.failed, ran.files) == (False, {})
 
 
-async def test_a_cancelled_run_ends_its_process(real, monkeypatch):
-    started, spawn = asyncio.Queue(), asyncio.create_subprocess_exec
+async def test_a_run_cancelled_at_any_point_of_its_start_leaves_no_process(real, monkeypatch):
+    """Each of a run's processes inherits the pipe, which so ends only when they all have."""
+    spawn, (readable, writable) = subprocess.Popen.__init__, os.pipe()
 
-    async def watched(*command, **options):
-        started.put_nowait(process := await spawn(*command, **options))
-        return process
+    def watched(self, command, pass_fds, **options):
+        command = [command[0], "--sync-fd", str(writable), *command[1:]]
+        spawn(self, command, pass_fds=[*pass_fds, writable], **options)
 
-    monkeypatch.setattr(asyncio, "create_subprocess_exec", watched)
-    running = asyncio.create_task(run_python("import time\ntime.sleep(60)", {}))
-    process = await started.get()
-    running.cancel()
-    with pytest.raises(asyncio.CancelledError):
-        await running
-    assert process.returncode == -9
+    await run_python("", {})
+    monkeypatch.setattr(subprocess.Popen, "__init__", watched)
+    for moment in range(120):
+        running = asyncio.create_task(run_python("import time\ntime.sleep(600)", {}))
+        for _ in range(1 + moment % 10):
+            await asyncio.sleep(moment // 60 * (moment - 60) / 10_000)
+        running.cancel()
+        await asyncio.wait([running], timeout=60)
+        assert running.cancelled()
+    os.close(writable)
+    assert select.select([readable], [], [], 60)[0] == [readable]
+    os.close(readable)
 
 
 async def test_without_bubblewrap_code_runs_in_monty_or_not_at_all(monkeypatch, call):
