@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import product
+from itertools import product, takewhile
 
 from analysts.records.candidates import Candidate, Evidence
 from analysts.records.passage import Row
@@ -17,7 +17,8 @@ _LEDGER_TOTALS = ("Total credits", "Total debits")
 def strays(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
     """The amounts that are of more than one record, or of only a part of one."""
     parts = (each for rows in records for each in _part_totals(survey, rows))
-    return {*_grand_totals(survey, records), *parts}
+    sections = (each for rows in records for each in _section_totals(survey, rows))
+    return {*_grand_totals(survey, records), *parts, *sections}
 
 
 def _grand_totals(survey: Survey, records: Sequence[Sequence[Row]]) -> set[Candidate]:
@@ -39,6 +40,13 @@ def _form(candidate: Candidate) -> tuple[str, bool]:
     return candidate.wording, candidate.label is None
 
 
+def _section_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:
+    """Where a table sums up each of several sections, none of those sums is the record's."""
+    for table in survey.tables.values():
+        if len(totals := table.section_totals.intersection(rows)) > 1:
+            yield from (c for found in survey.labelled.values() for c in found if c.row in totals)
+
+
 def _part_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:
     """A summary's `Withdrawals` are not all of a ledger's debits if it lists fees beside them."""
     totals = [
@@ -49,7 +57,12 @@ def _part_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:
     ]
     if not (totals and (ends := survey.ends)):
         return
-    for opening, closing in product(*(within(found, rows)[:3] for found in ends)):
+    openings, closings = (within(found, rows)[:3] for found in ends)
+    for opening in () if closings else openings:
+        # No arithmetic tells a part from the whole here, so only a label that says so can.
+        if len(listed := _listed_under(survey, opening.row)) > 2:
+            yield from (t for t in totals if t.evidence >= Evidence.WEAK and t.row in listed)
+    for opening, closing in product(openings, closings):
         if not (isinstance(opening.value, Decimal) and isinstance(closing.value, Decimal)):
             continue
         lines, change = _summary(survey, opening, closing), abs(closing.value - opening.value)
@@ -63,6 +76,12 @@ def _part_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:
                 is_vague = total.evidence >= Evidence.WEAK and len(lines) > 2
                 if change in sums or is_vague:
                     yield total
+
+
+def _listed_under(survey: Survey, first: Row) -> list[Row]:
+    """The run of rows with amounts that follows this one, without those that say zero."""
+    free = (row for row in first.within(_LONGEST_SUMMARY) if row.index not in survey.taken)
+    return [row for row in takewhile(lambda row: row.amounts, free) if row.amounts[-1].readings[0]]
 
 
 def _summary(survey: Survey, opening: Candidate, closing: Candidate) -> list[Decimal]:

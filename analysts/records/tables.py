@@ -39,6 +39,7 @@ class Table:
     headings: set[int] = field(default_factory=set)
     unread: list[Row] = field(default_factory=list)
     """Rows that have a date, and no amount that can be read."""
+    section_totals: set[Row] = field(default_factory=set)
 
 
 class Follower:
@@ -157,14 +158,21 @@ class Follower:
             return True
         most = 3 if self._is_aside(row) else 1
         said = {hit.key for hit in row.labels if hit.cell == label and hit.spare <= most}
-        if said & keys_of(lexicon.SUBTOTALS):
-            self._past_subtotal = True
+        is_total = said & totals and (row.amounts or self._filled(row) > 1)
+        if said & keys_of(lexicon.SUBTOTALS) or (is_total and _says_more(row, label)):
+            self._end_section(row)
             return True
-        if said & totals and (row.amounts or self._filled(row) > 1):
+        if is_total:
             self._is_closed = True
             return True
         is_own = said & self._summaries and self._numbers(row) < 2 and not is_dated
         return bool(is_own and (most > 1 or not self._before_subtotal(row)))
+
+    def _end_section(self, total: Row) -> None:
+        self._past_subtotal = True
+        summed = {row for row, _ in total.addends(total.amounts[-1])} if total.amounts else set()
+        if summed and summed <= {item.row for item in self._table.items}:
+            self._table.section_totals.add(total)
 
     def _is_aside(self, row: Row) -> bool:
         """Whether a lone amount has its words at the right, where a table's totals have theirs."""
@@ -349,6 +357,12 @@ def _label(row: Row) -> Cell | None:
     """The words that stand last before a row's amount."""
     stop = row.amounts[-1].start if row.amounts else len(row.text)
     return next((c for c in reversed(row.cells) if c.start < stop and row.spare(*c[:2])), None)
+
+
+def _says_more(row: Row, label: Cell) -> bool:
+    """Whether no known label fills the cell. `Total parts` may end only a section."""
+    hits = (hit for hit in row.labels if hit.cell == label)
+    return all(row.spare(label.start, hit.start) or row.spare(hit.end, label.end) for hit in hits)
 
 
 def _roles(heading: Heading) -> set[str]:

@@ -46,6 +46,12 @@ def test_one_of_a_summary_s_debit_lines_is_not_its_total(label, sign):
     assert totals(summary(*lines)) == ("900.00", None)
 
 
+@pytest.mark.parametrize(("bill_pay", "right"), [("150.00", None), ("0.00", "300.00")])
+def test_with_no_closing_balance_a_vague_label_beside_others_is_no_total(bill_pay, right):
+    lines = ("Total deposits", "900.00"), ("Withdrawals", "300.00"), ("Bill pay", bill_pay)
+    assert totals(summary(*lines).rpartition("Closing")[0]) == ("900.00", right)
+
+
 def test_deposits_beside_interest_are_not_all_that_came_in():
     lines = ("Deposits", "899.00"), ("Interest", "1.00"), ("Withdrawals", "450.00")
     assert totals(summary(*lines)) == (None, "450.00")

@@ -242,3 +242,43 @@ Claim total:            {total}          90.00
     second = claim.format(name="Bo Sample", number="FK7702", billed="200.00", total="220.00")
     text = f"Explanation of benefits\nAmount billed     340.00\n\n\n\n{first}{second}"
     assert [verified(r)["billed"] for r in records(pages(text), "claims")] == ["120.00", "220.00"]
+
+
+SECTION_TOTALS = [
+    ("Total parts", "Total labor"),
+    ("Parts total", "Labor total"),
+    ("Totals: Kitchen", "Totals: Hall"),
+    ("Parts subtotal", "Labor subtotal"),
+    ("Subtotal", "Subtotal"),
+]
+
+
+def in_sections(first, second, end=""):
+    return bill(f"""\
+{ITEMS}\
+{first:>40}            135.00
+
+             Fitting                              180.00
+             Painting                             150.00
+{second:>40}            330.00
+{end}""")
+
+
+@pytest.mark.parametrize("labels", SECTION_TOTALS)
+def test_the_lines_go_on_after_a_section_s_total(labels):
+    record = in_sections(*labels, f"{'Total':>40}            465.00")
+    assert column(record, "lines") == [*LINES, "180.00", "150.00"]
+    assert verified(record)["total"] == "465.00"
+
+
+@pytest.mark.parametrize("labels", SECTION_TOTALS)
+def test_with_no_total_of_all_one_section_does_not_pass_for_the_bill(labels):
+    record = in_sections(*labels)
+    assert column(record, "lines") == [*LINES, "180.00?", "150.00?"]
+    assert not verified(record).keys() & {"subtotal", "total"}
+
+
+def test_a_note_under_the_only_section_s_total_is_no_line():
+    note = "             Late fee after 30 days                15.00"
+    record = bill(f"{ITEMS}{'Total services':>40}            135.00\n\n{note}")
+    assert (column(record, "lines"), verified(record)["total"]) == (LINES, "135.00")
