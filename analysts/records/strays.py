@@ -42,8 +42,11 @@ def _form(candidate: Candidate) -> tuple[str, bool]:
 
 def _section_totals(survey: Survey, rows: Sequence[Row]) -> Iterator[Candidate]:
     """Where a table sums up each of several sections, none of those sums is the record's."""
-    for table in survey.tables.values():
-        if len(totals := table.section_totals.intersection(rows)) > 1:
+    for alike in (
+        each for table in survey.tables.values() for each in table.section_totals.values()
+    ):
+        totals = set(alike).intersection(rows)
+        if len({row.amounts[-1].readings[0] for row in totals}) > 1:  # Or one restates the other.
             yield from (c for found in survey.labelled.values() for c in found if c.row in totals)
 
 

@@ -39,7 +39,8 @@ class Table:
     headings: set[int] = field(default_factory=set)
     unread: list[Row] = field(default_factory=list)
     """Rows that have a date, and no amount that can be read."""
-    section_totals: set[Row] = field(default_factory=set)
+    section_totals: dict[str, list[Row]] = field(default_factory=dict)
+    """Totals that are the sum of the rows right above, by their words. Subtotals are all alike."""
 
 
 class Follower:
@@ -159,20 +160,19 @@ class Follower:
         most = 3 if self._is_aside(row) else 1
         said = {hit.key for hit in row.labels if hit.cell == label and hit.spare <= most}
         is_total = said & totals and (row.amounts or self._filled(row) > 1)
-        if said & keys_of(lexicon.SUBTOTALS) or (is_total and _says_more(row, label)):
-            self._end_section(row)
-            return True
-        if is_total:
-            self._is_closed = True
+        is_subtotal = said & keys_of(lexicon.SUBTOTALS) or (is_total and _says_more(row, label))
+        if is_subtotal or is_total:
+            self._past_subtotal |= bool(is_subtotal)
+            self._is_closed |= not is_subtotal
+            self._note_section(row, "" if is_subtotal else row.said(label))
             return True
         is_own = said & self._summaries and self._numbers(row) < 2 and not is_dated
         return bool(is_own and (most > 1 or not self._before_subtotal(row)))
 
-    def _end_section(self, total: Row) -> None:
-        self._past_subtotal = True
+    def _note_section(self, total: Row, wording: str) -> None:
         summed = {row for row, _ in total.addends(total.amounts[-1])} if total.amounts else set()
         if summed and summed <= {item.row for item in self._table.items}:
-            self._table.section_totals.add(total)
+            self._table.section_totals.setdefault(wording, []).append(total)
 
     def _is_aside(self, row: Row) -> bool:
         """Whether a lone amount has its words at the right, where a table's totals have theirs."""

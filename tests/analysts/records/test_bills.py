@@ -282,3 +282,50 @@ def test_a_note_under_the_only_section_s_total_is_no_line():
     note = "             Late fee after 30 days                15.00"
     record = bill(f"{ITEMS}{'Total services':>40}            135.00\n\n{note}")
     assert (column(record, "lines"), verified(record)["total"]) == (LINES, "135.00")
+
+
+@pytest.mark.parametrize(("end", "total"), [("", None), ("Amount due: 465.00", "465.00")])
+def test_the_first_of_two_tables_totals_is_not_the_bill_s(end, total):
+    record = bill(f"""\
+{ITEMS}\
+                                   Total           135.00
+
+Labor                         Hours      Rate      Amount
+Fitting                           2     90.00      180.00
+Painting                          3     50.00      150.00
+                                   Total           330.00
+
+{end}""")
+    assert len(column(record, "lines")) == 5
+    assert verified(record).get("total") == total
+
+
+@pytest.mark.parametrize(
+    ("extra", "last", "due"),
+    [
+        ("Sales tax  13.50", "Amount due", "148.50"),
+        ("Discount  -13.50", "Net amount due", "121.50"),
+    ],
+)
+def test_a_total_before_the_tax_or_the_discount_does_not_pass_for_the_whole(extra, last, due):
+    record = bill(f"{ITEMS}{'Total  135.00':>57}\n{extra:>57}\n{f'{last}  {due}':>57}")
+    assert record.values["total"].value == due
+    assert "subtotal" not in verified(record)
+
+
+@pytest.mark.parametrize("title", ["CREDIT NOTE", "Credit Memo"])
+def test_a_credit_note_is_marked_as_one(title):
+    text = f"{title}\nInvoice number: 4471\nInvoice date: 03/24/2026\n\n{ITEMS}Total: 135.00"
+    (record,) = records(pages(text), "claims")
+    assert verified(record)["marked_as"] == "credit note"
+
+
+def test_an_estimate_s_lines_are_their_replacement_cost():
+    record = bill("""\
+Description      Qty      Unit price      RCV      Deprec.      ACV
+Drywall           10         3.00        30.00     (3.00)      27.00
+Paint             20         1.00        20.00     (2.00)      18.00
+
+Replacement cost value   50.00
+""")
+    assert column(record, "lines") == ["30.00", "20.00"]

@@ -104,6 +104,8 @@ def test_a_coinsurance_that_was_not_found_leaves_the_payment_unknown(analyze, cl
             [invoice("A-1", BUMPER).replace("\n\n", "\nBill to: Bo Other\n\n")],
             "bill_is_the_claimants",
         ),
+        ([f"Credit note\n{invoice('C-1', BUMPER)}"], "bill_is_no_credit_note"),
+        ([invoice("A-1", BUMPER) + "\nSales tax: 90.00"], "total_has_the_extras"),
         ([invoice("A-1", BUMPER), SERVICES], "service_is_not_invoiced_too"),
     ],
 )
