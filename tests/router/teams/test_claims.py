@@ -119,6 +119,12 @@ def test_a_bill_that_comes_with_its_claim_form_is_not_paid_twice(analyze):
     assert shown(analyze(invoice("A-1", PAINT), SERVICES))["amount_payable"] == "880.00"
 
 
+@pytest.mark.parametrize(("more", "statuses"), [("80%", ["failed"]), ("50%", []), ("", [])])
+def test_a_coinsurance_of_over_half_is_questioned(analyze, more, statuses):
+    result = analyze(invoice("A-1", BUMPER), more=more and f"Coinsurance: {more}\n")
+    assert [c.status for c in unmet(result, "coinsurance_is_the_insureds_share")] == statuses
+
+
 def test_a_policy_with_exclusions_is_not_approved_until_a_person_has_weighed_them(analyze):
     result = analyze(invoice("A-1", BUMPER), more="Coinsurance: 20%\nExclusions: wear and tear\n")
     assert [check.status for check in unmet(result, "nothing_excluded_is_billed")] == ["unknown"]
