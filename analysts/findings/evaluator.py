@@ -21,8 +21,6 @@ from analysts.findings.values import (
 )
 from personas import formulas
 
-__all__ = ["AbsentError", "Computed", "Evaluator", "Known", "UnknownError", "evaluate"]
-
 MAX_STEPS = 5_000_000
 
 # The exponent's range is what bounds a power: 9 ** 9 ** 9 overflows at once.
@@ -72,11 +70,48 @@ class Evaluator:
     def _value(self, node: ast.expr, local: Known) -> Any:
         self._steps += 1  # Only a loop can run long, and each of its turns looks at the count.
         try:
-            return _BY_SYNTAX[type(node)](self, node, local)
+            return self._computed(node, local)
         except ZeroDivisionError:
             return UnknownError(f"{ast.unparse(node)} divides by zero")
         except (DecimalException, OverflowError, ValueError):
             return UnknownError(f"{ast.unparse(node)} is undefined or out of range")
+
+    def _computed(self, node: ast.expr, local: Known) -> Any:
+        match node:
+            case ast.Name():
+                return self._read(local[node.id] if node.id in local else self._known[node.id])
+            case ast.Attribute():
+                owner = self._value(node.value, local)
+                if isinstance(owner, tuple):
+                    return _whole(tuple(self._across(owner, node.attr)))
+                return owner if isinstance(owner, UnknownError) else self._read(owner[node.attr])
+            case ast.Constant():
+                is_number = not isinstance(node.value, str | bool)
+                return +Decimal(node.kind or "") if is_number else node.value
+            case ast.Compare():
+                return self._comparison(node, local)
+            case ast.BinOp():
+                left, right = self._value(node.left, local), self._value(node.right, local)
+                return gravest([left, right]) or arithmetic(node.op, left, right)
+            case ast.BoolOp():
+                sides = (self._value(side, local) for side in node.values)
+                return _decide(sides, decisive=isinstance(node.op, ast.Or))
+            case ast.UnaryOp():
+                value = self._value(node.operand, local)
+                return value if isinstance(value, UnknownError) else OPERATORS[type(node.op)](value)
+            case ast.IfExp():
+                test = self._value(node.test, local)
+                if isinstance(test, UnknownError):
+                    return test
+                return self._value(node.body if test else node.orelse, local)
+            case ast.Call():
+                return self._once(self._function, node, local)
+            case ast.List():
+                items = self._listed(node, local)
+                return gravest(items) or items
+            case ast.ListComp() | ast.GeneratorExp():
+                return _whole(self._once(self._listed, node, local))
+        raise TypeError(f"A formula has no {type(node).__name__}.")
 
     def _read(self, found: Outcome | Assumed) -> Outcome:
         if not isinstance(found, Assumed):
@@ -96,36 +131,6 @@ class Evaluator:
             last = self._last[node, work] = given, result
             self.assumptions = outer
         return self._read(last[1])
-
-    def _constant(self, node: ast.Constant, local: Known) -> Outcome:
-        return node.value if isinstance(node.value, str | bool) else +Decimal(node.kind or "")
-
-    def _name(self, node: ast.Name, local: Known) -> Outcome:
-        return self._read(local[node.id] if node.id in local else self._known[node.id])
-
-    def _attribute(self, node: ast.Attribute, local: Known) -> Outcome:
-        owner = self._value(node.value, local)
-        if isinstance(owner, tuple):
-            return _whole(tuple(self._across(owner, node.attr)))
-        return owner if isinstance(owner, UnknownError) else self._read(owner[node.attr])
-
-    def _conditional(self, node: ast.IfExp, local: Known) -> Any:
-        test = self._value(node.test, local)
-        if isinstance(test, UnknownError):
-            return test
-        return self._value(node.body if test else node.orelse, local)
-
-    def _logic(self, node: ast.BoolOp, local: Known) -> Outcome:
-        sides = (self._value(side, local) for side in node.values)
-        return _decide(sides, decisive=isinstance(node.op, ast.Or))
-
-    def _unary(self, node: ast.UnaryOp, local: Known) -> Outcome:
-        value = self._value(node.operand, local)
-        return value if isinstance(value, UnknownError) else OPERATORS[type(node.op)](value)
-
-    def _binary(self, node: ast.BinOp, local: Known) -> Outcome:
-        sides = self._value(node.left, local), self._value(node.right, local)
-        return gravest(sides) or arithmetic(node.op, *sides)
 
     def _comparison(self, node: ast.Compare, local: Known) -> Outcome:
         if isinstance(node.ops[0], formulas.MEMBERSHIP):
@@ -155,9 +160,6 @@ class Evaluator:
     def _index(self, node: ast.expr, local: Known) -> tuple[set[object], UnknownError | None]:
         items = self._listed(node, local)
         return set(map(compared, items)), gravest([_whole(items)])
-
-    def _call(self, node: ast.Call, local: Known) -> Any:
-        return self._once(self._function, node, local)
 
     def _function(self, node: ast.Call, local: Known) -> Any:
         name = formulas.function_name(node)
@@ -195,13 +197,6 @@ class Evaluator:
                 break
             absent = absent or value
         return value
-
-    def _list(self, node: ast.List, local: Known) -> Outcome:
-        items = self._listed(node, local)
-        return gravest(items) or items
-
-    def _comprehension(self, node: ast.expr, local: Known) -> Outcome:
-        return _whole(self._once(self._listed, node, local))
 
     def _listed(self, node: ast.expr, local: Known) -> tuple[Any, ...]:
         return tuple(self._items(node, local))
@@ -277,19 +272,3 @@ def _decide(sides: Iterable[object], decisive: bool) -> bool | UnknownError:
 
 def _written(node: ast.expr) -> str:
     return node.kind if isinstance(node, ast.Constant) and node.kind else ast.unparse(node)
-
-
-_BY_SYNTAX: dict[type[ast.expr], Callable[[Evaluator, Any, Known], Outcome]] = {
-    ast.Constant: Evaluator._constant,
-    ast.Name: Evaluator._name,
-    ast.Attribute: Evaluator._attribute,
-    ast.IfExp: Evaluator._conditional,
-    ast.BoolOp: Evaluator._logic,
-    ast.UnaryOp: Evaluator._unary,
-    ast.BinOp: Evaluator._binary,
-    ast.Compare: Evaluator._comparison,
-    ast.Call: Evaluator._call,
-    ast.List: Evaluator._list,
-    ast.ListComp: Evaluator._comprehension,
-    ast.GeneratorExp: Evaluator._comprehension,
-}

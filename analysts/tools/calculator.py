@@ -1,7 +1,8 @@
 """The `calculator` tool: the evaluator of figures, for an analyst's own arithmetic."""
 
-from analysts.findings.evaluator import UnknownError, evaluate
+from analysts.findings.evaluator import evaluate
 from analysts.findings.model import Scalar, to_text
+from analysts.findings.values import UnknownError
 from analysts.tools.context import ToolError
 from analysts.tools.declaration import tool
 from personas.formula_types import is_single, result_type
