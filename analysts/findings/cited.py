@@ -57,7 +57,7 @@ def has_citations(schema: JsonObject) -> bool:
 
 def check_citations(output: JsonValue, documents: Sequence[Document]) -> list[str]:
     """Gives each `Cited` in a model's output its status, and says which do not hold."""
-    pages, faults = list(sheets(documents, ())), []
+    pages, faults = list(sheets(documents)), []
     for path, cited in _cited(output, "output"):
         finding = _checked(cited, pages)
         cited |= citation_of(finding)

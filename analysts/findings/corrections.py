@@ -85,9 +85,8 @@ def _check_number(name: str, number: int, count: int, things: str) -> None:
 def _new_record(kind: str, ledger: Ledger) -> tuple[Record, Edit]:
     key = f"{kind}:added:{sum(not record.places for record in ledger.records) + 1}"
     name = f"{kind}[{sum(record.kind == kind for record in ledger.records) + 1}]"
-    return Record(kind=kind, key=key, name=name, places=()), Edit(
-        action="add", record=key, name=kind
-    )
+    record = Record(kind=kind, key=key, name=name, places=())
+    return record, Edit(action="add", record=key, name=kind)
 
 
 def _record_meant(correction: Correction, target: re.Match[str], ledger: Ledger) -> Record | None:
@@ -99,17 +98,14 @@ def _record_meant(correction: Correction, target: re.Match[str], ledger: Ledger)
         return next(record for record in ledger.records if record.key == correction.record)
     if not target["number"]:
         if len(live) > 1:
-            raise InputError(f"Say which `{kind}` to correct: {few(_listed(live))}.")
+            listed = [f"`{record.name}` ({record.source})" for record in live]
+            raise InputError(f"Say which `{kind}` to correct: {few(listed)}.")
         return live[0] if live else None
     _check_number(kind, number := int(target["number"]), len(records), "records")
     if number <= len(records) and records[number - 1].removed:
         cure = f"To put it back, enter it as `{kind}[{len(records) + 1}]`."
         raise InputError(f"`{kind}[{number}]` has been removed. {cure}")
     return records[number - 1] if number <= len(records) else None
-
-
-def _listed(records: Sequence[Record]) -> list[str]:
-    return [f"`{record.name}` ({record.source})" for record in records]
 
 
 def _record_edits(correction: Correction, target: re.Match[str], ledger: Ledger) -> Iterator[Edit]:

@@ -83,7 +83,7 @@ class Evidence:
     def candidates(self) -> list[Mention]:
         return [value for value in self.values if not self.objection(value)]
 
-    @property
+    @cached_property
     def stated(self) -> list[Mention]:
         """The candidates that a label gives outright, so that no reader could pass them over."""
         states, locate = self._labels.states, self.sheet.locate
@@ -112,7 +112,7 @@ class Evidence:
         )
 
 
-def sheets(documents: Sequence[Document], whole: Sequence[Document]) -> Iterator[Sheet]:
+def sheets(documents: Sequence[Document], whole: Sequence[Document] = ()) -> Iterator[Sheet]:
     """The pages of `documents`, each in the setting of its full document if that is given."""
     full = {document.name: document for document in whole}
     for document in documents:

@@ -63,9 +63,9 @@ class Labels:
     def states(self, value: Words) -> bool:
         """Whether a label gives this value outright: not `Total tax`, nor for the year to date."""
         label = self._label_of(value)
-        if not (label and _OPENS.search(label.before)) or label.before.count(
-            "("
-        ) > label.before.count(")"):
+        if not (label and _OPENS.search(label.before)):
+            return False
+        if label.before.count("(") > label.before.count(")"):
             return False
         if self._is_text:
             between = label.line.text[label.end - 1 : value.start]

@@ -141,12 +141,10 @@ class Basis:
             rows = [row for r in each.records for rows in r.tables.values() for row in rows]
             found = (f for row in (*rows, *(r.values for r in each.records)) for f in row.values())
             numbers += _typed((f.value, f.type) for f in found if f.status != "unverified")
-            rules = {f"{c.rule} {c.reason}" for c in each.checks} | {
-                f.formula for f in each.figures
-            }
-            constants = re.findall(
-                r"\d+(?:\.\d+)?", re.sub(r"(?<=\d)[,_](?=\d{3})", "", " ".join(rules))
-            )
+            rules = {f"{check.rule} {check.reason}" for check in each.checks}
+            rules |= {figure.formula for figure in each.figures}
+            ungrouped = re.sub(r"(?<=\d)[,_](?=\d{3})", "", " ".join(rules))
+            constants = re.findall(r"\d+(?:\.\d+)?", ungrouped)
             numbers += _typed((constant, "number") for constant in constants)
         return numbers
 

@@ -83,8 +83,8 @@ def _weight(check: Check) -> str:
     return {"warning": " [only a warning]", "condition": " [a condition]"}.get(check.severity, "")
 
 
-def _names(checks: Sequence[Check], *statuses: str) -> list[str]:
-    return list(dict.fromkeys(check.name for check in checks if check.status in statuses))
+def _names(checks: Sequence[Check], status: str) -> list[str]:
+    return list(dict.fromkeys(check.name for check in checks if check.status == status))
 
 
 def grounds(assessment: Assessment) -> list[str]:

@@ -23,7 +23,6 @@ _ITEM_WORDS = 8
 class Survey:
     def __init__(self, fields: Mapping[str, FieldSpec], documents: Sequence[Document]) -> None:
         self._fields, self._documents = fields, documents
-        self._stated: dict[str, list[tuple[Evidence, Mention]]] = {}
 
     def evidence_in(self, part: Sequence[Document]) -> dict[str, list[Evidence]]:
         """By field, for each page of a part of the file."""
@@ -43,12 +42,10 @@ class Survey:
         known = [each.value or "" for each in verified]
         if not (known and self._fields[name].labels):
             return []
-        if name not in self._stated:
-            pages = self._evidence[name]
-            self._stated[name] = [(page, value) for page in pages for value in page.stated]
+        stated = ((page, value) for page in self._evidence[name] for value in page.stated)
 
         def others() -> Iterator[Finding]:
-            for page, value in self._stated[name]:
+            for page, value in stated:
                 if any(_agrees(page, value, each) for each in known):
                     continue
                 # An invoice's column of totals does not contradict the total at its foot.

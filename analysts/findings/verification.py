@@ -15,6 +15,10 @@ from threads.records import Value
 
 REPEATED = "This value on the page is already in the list."
 _LONGEST_CLAIM = 600
+_INSIDE_WORD = re.compile(
+    r"(?!(?<=[a-z]{3})[A-Z\d])(?<=[^\W_])[^\W_]"
+    r"|(?<=[^\W_])-[^\W_]|(?<=[^\W_]-)[^\W_]|(?<=\d)[.,/]\d|(?<=\d[.,/])\d"
+)
 
 
 class Citation(Value):
@@ -155,15 +159,5 @@ def _texts(claim: str, page: Evidence, quote: Span) -> Iterator[Mention]:
     text = page.sheet.text
     for spelling in dict.fromkeys(spellings) if re.search(r"[^\W_]", claim) else ():
         for start, end in page.sheet.find(spelling, quote):
-            if not _splits_word(text, start) and not _splits_word(text, end):
+            if not (_INSIDE_WORD.match(text, start) or _INSIDE_WORD.match(text, end)):
                 yield Mention(start, end, (" ".join(text[start:end].split()),))
-
-
-_INSIDE_WORD = re.compile(
-    r"(?!(?<=[a-z]{3})[A-Z\d])(?<=[^\W_])[^\W_]"
-    r"|(?<=[^\W_])-[^\W_]|(?<=[^\W_]-)[^\W_]|(?<=\d)[.,/]\d|(?<=\d[.,/])\d"
-)
-
-
-def _splits_word(text: str, at: int) -> bool:
-    return bool(_INSIDE_WORD.match(text, at))

@@ -162,13 +162,12 @@ class Worksheet:
                     continue
                 source = next((cell.source for cell in cells.values() if cell.document), None)
                 where = self._where(page.record, source)
+                values = {column: shown(row, column) for column in printed}
                 if result is False:
                     check = self._check(name, spec, result, evaluator, local, row)
-                    values = {column: shown(row, column) for column in printed} | check.inputs
-                    failed.append(check.but(where=where, inputs=values))
+                    failed.append(check.but(where=where, inputs=values | check.inputs))
                 else:
                     cause = re.sub(r"(\.\w+)\[\d+\]", r"\1", str(result))
-                    values = {column: shown(row, column) for column in printed}
                     check = _verdict(name, spec, result).but(whose=row.name, where=where)
                     unknown.setdefault(cause, []).append(check.but(inputs=values))
         checks = [*map(_as_one, unknown.values()), *failed]

@@ -44,7 +44,7 @@ def check_citations(text: str, documents: Sequence[Document]) -> list[str]:
     quoted = {(each.document, each.pages) for each in citations if each.quote}
     if not quoted:
         return ['The answer has no citation to check. Cite as "exact words" [document, p. N].']
-    pages = list(sheets(documents, documents))
+    pages = list(sheets(documents))
     faults = (
         _fault(each, each.quote, pages)
         if each.quote
