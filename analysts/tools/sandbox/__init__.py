@@ -1,10 +1,13 @@
 """Runs a model's Python: in bubblewrap where that works, else in Monty, and never outside one."""
 
+import asyncio
 import importlib.util
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Literal
 
 from analysts.documents.model import Document
 from analysts.documents.text import clean, decode
@@ -13,10 +16,8 @@ from analysts.tools.context import ToolContext, ToolError
 from analysts.tools.declaration import Tool, tool
 from analysts.tools.files import is_plain
 from analysts.tools.output import clip
-from analysts.tools.sandbox import bubblewrap
-from analysts.tools.sandbox.bubblewrap import Bubblewrap
+from analysts.tools.sandbox import bubblewrap, monty
 from analysts.tools.sandbox.execution import Execution
-from analysts.tools.sandbox.monty import Monty
 from threads.errors import InputError
 from threads.records import encodable
 
@@ -25,38 +26,40 @@ _PLAIN_TEXT = ("text/plain", "text/markdown")
 _LONGEST_PART = 250
 
 
-def sandbox() -> Bubblewrap | Monty:
+def sandbox() -> Literal["bubblewrap", "monty"]:
     """The one that code would run in. `InputError` says what to install if there is none."""
     asked = os.environ.get(SETTING, "").strip().lower()
-    if asked not in ("", Bubblewrap.name, Monty.name):
+    if asked not in ("", "bubblewrap", "monty"):
         raise InputError(f"{SETTING} is {asked!r}. Set it to bubblewrap or monty, or unset it.")
-    if asked != Monty.name and not bubblewrap.obstacle():
-        return Bubblewrap()
-    if asked == Bubblewrap.name:
+    if asked != "monty" and not bubblewrap.obstacle():
+        return "bubblewrap"
+    if asked == "bubblewrap":
         raise InputError(_without_bubblewrap())
     if not importlib.util.find_spec("pydantic_monty"):
         raise InputError(
             "Running Python needs a sandbox. "
             'Run `pip install ".[sandbox]"` in your copy of routedesk.'
         )
-    return Monty()
+    return "monty"
 
 
 def description() -> str:
     """What a model is told of the sandbox. A team can be loaded and checked without one."""
-    try:
-        return f"{sandbox().description} {prompts.FOLDER}"
-    except InputError:
-        return f"{prompts.MONTY} {prompts.FOLDER}"
+    with suppress(InputError):
+        if sandbox() == "bubblewrap":
+            return f"{bubblewrap.description()} {prompts.FOLDER}"
+    return f"{prompts.MONTY} {prompts.FOLDER}"
 
 
 async def run_python(
     code: str, files: Mapping[str, bytes], *, seconds: float | None = None
 ) -> Execution:
     """Run `code` in a fresh process, whose working folder holds copies of `files` in memory."""
-    chosen = sandbox()
     placed = {_placed(name, files): data for name, data in files.items()}
-    ran = await chosen.run(encodable(code), placed, seconds or chosen.seconds)
+    if sandbox() == "bubblewrap":
+        ran = await bubblewrap.run(encodable(code), placed, seconds or bubblewrap.SECONDS)
+    else:
+        ran = await asyncio.to_thread(monty.run, encodable(code), placed, seconds or monty.SECONDS)
     kept = {name: data for name, data in ran.files.items() if is_plain(name)}
     lines = [ran.logs]
     if dropped := [name for name in ran.files if name not in kept]:
@@ -113,7 +116,7 @@ def _check(settings: Mapping[str, str]) -> None:
 
 
 def _check_real(settings: Mapping[str, str]) -> None:
-    if isinstance(sandbox(), Monty):
+    if sandbox() == "monty":
         raise InputError(_without_bubblewrap())
 
 

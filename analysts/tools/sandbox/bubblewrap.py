@@ -22,6 +22,7 @@ from analysts.tools.files import MAX_FILES
 from analysts.tools.sandbox import confinement
 from analysts.tools.sandbox.execution import Execution, Printed
 
+SECONDS = 30.0
 MEMORY_BYTES = 2**30
 WRITTEN_BYTES = 64 * 2**20
 _PATIENCE = 3
@@ -40,21 +41,17 @@ class _Report(BaseModel):
     files: dict[str, Base64Bytes] = {}
 
 
-class Bubblewrap:
-    name = "bubblewrap"
-    seconds = 30.0
+def description() -> str:
+    packages = "".join(f", {name}" for name in confinement.installed())
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return prompts.REAL_PYTHON.format(version=version, packages=packages)
 
-    @property
-    def description(self) -> str:
-        packages = "".join(f", {name}" for name in confinement.installed())
-        version = f"{sys.version_info.major}.{sys.version_info.minor}"
-        return prompts.REAL_PYTHON.format(version=version, packages=packages)
 
-    async def run(self, code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
-        """One at a time for each core, which bounds the memory of all runs together."""
-        turn = _turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(os.cpu_count() or 1))
-        async with turn:
-            return await _run(code, files, seconds)
+async def run(code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
+    """One at a time for each core, which bounds the memory of all runs together."""
+    turn = _turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(os.cpu_count() or 1))
+    async with turn:
+        return await _run(code, files, seconds)
 
 
 @cache

@@ -1,26 +1,16 @@
 """Runs code in Monty, an interpreter of part of Python with no way to the network or the host."""
 
-import asyncio
 import reprlib
 from collections.abc import Mapping
 
-from analysts.tools import prompts
 from analysts.tools.sandbox.execution import FOLDER, Execution, Printed
 
+SECONDS = 10.0
 _MEMORY_BYTES = 256 * 2**20
 _WRITTEN_BYTES = 32 * 2**20
 
 
-class Monty:
-    name = "monty"
-    description = prompts.MONTY
-    seconds = 10.0
-
-    async def run(self, code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
-        return await asyncio.to_thread(_run, code, files, seconds)
-
-
-def _run(code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
+def run(code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
     import pydantic_monty as monty
 
     folder = monty.OSAccess(
