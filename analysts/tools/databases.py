@@ -6,7 +6,7 @@ import re
 import sqlite3
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -149,19 +149,17 @@ class _MySQL(ReadOnlyDatabase):
             return _rows(_names(cursor), cursor)
 
 
-def open_file(path: Path, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
-    return _open_sqlite(lambda: sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True), seconds)
+def open_sqlite(source: Path | bytes, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
+    """A file, or a serialised database, which is opened in memory."""
 
-
-def open_image(image: bytes, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
-    """Open a serialised SQLite database in memory."""
-
-    def load() -> sqlite3.Connection:
+    def connect() -> sqlite3.Connection:
+        if isinstance(source, Path):
+            return sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)
         connection = sqlite3.connect(":memory:")
-        connection.deserialize(image)
+        connection.deserialize(source)
         return connection
 
-    return _open_sqlite(load, seconds)
+    return _open(create_engine("sqlite://", creator=connect, poolclass=NullPool), _SQLite, seconds)
 
 
 def open_server(url: URL, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
@@ -184,12 +182,6 @@ def open_server(url: URL, seconds: float) -> AbstractContextManager[ReadOnlyData
             )
     engine = create_engine(url.set(drivername=driver), poolclass=NullPool, connect_args=options)
     return _open(engine, dialect, seconds)
-
-
-def _open_sqlite(
-    connect: Callable[[], sqlite3.Connection], seconds: float
-) -> AbstractContextManager[ReadOnlyDatabase]:
-    return _open(create_engine("sqlite://", creator=connect, poolclass=NullPool), _SQLite, seconds)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args, get_type_hints, overload
 
@@ -57,12 +57,38 @@ def tool(
     check: Check | None = None,
 ) -> Tool | Callable[[Function], Tool]:
     """Make a tool of a sync or async function. A plain function needs this only for options."""
+    if function is None:
+        return partial(tool, name=name, needs_approval=needs_approval, check=check)
+    name = name or function.__name__
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise InputError(f"The tool name {name!r} must be 1 to 64 letters, digits, _ or -.")
+    doc = docstring_parser.parse(inspect.getdoc(function) or "")
+    try:
+        model, context_names, given = _arguments_model(function, doc)
+        parameters = json_schema(model)
+    except (PydanticUserError, NameError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"The tool {name} has a parameter that JSON cannot carry: {cause}"
+        ) from None
 
-    def declare(function: Function) -> Tool:
-        plain = _inspect(function, name or function.__name__)
-        return replace(plain, needs_approval=needs_approval, check=check)
+    async def run(context: ToolContext, raw: str) -> str:
+        parsed = parse_arguments(model, raw)
+        arguments = {str(model.model_fields[key].alias): value for key, value in parsed}
+        arguments |= dict.fromkeys(context_names, context)
+        arguments |= {key: context.objects[key] for key in given if key in context.objects}
+        if inspect.iscoroutinefunction(function):
+            result = function(**arguments)
+        else:
+            result = await _in_own_thread(partial(function, **arguments))
+        if inspect.isawaitable(result):
+            result = await result
+        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 
-    return declare(function) if function else declare
+    description = (doc.description or "").strip()
+    spec = ToolSpec(name=name, description=description, parameters=parameters)
+    needs = tuple(key for key, is_needed in given.items() if is_needed)
+    return Tool(spec, run, needs_approval, check, needs=needs)
 
 
 class _Untitled(GenerateJsonSchema):
@@ -92,37 +118,6 @@ def parse_arguments(model: type[BaseModel], raw: str) -> BaseModel:
         valid = ", ".join(field.alias or name for name, field in model.model_fields.items())
         cure = f"Send one JSON object with: {valid}." if valid else "Call it again with {}."
         raise ArgumentError(f"Invalid arguments ({explain(error)}). {cure}") from None
-
-
-def _inspect(function: Function, name: str) -> Tool:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-        raise InputError(f"The tool name {name!r} must be 1 to 64 letters, digits, _ or -.")
-    doc = docstring_parser.parse(inspect.getdoc(function) or "")
-    try:
-        model, context_names, given = _arguments_model(function, doc)
-        parameters = json_schema(model)
-    except (PydanticUserError, NameError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"The tool {name} has a parameter that JSON cannot carry: {cause}"
-        ) from None
-
-    async def run(context: ToolContext, raw: str) -> str:
-        parsed = parse_arguments(model, raw)
-        arguments = {str(model.model_fields[key].alias): value for key, value in parsed}
-        arguments |= dict.fromkeys(context_names, context)
-        arguments |= {key: context.objects[key] for key in given if key in context.objects}
-        if inspect.iscoroutinefunction(function):
-            result = function(**arguments)
-        else:
-            result = await _in_own_thread(partial(function, **arguments))
-        if inspect.isawaitable(result):
-            result = await result
-        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
-
-    description = (doc.description or "").strip()
-    spec = ToolSpec(name=name, description=description, parameters=parameters)
-    return Tool(spec, run, needs=tuple(key for key, is_needed in given.items() if is_needed))
 
 
 async def _in_own_thread(work: Callable[[], object]) -> Any:

@@ -38,9 +38,10 @@ class File(Value):
 
     @classmethod
     def of(cls, name: str, data: bytes, persona: str, tool: str) -> "File":
+        suffix = PurePosixPath(name).suffix.lower()
         return cls(
             name=name,
-            media_type=media_type_of(name),
+            media_type=_media_types().get(suffix, "application/octet-stream"),
             size=len(data),
             sha256=hashlib.sha256(data).hexdigest(),
             persona=persona,
@@ -101,11 +102,6 @@ def create(path: Path, content: bytes) -> bool:
     except FileExistsError:
         return False
     return True
-
-
-def media_type_of(name: str) -> str:
-    suffix = PurePosixPath(name).suffix.lower()
-    return _media_types().get(suffix, "application/octet-stream")
 
 
 @cache

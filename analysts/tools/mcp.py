@@ -56,7 +56,6 @@ class _Connection:
     """
 
     _client: "Client"
-    _holder: "asyncio.Task[None]"
 
     def __init__(self, name: str, server: McpServer, folder: Path) -> None:
         self._name, self._server, self._folder = name, server, folder

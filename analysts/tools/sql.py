@@ -170,7 +170,7 @@ def _file(name: str, settings: Mapping[str, str]) -> _Source:
             f"Cannot open the database {name}: {error.strerror}. Check the setting `database`."
         ) from None
     if is_sqlite:
-        return databases.open_file(path, _seconds(settings)), ()
+        return databases.open_sqlite(path, _seconds(settings)), ()
     with reading(name):
         limits.check(path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
         return _spreadsheets([(path.name, path.read_bytes())], settings)
@@ -178,7 +178,7 @@ def _file(name: str, settings: Mapping[str, str]) -> _Source:
 
 def _spreadsheets(files: list[tuple[str, bytes]], settings: Mapping[str, str]) -> _Source:
     loaded = spreadsheets.load(tuple(files), _decimal_mark(settings))
-    return databases.open_image(loaded.image, _seconds(settings)), loaded.notes
+    return databases.open_sqlite(loaded.image, _seconds(settings)), loaded.notes
 
 
 def _seconds(settings: Mapping[str, str]) -> float:
