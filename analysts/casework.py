@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
@@ -74,10 +74,6 @@ class Stated(Turned):
     kind: ClassVar[str] = "state"
     value: JsonValue
 
-    @classmethod
-    def of(cls, name: str, value: JsonValue, turn: int) -> Self:
-        return cls(key=_prefix(turn) + name, value=value, turn=turn)
-
     @property
     def name(self) -> str:
         return self.key.removeprefix(_prefix(self.turn))
@@ -101,7 +97,7 @@ class SharedState:
         return list(dict.fromkeys(e.name for e in self.journal.seen_from(self.turn, Stated)))
 
     async def set(self, name: str, value: JsonValue) -> None:
-        await self.journal.put(Stated.of(name, value, self.turn))
+        await self.journal.put(Stated(key=_prefix(self.turn) + name, value=value, turn=self.turn))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 work stands. Entries are only ever appended.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,13 +82,13 @@ class Journal:
     def __init__(self, case_id: str, lease: Lease, rows: Iterable[Row] = ()) -> None:
         self._case_id = case_id
         self._lease = lease
-        self._latest: dict[str, dict[str, Entry | str]] = {}
-        self._at: dict[str, dict[str, int]] = {}
+        self._latest: dict[str, dict[str, Entry | str]] = defaultdict(dict)
+        self._at: dict[str, dict[str, int]] = defaultdict(dict)
         self._staged: list[Row] = []
         self.length = 0
         for row in sorted(rows, key=lambda row: row["position"]):
-            self._latest.setdefault(row["kind"], {})[row["key"]] = row["body"]
-            self._at.setdefault(row["kind"], {})[row["key"]] = row["position"]
+            self._latest[row["kind"]][row["key"]] = row["body"]
+            self._at[row["kind"]][row["key"]] = row["position"]
             self.length = row["position"] + 1
 
     @classmethod
@@ -101,7 +102,7 @@ class Journal:
         return await read(lambda tx: Journal.load(tx, self._case_id, self._lease, length))
 
     def get(self, kind: type[E], key: str) -> E | None:
-        entries = self._latest.get(kind.kind, {})
+        entries = self._latest[kind.kind]
         found = entries.get(key)
         if isinstance(found, str):
             try:
@@ -112,7 +113,7 @@ class Journal:
 
     def all(self, kind: type[E]) -> list[E]:
         """The latest entry under each key, in the order that the keys first appeared."""
-        return [entry for key in self._latest.get(kind.kind, {}) if (entry := self.get(kind, key))]
+        return [entry for key in self._latest[kind.kind] if (entry := self.get(kind, key))]
 
     def of_turn(self, turn: int, kind: type[T]) -> list[T]:
         return [entry for entry in self.all(kind) if entry.turn == turn]
@@ -127,9 +128,7 @@ class Journal:
 
     def last_at(self, *kinds: type[Entry]) -> int:
         """Where the newest entry of any of these kinds is, or -1."""
-        return max(
-            (at for kind in kinds for at in self._at.get(kind.kind, {}).values()), default=-1
-        )
+        return max((at for kind in kinds for at in self._at[kind.kind].values()), default=-1)
 
     async def put_blobs(self, *contents: bytes) -> None:
         """Keep bytes that an entry will refer to by their SHA-256."""
@@ -152,10 +151,10 @@ class Journal:
     def stage(self, *entries: Entry) -> None:
         """The entries count at once, and are stored with whatever is stored next."""
         for entry in entries:
-            self._latest.setdefault(entry.kind, {})[entry.key] = entry
+            self._latest[entry.kind][entry.key] = entry
             place = {"case_id": self._case_id, "position": self.length}
             self._staged.append(
                 place | {"kind": entry.kind, "key": entry.key, "body": entry.model_dump_json()}
             )
-            self._at.setdefault(entry.kind, {})[entry.key] = self.length
+            self._at[entry.kind][entry.key] = self.length
             self.length += 1

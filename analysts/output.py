@@ -30,7 +30,9 @@ class Shape:
 
     def parse(self, text: str) -> JsonValue:
         """The answer as JSON data. Raises `ValueError` with what is wrong."""
-        text = unfenced(text)
+        # Servers that ignore a response format tend to wrap their JSON in a code fence.
+        if fenced := _FENCED.fullmatch(text):
+            text = fenced[1]
         given = None
         with suppress(ValueError):
             given = from_json(text)
@@ -53,18 +55,12 @@ class Shape:
         return value
 
 
-def unfenced(text: str) -> str:
-    """Servers that ignore a response format tend to wrap their JSON in a code fence."""
-    fenced = _FENCED.fullmatch(text)
-    return fenced[1] if fenced else text
-
-
 def _is_a_schema(value: JsonValue) -> bool:
     return isinstance(value, dict) and {"type", "properties"} <= value.keys()
 
 
 def _without_extras(value: JsonValue, schema: JsonValue, root: JsonObject) -> JsonValue:
-    """Such servers also let a model add keys. Beside a missing key, one may be a misspelling."""
+    """A lax server lets a model add keys. Beside a missing key, one may be a misspelling."""
     if not isinstance(schema, dict):
         return value
     if isinstance(reference := schema.get("$ref"), str) and isinstance(root.get("$defs"), dict):

@@ -1,7 +1,6 @@
 """Documents from bytes and from file objects, which need never touch a disk."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 from pathlib import PureWindowsPath
 from typing import Protocol, runtime_checkable
 
@@ -44,12 +43,11 @@ def read_in_memory(
             with reading(name := clean(name).strip() or UNNAMED):
                 files.append((name, _bytes(content)))
             limits.check(sum(len(data) for _, data in files), limits.MAX_CASE_BYTES, "bytes")
-
-    def read(name: str, data: bytes) -> list[Document]:
+    documents = []
+    for name, data in files:
         with reporting(name, on_progress):
-            return read_bytes(name, data)
-
-    return list(chain.from_iterable(read(*file) for file in files))
+            documents += read_bytes(name, data)
+    return documents
 
 
 def _name(content: Content) -> str:

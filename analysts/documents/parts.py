@@ -5,6 +5,7 @@ import base64
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from analysts import prompts
@@ -38,23 +39,21 @@ Surcharge = Callable[[str, int, int, int], int]
 """Tokens that a stretch needs besides its own, by its document, page, start and end."""
 
 
+@dataclass(frozen=True)
 class Layout:
     """How documents are set before one model. `shown` says which scans go as images too."""
 
-    def __init__(
-        self, *, sees: bool, all_scans: bool = False, surcharge: Surcharge = lambda *_: 0
-    ) -> None:
-        self._sees = sees
-        self._surcharge = surcharge
-        self._all_scans = all_scans
+    sees: bool
+    all_scans: bool = False
+    surcharge: Surcharge = lambda *_: 0
 
     def shown(self, page: Page) -> bool:
-        return self._sees and (is_picture(page) or (self._all_scans and page.scanned))
+        return self.sees and (is_picture(page) or (self.all_scans and page.scanned))
 
     def tokens(self, document: Document, page: Page) -> int:
         size = estimate_tokens(page.text) + estimate_tokens(document.name) + _TAG_TOKENS
         start = start_of(page)
-        size += self._surcharge(document.name, page.number, start, start + len(page.text))
+        size += self.surcharge(document.name, page.number, start, start + len(page.text))
         return size + (IMAGE_TOKENS if self.shown(page) else 0)
 
     def fits(self, documents: Sequence[Document], room: int) -> bool:
@@ -107,7 +106,7 @@ class Layout:
         stretches = rf"(?s)[^\n]{{0,{most}}}\n|.{{1,{most}}}(?:\s|\Z)|.{{1,{most}}}"
         for stretch in re.finditer(stretches, page.text):
             size = estimate_tokens(stretch[0])
-            size += self._surcharge(document.name, page.number, *stretch.span())
+            size += self.surcharge(document.name, page.number, *stretch.span())
             if size > left and stretch.start():
                 cuts.append(stretch.start())
                 left = room

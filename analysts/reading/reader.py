@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from analysts import prompts
 from analysts.casework import Shortfall
@@ -85,12 +85,11 @@ class Reading:
         """Where a long list's answer would overflow the window, parts leave room for it."""
         analyst = self.dialogue.analyst
         sees = analyst.model.sees_images and not self.dialogue.case.mask
-        laid_out = partial(Layout, sees=sees, all_scans=analyst.persona.vision)
-        plain = laid_out()
+        plain = Layout(sees=sees, all_scans=analyst.persona.vision)
         if not any(spec.many for spec in self.fields.values()):
             return plain
         weight, answer_tokens = max(self.room / LONGEST_LIST, 1), self._survey.answer_tokens
-        roomy = laid_out(surcharge=lambda *at: int(weight * answer_tokens(*at)))
+        roomy = replace(plain, surcharge=lambda *at: int(weight * answer_tokens(*at)))
         most = self.room + _kept_free(analyst.model.context_window) + reserved_tokens(self.fields)
         parts = plain.split(self.documents, self.room)
         return plain if all(roomy.fits(part, most) for part in parts) else roomy

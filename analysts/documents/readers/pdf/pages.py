@@ -187,10 +187,9 @@ def _survey(number: int, canvas: Canvas, annotations: list[forms.Annotation]) ->
 
 
 def _warnings(number: int, words: list[Word], hidden: list[str], struck: list[Word]) -> list[str]:
-    crossed_out = left_out(f"Page {number}", [word.text for word in struck])
     return [
         *left_out(f"Page {number}", hidden),
-        *(warning.replace("hidden", "struck-out", 1) for warning in crossed_out),
+        *left_out(f"Page {number}", [word.text for word in struck], "struck-out"),
         *invisible_characters(Page(number=number, text="".join(word.text for word in words))),
     ]
 

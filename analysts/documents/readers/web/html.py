@@ -224,11 +224,8 @@ class _Reader:
             if isinstance(node, str) or node.local_name not in ("td", "th"):
                 yield from [(text, 1, 1)] * bool(text)
             elif text or not self.styles.look(node, look).removed:
-                yield (
-                    text,
-                    _span(node.etree_element, "colspan"),
-                    _span(node.etree_element, "rowspan"),
-                )
+                cell = node.etree_element
+                yield text, _span(cell, "colspan"), _span(cell, "rowspan")
 
 
 def _span(cell: Element, attribute: str) -> int:

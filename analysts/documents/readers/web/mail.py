@@ -92,9 +92,8 @@ def _parts(message: EmailMessage) -> Iterator[EmailMessage]:
 
 def _content(part: EmailMessage) -> bytes:
     if part.is_multipart():
-        return b"".join(
-            inner.as_bytes() for inner in cast("list[EmailMessage]", part.get_payload())
-        )
+        messages = cast("list[EmailMessage]", part.get_payload())
+        return b"".join(inner.as_bytes() for inner in messages)
     return cast("bytes", part.get_payload(decode=True))
 
 

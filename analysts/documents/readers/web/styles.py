@@ -20,6 +20,7 @@ small { font-size: 80% }
 _SCREEN = re.compile(r"(^|,)\s*(((only\s+)?(screen|all)|not\s+print)\s*(,|$))|^\s*$", re.I)
 _PIXELS = {"pt": 4 / 3, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 12, "vh": 8}
 _OFFSETS = ("left", "top", "right", "text-indent", "margin-left", "margin-top")
+_VISIBLE = ("visible", "initial")
 _SHORTHANDS = {
     "background": "background-color",
     "font": "font-size",
@@ -91,9 +92,7 @@ class Styles:
         ink, visibility = style.get("color", "inherit"), style.get("visibility", "inherit")
         return Look(
             removed=outer.removed or _is_removed(style),
-            visible=outer.visible
-            if visibility == "inherit"
-            else visibility in ("visible", "initial"),
+            visible=outer.visible if visibility == "inherit" else visibility in _VISIBLE,
             struck=outer.struck or "line-through" in style.get("text-decoration", ""),
             raised=outer.raised or style.get("vertical-align") == "super",
             size=outer.size if size is None or size > 99 else size,
