@@ -7,7 +7,7 @@ import sqlite3
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +21,9 @@ from threads.secrets import redact
 MAX_ROWS = 200
 MAX_VALUE = 1_000
 _CONNECT_SECONDS = 10
+
+Source = URL | Path | bytes
+"""A server, a SQLite file, or a serialised SQLite database, which is opened in memory."""
 
 
 class Rows(NamedTuple):
@@ -149,9 +152,28 @@ class _MySQL(ReadOnlyDatabase):
             return _rows(_names(cursor), cursor)
 
 
-def open_sqlite(source: Path | bytes, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
-    """A file, or a serialised database, which is opened in memory."""
+@contextmanager
+def read_only(source: Source, seconds: float) -> Iterator[ReadOnlyDatabase]:
+    """Nothing is ever committed. Whatever the database objects to comes out as `InputError`."""
+    engine, dialect = _server(source, seconds) if isinstance(source, URL) else _sqlite(source)
+    started = None
+    try:
+        with engine.connect() as connection:
+            started = time.monotonic()
+            yield dialect(connection, seconds)
+    except (SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
+        cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
+        if started is None:
+            cause = " ".join(redact(cause, [engine.url.password or ""]).split())
+            message = f"The database cannot be opened ({cause}). Check the setting `database`."
+        elif time.monotonic() - started >= seconds:
+            message = f"The query was stopped at the time limit of {seconds:g} seconds."
+        else:
+            message = f"The database, which takes one read-only query, refused: {cause}"
+        raise InputError(clip(message, 2_000)) from None
 
+
+def _sqlite(source: Path | bytes) -> tuple[Engine, type[ReadOnlyDatabase]]:
     def connect() -> sqlite3.Connection:
         if isinstance(source, Path):
             return sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)
@@ -159,10 +181,10 @@ def open_sqlite(source: Path | bytes, seconds: float) -> AbstractContextManager[
         connection.deserialize(source)
         return connection
 
-    return _open(create_engine("sqlite://", creator=connect, poolclass=NullPool), _SQLite, seconds)
+    return create_engine("sqlite://", creator=connect, poolclass=NullPool), _SQLite
 
 
-def open_server(url: URL, seconds: float) -> AbstractContextManager[ReadOnlyDatabase]:
+def _server(url: URL, seconds: float) -> tuple[Engine, type[ReadOnlyDatabase]]:
     """The driver is our choice, because the limit to one statement depends on it."""
     options: dict[str, float] = {"connect_timeout": _CONNECT_SECONDS}
     dialect: type[ReadOnlyDatabase]
@@ -181,29 +203,7 @@ def open_server(url: URL, seconds: float) -> AbstractContextManager[ReadOnlyData
                 "Use SQLite, PostgreSQL, MySQL or MariaDB, or export the tables as CSV."
             )
     engine = create_engine(url.set(drivername=driver), poolclass=NullPool, connect_args=options)
-    return _open(engine, dialect, seconds)
-
-
-@contextmanager
-def _open(
-    engine: Engine, dialect: type[ReadOnlyDatabase], seconds: float
-) -> Iterator[ReadOnlyDatabase]:
-    """Nothing is ever committed. Whatever the database objects to comes out as `InputError`."""
-    started = None
-    try:
-        with engine.connect() as connection:
-            started = time.monotonic()
-            yield dialect(connection, seconds)
-    except (SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
-        cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
-        if started is None:
-            cause = " ".join(redact(cause, [engine.url.password or ""]).split())
-            message = f"The database cannot be opened ({cause}). Check the setting `database`."
-        elif time.monotonic() - started >= seconds:
-            message = f"The query was stopped at the time limit of {seconds:g} seconds."
-        else:
-            message = f"The database, which takes one read-only query, refused: {cause}"
-        raise InputError(clip(message, 2_000)) from None
+    return engine, dialect
 
 
 def _names(cursor: Any) -> list[str]:

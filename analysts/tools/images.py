@@ -133,9 +133,8 @@ def _as_png(picture: _Picture) -> tuple[bytes, tuple[int, int]]:
             image.load()
             if image.format != "PNG":
                 converted = io.BytesIO()
-                image.convert("RGBA" if image.has_transparency_data else "RGB").save(
-                    converted, "PNG"
-                )
+                mode = "RGBA" if image.has_transparency_data else "RGB"
+                image.convert(mode).save(converted, "PNG")
                 data = converted.getvalue()
             return data, image.size
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):

@@ -6,7 +6,7 @@ import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Inspector, inspect, make_url
@@ -16,16 +16,16 @@ from sqlalchemy.types import NullType
 from analysts.documents import limits
 from analysts.documents.formats import XLSX, reading
 from analysts.documents.model import Document
-from analysts.tools import charts, databases, spreadsheets
+from analysts.tools import charts, spreadsheets
 from analysts.tools.context import ToolContext, ToolError
-from analysts.tools.databases import MAX_ROWS, ReadOnlyDatabase, Rows
+from analysts.tools.databases import MAX_ROWS, ReadOnlyDatabase, Rows, Source, read_only
 from analysts.tools.declaration import tool
 from analysts.tools.files import free_name, named
 from analysts.tools.output import MAX_OUTPUT, clip
 from analysts.tools.queries import Query
 from threads.errors import InputError
 
-_Source = tuple[AbstractContextManager[ReadOnlyDatabase], Sequence[str]]
+_Noted = tuple[Source, Sequence[str]]
 """A database to open, and notes on how it was loaded."""
 _DECIMAL_MARKS = {None: None, "point": ".", "comma": ","}
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
@@ -33,10 +33,11 @@ _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 def _check(settings: Mapping[str, str]) -> None:
     """Without the setting, the tables are the case's own files, which are not known yet."""
-    _seconds(settings)
+    seconds = _seconds(settings)
     _decimal_mark(settings)
     if settings.get("database"):
-        with _source(settings, ())[0] as database:
+        source, _ = _source(settings, ())
+        with read_only(source, seconds) as database:
             _tables(inspect(database.connection))
 
 
@@ -125,14 +126,14 @@ def _run(context: ToolContext, query: str) -> tuple[Query, str]:
 @contextmanager
 def _opened(context: ToolContext) -> Iterator[tuple[ReadOnlyDatabase, str]]:
     try:
-        opening, notes = _source(context.settings, context.documents)
-        with opening as database:
+        source, notes = _source(context.settings, context.documents)
+        with read_only(source, _seconds(context.settings)) as database:
             yield database, clip("".join(f"\nNote: {note}" for note in notes), 2_000)
     except InputError as error:
         raise ToolError(str(error)) from None
 
 
-def _source(settings: Mapping[str, str], documents: Sequence[Document]) -> _Source:
+def _source(settings: Mapping[str, str], documents: Sequence[Document]) -> _Noted:
     address = settings.get("database", "").strip()
     if not address:
         files = [(d.name, d.data) for d in documents if d.media_type in ("text/csv", XLSX)]
@@ -141,7 +142,7 @@ def _source(settings: Mapping[str, str], documents: Sequence[Document]) -> _Sour
                 "There is no database. The user must give a CSV or XLSX file, "
                 "or name one with --set database=PATH_OR_URL."
             )
-        return _spreadsheets(files, settings)
+        return spreadsheets.load(tuple(files), _decimal_mark(settings))
     # A mistyped URL must not be taken for a file, since a file's name is repeated in errors.
     if os.path.isfile(address) or not re.search(r"://|[@=]", address):  # noqa: PTH113
         return _file(address, settings)
@@ -157,10 +158,10 @@ def _source(settings: Mapping[str, str], documents: Sequence[Document]) -> _Sour
         ) from None
     if url.get_backend_name() == "sqlite":
         return _file((url.database or "").removeprefix("file:"), settings)
-    return databases.open_server(url, _seconds(settings)), ()
+    return url, ()
 
 
-def _file(name: str, settings: Mapping[str, str]) -> _Source:
+def _file(name: str, settings: Mapping[str, str]) -> _Noted:
     path = Path(name).expanduser().absolute()
     try:
         with path.open("rb") as file:
@@ -170,15 +171,10 @@ def _file(name: str, settings: Mapping[str, str]) -> _Source:
             f"Cannot open the database {name}: {error.strerror}. Check the setting `database`."
         ) from None
     if is_sqlite:
-        return databases.open_sqlite(path, _seconds(settings)), ()
+        return path, ()
     with reading(name):
         limits.check(path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
-        return _spreadsheets([(path.name, path.read_bytes())], settings)
-
-
-def _spreadsheets(files: list[tuple[str, bytes]], settings: Mapping[str, str]) -> _Source:
-    loaded = spreadsheets.load(tuple(files), _decimal_mark(settings))
-    return databases.open_sqlite(loaded.image, _seconds(settings)), loaded.notes
+        return spreadsheets.load(((path.name, path.read_bytes()),), _decimal_mark(settings))
 
 
 def _seconds(settings: Mapping[str, str]) -> float:
