@@ -1,6 +1,5 @@
 """Asks an analyst for its fields, verifies each value, and asks once more for those that fail."""
 
-import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from pydantic import JsonValue, ValidationError
@@ -9,7 +8,7 @@ from analysts.documents.model import Document
 from analysts.findings import prompts
 from analysts.findings.evidence import Evidence
 from analysts.findings.model import Finding
-from analysts.findings.schema import answer_schema, sources
+from analysts.findings.schema import answer_schema, object_in, sources
 from analysts.findings.survey import Survey
 from analysts.findings.verification import REPEATED, Citation, verify
 from personas.fields import FieldSpec
@@ -43,10 +42,10 @@ async def extract(
     found: dict[str, list[Finding]] = {}
     if wanted:
         prompt = _question({name: fields[name] for name in wanted}, len(documents))
-        answer = _parse(await ask(prompt, answer_schema(wanted)))
+        answer = object_in(await ask(prompt, answer_schema(wanted))) or {}
         found = {name: _findings(name, fields[name], answer, wanted[name], []) for name in wanted}
     if failed := {name: wanted[name] for name in found if _unverified(found[name])}:
-        answer = _parse(await ask(_second_question(found), answer_schema(failed)))
+        answer = object_in(await ask(_second_question(found), answer_schema(failed))) or {}
         for name in failed:
             second = _findings(name, fields[name], answer, wanted[name], found[name])
             found[name] = _amend(found[name], second)
@@ -92,15 +91,6 @@ def _second_question(found: Mapping[str, list[Finding]]) -> str:
         for finding in _unverified(findings)[:_FAILURES_NAMED]
     )
     return prompts.RETRY.format(failures="\n".join(lines))
-
-
-def _parse(raw: str) -> JsonObject:
-    """A server that ignores the schema may wrap the object in prose or a code fence."""
-    try:
-        answer: JsonObject = json.loads(raw[raw.index("{") : raw.rindex("}") + 1], parse_float=str)
-    except (ValueError, RecursionError):
-        return {}
-    return answer
 
 
 def _findings(

@@ -1,5 +1,6 @@
 """The JSON schema of an extraction, which lets a model quote only the pages' own words."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
@@ -17,7 +18,7 @@ _ITEMS_IN_A_PICTURE = 100
 
 def answer_schema(evidence: Mapping[str, Sequence[Evidence]]) -> JsonObject:
     """Each field gets an even share of the limits. One that needs more may quote freely."""
-    return _object({name: _entries(pages, len(evidence)) for name, pages in evidence.items()})
+    return closed_object({name: _entries(pages, len(evidence)) for name, pages in evidence.items()})
 
 
 def sources(pages: Sequence[Evidence]) -> list[Evidence]:
@@ -57,7 +58,7 @@ def _most_entries(pages: Sequence[Evidence]) -> int:
 
 def _entry(quote: JsonObject, document: JsonObject, page: JsonObject) -> JsonObject:
     """The quote comes first: the model copies the value from it, and it settles the page."""
-    return _object(
+    return closed_object(
         {
             "quote": {"type": "string", **quote},
             "value": {"type": "string"},
@@ -67,10 +68,20 @@ def _entry(quote: JsonObject, document: JsonObject, page: JsonObject) -> JsonObj
     )
 
 
-def _object(properties: JsonObject) -> JsonObject:
+def closed_object(properties: Mapping[str, JsonValue]) -> JsonObject:
     return {
         "type": "object",
-        "properties": properties,
+        "properties": dict(properties),
         "required": [*properties],
         "additionalProperties": False,
     }
+
+
+def object_in(answer: str) -> JsonObject | None:
+    """A server that ignores the schema may wrap the object in prose or a code fence."""
+    try:
+        written = answer[answer.index("{") : answer.rindex("}") + 1]
+        found: JsonObject = json.loads(written, parse_float=str)
+    except (ValueError, RecursionError):
+        return None
+    return found

@@ -4,12 +4,11 @@ import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from pydantic_core import from_json
-
 from analysts import prompts
 from analysts.casework import Shortfall
 from analysts.dialogue import NO_CALLS, Dialogue
 from analysts.findings import Ask, Place, Record
+from analysts.findings.schema import object_in
 from analysts.output import Shape
 from analysts.reading.gathered import (
     Edition,
@@ -144,12 +143,8 @@ def _asker(dialogue: Dialogue, purpose: str) -> Ask:
 
 
 def _is_an_answer(text: str, schema: JsonObject) -> bool:
-    """A server that ignores the schema may wrap the object in prose, or leave some keys out."""
-    asked = schema["properties"]
-    try:
-        given = from_json(text[text.index("{") : text.rindex("}") + 1])
-    except ValueError:
-        return False
+    """A server that ignores the schema may leave some keys out."""
+    asked, given = schema["properties"], object_in(text) or {}
     return isinstance(asked, dict) and any(key in asked for key in given)
 
 

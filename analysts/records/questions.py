@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -15,6 +15,7 @@ from analysts.documents.parts import as_data
 from analysts.findings.evaluator import evaluate
 from analysts.findings.model import Record, to_text
 from analysts.findings.notation import Mention, chosen, read_value
+from analysts.findings.schema import closed_object
 from analysts.findings.values import UnknownError
 from analysts.records import prompts
 from analysts.records.candidates import Candidate, Evidence
@@ -34,15 +35,6 @@ from threads.records import JsonObject
 
 _LONGEST_LINE = 240
 _ANSWER_TOKENS = 24
-
-
-def closed_object(properties: Mapping[str, JsonValue]) -> JsonObject:
-    return {
-        "type": "object",
-        "properties": dict(properties),
-        "required": [*properties],
-        "additionalProperties": False,
-    }
 
 
 _POINTER = closed_object({"line": {"type": "integer"}, "value": {"type": "string"}})

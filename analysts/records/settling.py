@@ -1,7 +1,6 @@
 """Asks a model about what code left missing or in doubt, and checks each answer on the page."""
 
 import asyncio
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,8 +9,9 @@ from analysts.documents.model import Document
 from analysts.documents.parts import as_data
 from analysts.findings import Ask
 from analysts.findings.model import Place, Record
+from analysts.findings.schema import closed_object, object_in
 from analysts.records import prompts
-from analysts.records.questions import Question, closed_object
+from analysts.records.questions import Question
 from analysts.records.reading import Kept, counted_once, drafts, nothing_kept
 from analysts.records.splitting import Section, compact, pages_by_place
 from personas.findings import OTHER, KindSpec
@@ -97,11 +97,8 @@ async def choose_kinds(
 
 
 def _parsed(raw: str) -> JsonObject:
-    """A server that ignores the schema may wrap the object in prose or a code fence."""
-    try:
-        answer: JsonObject = json.loads(raw[raw.index("{") : raw.rindex("}") + 1], parse_float=str)
-    except (ValueError, RecursionError):
-        raise Shortfall("The model's answer was not JSON of the form asked for.") from None
+    if (answer := object_in(raw)) is None:
+        raise Shortfall("The model's answer was not JSON of the form asked for.")
     return answer
 
 
