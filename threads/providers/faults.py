@@ -6,7 +6,6 @@ import socket
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from threads.attempts import http_error
 from threads.errors import FailureCode, ServiceError
@@ -48,27 +47,20 @@ RERUN_PHRASES = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Complaint:
-    """What a server said was wrong, in whichever shape it said it. It may hold secrets."""
+class Complaint(Exception):
+    """What a server said was wrong, in whichever shape it said it. It may hold secrets.
 
-    status: int
-    message: str
-    text: str
-    """The message and its labels together, in lower case, for matching."""
-    headers: Mapping[str, str] = field(default_factory=dict)
+    It has no status of its own if it came inside an answer that began well.
+    """
 
-    @classmethod
-    def read(
-        cls, body: object, status: int | None = None, headers: Mapping[str, str] | None = None
-    ) -> "Complaint":
-        message, labels = _said(body)
-        if status is None:
-            if re.match(r"[45]\d\d ", labels):
-                status = int(labels[:3])
-            else:
-                status = 429 if "rate_limit" in labels else 400 if _INVALID.search(labels) else 500
-        return cls(status, message, f"{labels} {message[:4000]}".lower(), headers or {})
+    def __init__(
+        self, body: object, status: int | None = None, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.message, labels = _said(body)
+        self.status = _status_in(labels) if status is None else status
+        self.text = f"{labels} {self.message[:4000]}".lower()
+        """The message and its labels together, in lower case, for matching."""
+        self.headers = headers or {}
 
     @property
     def is_about_the_request(self) -> bool:
@@ -105,11 +97,10 @@ def _said(body: object, depth: int = 0) -> tuple[str, str]:
     return message, labels
 
 
-class ComplaintError(Exception):
-    """A server said what was wrong, perhaps inside an answer that began well."""
-
-    def __init__(self, complaint: Complaint) -> None:
-        self.complaint = complaint
+def _status_in(labels: str) -> int:
+    if re.match(r"[45]\d\d ", labels):
+        return int(labels[:3])
+    return 429 if "rate_limit" in labels else 400 if _INVALID.search(labels) else 500
 
 
 class NoSuchRouteError(ServiceError):
@@ -121,10 +112,10 @@ def complaint_in(error: BaseException) -> Complaint | None:
     import openai
 
     if isinstance(error, openai.APIStatusError):
-        return Complaint.read(error.body, error.status_code, error.response.headers)
+        return Complaint(error.body, error.status_code, error.response.headers)
     if type(error) is openai.APIError:
-        return Complaint.read(error.body)
-    return error.complaint if isinstance(error, ComplaintError) else None
+        return Complaint(error.body)
+    return error if isinstance(error, Complaint) else None
 
 
 def service_errors() -> tuple[type[Exception], ...]:
@@ -132,7 +123,7 @@ def service_errors() -> tuple[type[Exception], ...]:
     import httpx2
     import openai
 
-    return (openai.APIError, httpx2.HTTPError, ComplaintError, OSError, EOFError, ValueError)
+    return (openai.APIError, httpx2.HTTPError, Complaint, OSError, EOFError, ValueError)
 
 
 def service_error(error: Exception, endpoint: Endpoint) -> ServiceError:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from threads.providers.endpoint import Endpoint
-from threads.providers.faults import Complaint, ComplaintError, complaint_error
+from threads.providers.faults import Complaint, complaint_error
 from threads.providers.models import Reply, Request
 from threads.providers.plain import Feature, blamed_by, plain
 
@@ -69,8 +69,8 @@ class HostedProvider(ABC):
                             shown = True
                             yield event
                 break
-            except ComplaintError as error:
-                complaint = error.complaint
+            except Complaint as error:
+                complaint = error
             may_step = complaint.is_about_the_request and not shown
             if not (may_step and (blamed := self._blamed(complaint, request, without))):
                 raise complaint_error(complaint, self._endpoint, self.model)
@@ -83,7 +83,7 @@ class HostedProvider(ABC):
 
     @abstractmethod
     def _exchange(self, request: Request, without: Without) -> AsyncGenerator[str | Reply, None]:
-        """Send a plain request. What the server says against it is a `ComplaintError`."""
+        """Send a plain request. What the server says against it is a `Complaint`."""
 
     def _plain(self, request: Request, without: Without) -> Request:
         return plain(request, without, self.name, self.context_window)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from threads.errors import InputError, RoutedeskError, ServiceError, log, require_extra, whereabouts
 from threads.providers.endpoint import Endpoint
-from threads.providers.faults import Complaint, ComplaintError, no_answer
+from threads.providers.faults import Complaint, no_answer
 from threads.providers.hosted import HostedProvider, Without
 from threads.providers.models import Reply, Request, spec_of
 from threads.providers.plain import Feature
@@ -162,13 +162,13 @@ class AdaptedProvider(HostedProvider):
         if any(isinstance(cause, signing) for cause in (error, error.__cause__)):
             return ServiceError(str(self._no_credentials()))
         if isinstance(error, ai.ModelHTTPError):
-            return ComplaintError(Complaint.read(error.body, error.status_code, error.headers))
+            return Complaint(error.body, error.status_code, error.headers)
         if isinstance(error, ai.UserError | ai.ModelRequestRejectedError):
-            return ComplaintError(Complaint.read(str(error), 400))  # It knew, and did not ask.
+            return Complaint(str(error), 400)  # It knew, and did not ask.
         if isinstance(error, ai.ModelConnectionError | OSError | EOFError):
             return no_answer(error, self._endpoint)
         if isinstance(error, ai.ModelAPIError) and isinstance(error.body, dict):
-            return ComplaintError(Complaint.read(error.body))
+            return Complaint(error.body)
         log.debug("%s raised %s", self._kind, whereabouts(error))
         unreadable = ValueError()
         unreadable.__cause__ = error

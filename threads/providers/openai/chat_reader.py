@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import ConfigDict
 from pydantic_core import to_json
 
-from threads.providers.faults import Complaint, ComplaintError
+from threads.providers.faults import Complaint
 from threads.providers.models import MAX_CALLS, Reply, check_limit
 from threads.providers.openai.provider import Wire
 from threads.providers.plain import is_json_object
@@ -149,7 +149,7 @@ class ChatReader:
         if chunk.timings:
             self._on_timings()
         if chunk.error:
-            raise ComplaintError(Complaint.read(chunk.error))
+            raise Complaint(chunk.error)
         self._usage = chunk.usage or self._usage
         if not chunk.choices:
             return None

@@ -12,13 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from pydantic_core import PydanticSerializationError, to_json
 
 from threads.providers.endpoint import Endpoint
-from threads.providers.faults import (
-    Complaint,
-    ComplaintError,
-    complaint_in,
-    no_answer,
-    service_errors,
-)
+from threads.providers.faults import Complaint, complaint_in, no_answer, service_errors
 from threads.providers.hosted import HostedProvider, Without
 from threads.providers.models import Reply, Request, check_limit, spec_of
 from threads.providers.openai.windows import served_window
@@ -96,9 +90,7 @@ class OpenAIProvider(HostedProvider):
                     yield delta
             reply = reader.reply()
         except service_errors() as error:
-            if complaint := complaint_in(error):
-                raise ComplaintError(complaint) from None
-            raise no_answer(error, self._endpoint) from None
+            raise complaint_in(error) or no_answer(error, self._endpoint) from None
         yield reply
 
     def _wire(self, request: Request, without: Without) -> Wire:

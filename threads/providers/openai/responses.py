@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from threads.errors import InputError
-from threads.providers.faults import Complaint, ComplaintError
+from threads.providers.faults import Complaint
 from threads.providers.hosted import Without
 from threads.providers.models import Reply, Request, Turn
 from threads.providers.openai.provider import (
@@ -186,7 +186,7 @@ class _Reader:
         if news.type == "response.output_text.delta":
             return self._say(news.delta)
         if news.error or news.type == "error":
-            raise ComplaintError(Complaint.read(news.error or news.model_dump()))
+            raise Complaint(news.error or news.model_dump())
         if news.type == "response.output_item.added" and news.item:
             self._commentary = news.item.get("phase") == "commentary"
             self._gap = "\n\n" if self._spoken else ""
@@ -212,7 +212,7 @@ class _Reader:
         if response is None or response.status in ("queued", "in_progress", "cancelled"):
             raise EOFError
         if response.error or response.status == "failed":
-            raise ComplaintError(Complaint.read(response.error))
+            raise Complaint(response.error)
         # The last event's list may be empty, or lack the encrypted reasoning that was streamed.
         output = max(self._finished, response.output or [], key=len)
         if not output and response.status != "incomplete" and not response.usage:
