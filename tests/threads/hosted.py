@@ -33,7 +33,8 @@ def request(*turns, stream=False, options=None, **profile):
 
 async def ask(provider, *turns, **settings):
     """The reply, checked against the deltas that came before it."""
-    *deltas, reply = [piece async for piece in attempt(provider, request(*turns, **settings))]
+    deltas = []
+    reply = await attempt(provider, request(*turns, **settings), deltas.append)
     assert "".join(deltas) == (reply.text if settings.get("stream") else "")
     return reply
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import partial
@@ -203,9 +203,7 @@ async def _generate(provider: Provider, request: Request, call: "_Call") -> Repl
     if url := getattr(provider, "base_url", None):
         about["server.address"] = urlsplit(str(url)).hostname or ""
     with span("chat", model or kind, about, SpanKind.CLIENT) as current:
-        async with aclosing(attempt(provider, request)) as events:
-            while not isinstance(reply := await anext(events), Reply):
-                call.say(reply)
+        reply = await attempt(provider, request, call.say)
         current.set_attribute("gen_ai.usage.input_tokens", reply.usage.input_tokens)
         current.set_attribute("gen_ai.usage.output_tokens", reply.usage.output_tokens)
         return reply

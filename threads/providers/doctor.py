@@ -4,7 +4,6 @@ import base64
 import io
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -148,7 +147,7 @@ class _Visit:
 
     provider: Provider
     usage: Usage = field(default_factory=Usage)
-    _pieces: int = 0
+    _pieces: list[str] = field(default_factory=list)
 
     async def text(self) -> None:
         if not (await self._ask(self._request(prompts.PROBE_TEXT))).text.strip():
@@ -182,7 +181,7 @@ class _Visit:
         reply = await self._ask(replace(self._request(prompts.PROBE_STREAM), stream=True))
         if not reply.text.strip():
             raise _WrongAnswer("Its answer was empty.")
-        return None if self._pieces > 1 else "The answer came in one piece."
+        return None if len(self._pieces) > 1 else "The answer came in one piece."
 
     async def image(self) -> None:
         if not self.provider.sees_images:
@@ -206,11 +205,8 @@ class _Visit:
 
     async def _ask(self, request: Request) -> Reply:
         async def once() -> Reply:
-            self._pieces = 0
-            async with aclosing(attempt(self.provider, request)) as events:
-                while not isinstance(reply := await anext(events), Reply):
-                    self._pieces += 1
-            return reply
+            self._pieces.clear()
+            return await attempt(self.provider, request, self._pieces.append)
 
         reply = await retried(once, is_hurried=True)
         self.usage += reply.usage

@@ -105,8 +105,8 @@ class Provider(Protocol):
         """
 
 
-async def attempt(provider: Provider, request: Request) -> AsyncGenerator[str | Reply, None]:
-    """`provider.generate`, held to the rules that every model's reply must keep."""
+async def attempt(provider: Provider, request: Request, say: Callable[[str], None]) -> Reply:
+    """`provider.generate`, held to the rules that every reply must keep. `say` hears its text."""
     shown: list[str] = []
     opening, size = "", 0
     async with aclosing(provider.generate(request)) as events:
@@ -122,13 +122,13 @@ async def attempt(provider: Provider, request: Request) -> AsyncGenerator[str | 
                 event = "" if _START.startswith(opening.lstrip()) else _without_thought(opening)
             if event:
                 shown.append(encodable(event))
-                yield shown[-1]
+                say(shown[-1])
         else:
             raise ServiceError(f"The reply from {provider.name} ended early.", retryable=True)
     start = "".join(shown)
     if request.stream and reply.text != start and reply.text.startswith(start):
-        yield reply.text.removeprefix(start)
-    yield reply
+        say(reply.text.removeprefix(start))
+    return reply
 
 
 def check_limit(count: int, most: int, unit: str) -> None:
