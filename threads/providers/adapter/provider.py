@@ -92,15 +92,11 @@ class AdaptedProvider(HostedProvider):
                 aclosing(self._call(model, request, without)) as events,
             ):
                 async for event in events:
-                    if isinstance(event, Reply):
-                        reply = event
-                    else:
-                        yield event
+                    yield event
         except RoutedeskError:
             raise
         except Exception as error:  # On an answer that they cannot read, SDKs raise anything.
             raise self._explained(error) from None
-        yield reply
 
     async def _call(
         self, model: "Model", request: Request, without: Without

@@ -6,7 +6,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -83,15 +83,19 @@ class OpenAIProvider(HostedProvider):
     async def _exchange(
         self, request: Request, without: Without
     ) -> AsyncGenerator[str | Reply, None]:
-        reader = self._reader()
+        reader, limit = self._reader(), self._endpoint.timeout
         try:
-            async with aclosing(self._post(self._wire(request, without), reader)) as deltas:
-                async for delta in deltas:
-                    yield delta
-            reply = reader.reply()
+            async with self._post(self._wire(request, without)) as response:
+                kind = response.headers.get("content-type", "")
+                if "event-stream" in kind or (request.stream and "json" not in kind):
+                    async with aclosing(_deltas(response, reader, limit)) as deltas:
+                        async for delta in deltas:
+                            yield delta
+                else:
+                    reader.read(await _whole_body(response, limit))
+            yield reader.reply()
         except service_errors() as error:
             raise complaint_in(error) or no_answer(error, self._endpoint) from None
-        yield reply
 
     def _wire(self, request: Request, without: Without) -> Wire:
         body = self._body(request, without)
@@ -102,13 +106,14 @@ class OpenAIProvider(HostedProvider):
         named = (name for name in _OPTIONAL if name in body and name in complaint.text)
         return next(named, None) or super()._blamed(complaint, request, without)
 
-    async def _post(self, body: Wire, reader: Reader) -> AsyncGenerator[str, None]:
+    @asynccontextmanager
+    async def _post(self, body: Wire) -> AsyncIterator["httpx2.Response"]:
         """The SDK's typed methods would copy the body, and refuse what other servers send back."""
         import openai
 
-        limit, headers = self._endpoint.timeout, await self._endpoint.signed()
+        headers = await self._endpoint.signed()
         async with self._endpoint.client() as client:
-            async with asyncio.timeout(limit):
+            async with asyncio.timeout(self._endpoint.timeout):
                 # Even an answer in one piece is taken as a stream, so that its size can be limited.
                 unread = await client.post(
                     self.base_url + self._path,
@@ -119,13 +124,7 @@ class OpenAIProvider(HostedProvider):
                     stream_cls=openai.AsyncStream[object],
                 )
             async with aclosing(unread.response) as response:
-                kind = response.headers.get("content-type", "")
-                if "event-stream" in kind or (body.get("stream") and "json" not in kind):
-                    async with aclosing(_deltas(response, reader, limit)) as deltas:
-                        async for delta in deltas:
-                            yield delta
-                else:
-                    reader.read(await _whole_body(response, limit))
+                yield response
 
 
 async def _whole_body(response: "httpx2.Response", limit: float) -> str:
