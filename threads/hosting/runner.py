@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+from sqlalchemy import select
+
 from threads.engine import lifecycle
 from threads.engine.engine import Engine, ModelSource
 from threads.engine.serving import Halt, HostedTools, SentText
@@ -19,7 +21,7 @@ from threads.hosting import edits, stored
 from threads.records import ACTIVE, Failure, Run, Step, now
 from threads.store import rows, schema
 from threads.store.database import Database, Lease, Work, is_held
-from threads.store.rows import Transaction
+from threads.store.rows import Row, Transaction
 
 PATROL_SECONDS = 0.25
 FAULT = Failure(code="server_error", message="The run met a fault. The server's log names it.")
@@ -123,7 +125,7 @@ class Runner:
         mine = dict(self._drives)
 
         def look(tx: Transaction) -> tuple[set[str], list[str], list[str]]:
-            found = rows.unsettled_runs(tx)
+            found = _unsettled_runs(tx)
             late = [row["id"] for row in found if row["expires_at"] <= now()]
             going = {row["id"] for row in found if row["status"] != "cancelling"}
             others = (row["id"] for row in found if row["id"] not in mine)
@@ -181,3 +183,15 @@ class Runner:
             log.error("Gave up the run %s for now: %s", run.id, describe(error))
         finally:
             await lease.release()
+
+
+def _unsettled_runs(tx: Transaction) -> list[Row]:
+    """The id, status and expiry of each run outside a case that needs driving or expiring."""
+    run, thread = schema.runs.c, schema.threads.c
+    query = select(run.id, run.status, run.expires_at).where(
+        run.status.in_(ACTIVE),
+        run.expires_at.is_not(None),
+        (run.status != "requires_action") | (run.expires_at <= now()),
+        select(thread.id).where(thread.id == run.thread_id, thread.case_id.is_(None)).exists(),
+    )
+    return tx.query(query)

@@ -2,27 +2,16 @@
 
 import base64
 import hashlib
-from collections.abc import Hashable, Iterable, Mapping
-from functools import cache
+from collections.abc import Hashable, Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
-from sqlalchemy import (
-    ClauseElement,
-    ColumnElement,
-    Connection,
-    CursorResult,
-    Executable,
-    Table,
-    bindparam,
-    select,
-)
+from sqlalchemy import ClauseElement, Connection, CursorResult, Executable, Table, bindparam
 
 from threads.errors import DamagedError, NotFoundError
 from threads.records import (
-    ACTIVE,
     TEAM_KEY,
     Assistant,
     Image,
@@ -34,11 +23,11 @@ from threads.records import (
     Text,
     Thread,
     Usage,
-    now,
 )
 from threads.store import schema
 
 Row = Mapping[str, Any]
+_Verb = Literal["select", "lock", "insert", "update", "delete"]
 
 SHARED_FROM = 256
 """A case's text of this many characters or more is stored once, as a blob."""
@@ -52,66 +41,52 @@ class Transaction:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.dialect = connection.dialect.name
         self._compiled: dict[Hashable, str] = {}
 
     def find(self, table: Table, *, lock: bool = False, **where: object) -> list[Row]:
         """Matching rows, oldest first. `lock` holds them against other writers until the end."""
         names = table.columns.keys()
-        found = self._run(_select(table, lock, *where), _filters(where))
+        found = self._run("lock" if lock else "select", table, where, {})
         return [dict(zip(names, row, strict=True)) for row in found.all()]
 
     def insert(self, table: Table, *rows: Row) -> bool:
         """Add the rows that are not there yet, and say whether any was new."""
-        return bool(rows) and self._run(_insert(table, self.dialect), *rows).rowcount > 0
+        return bool(rows) and self._run("insert", table, {}, *rows).rowcount > 0
 
     def update(self, table: Table, where: Row, /, **values: object) -> bool:
-        return self._run(_update(table, *where), values | _filters(where)).rowcount > 0
+        return self._run("update", table, where, values).rowcount > 0
 
     def delete(self, table: Table, **where: object) -> bool:
-        return self._run(_delete(table, *where), _filters(where)).rowcount > 0
+        return self._run("delete", table, where, {}).rowcount > 0
 
     def query(self, statement: Executable) -> list[Row]:
         """Run anything richer."""
         result = self.connection.execute(statement)
         return [dict(row) for row in result.mappings()] if result.returns_rows else []
 
-    def _run(self, statement: ClauseElement, *values: Row) -> CursorResult[Any]:
+    def _run(self, verb: _Verb, table: Table, where: Row, *rows: Row) -> CursorResult[Any]:
         """As SQL that is compiled once, which saves about 10% of a case's CPU."""
-        if (key := (statement, *values[0])) not in self._compiled:
+        filters = {f"is_{name}": value for name, value in where.items()}
+        values = [{**row, **filters} for row in rows]
+        if (key := (verb, table, *values[0])) not in self._compiled:
+            statement = self._statement(verb, table, where)
             self._compiled[key] = str(statement.compile(self.connection, column_keys=[*values[0]]))
-        return self.connection.exec_driver_sql(self._compiled[key], list(values), _COUNTED)
+        return self.connection.exec_driver_sql(self._compiled[key], values, _COUNTED)
 
-
-@cache
-def _select(table: Table, lock: bool, *where: str) -> ClauseElement:
-    query = table.select().where(*_equal(table, where)).order_by(*table.primary_key)
-    return query.with_for_update() if lock else query
-
-
-@cache
-def _insert(table: Table, dialect: str) -> ClauseElement:
-    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert
-    statement: ClauseElement = insert(table).inline().on_conflict_do_nothing()
-    return statement
-
-
-@cache
-def _update(table: Table, *where: str) -> ClauseElement:
-    return table.update().where(*_equal(table, where))
-
-
-@cache
-def _delete(table: Table, *where: str) -> ClauseElement:
-    return table.delete().where(*_equal(table, where))
-
-
-def _equal(table: Table, names: Iterable[str]) -> list[ColumnElement[bool]]:
-    return [table.c[name] == bindparam(f"is_{name}") for name in names]
-
-
-def _filters(where: Row) -> dict[str, object]:
-    return {f"is_{name}": value for name, value in where.items()}
+    def _statement(self, verb: _Verb, table: Table, where: Row) -> ClauseElement:
+        equal = [table.c[name] == bindparam(f"is_{name}") for name in where]
+        match verb:
+            case "select" | "lock":
+                query = table.select().where(*equal).order_by(*table.primary_key)
+                return query.with_for_update() if verb == "lock" else query
+            case "insert":
+                insert = import_module(f"sqlalchemy.dialects.{self.connection.dialect.name}").insert
+                statement: ClauseElement = insert(table).inline().on_conflict_do_nothing()
+                return statement
+            case "update":
+                return table.update().where(*equal)
+            case "delete":
+                return table.delete().where(*equal)
 
 
 def put_blobs(tx: Transaction, case_id: str, *contents: bytes) -> list[str]:
@@ -252,18 +227,6 @@ def lock_run(tx: Transaction, run_id: str) -> Run:
     for row in tx.find(schema.runs, id=run_id, lock=True):
         return to_run(row)
     raise NotFoundError("run", run_id)
-
-
-def unsettled_runs(tx: Transaction) -> list[Row]:
-    """The id, status and expiry of each run outside a case that needs driving or expiring."""
-    run, thread = schema.runs.c, schema.threads.c
-    query = select(run.id, run.status, run.expires_at).where(
-        run.status.in_(ACTIVE),
-        run.expires_at.is_not(None),
-        (run.status != "requires_action") | (run.expires_at <= now()),
-        select(thread.id).where(thread.id == run.thread_id, thread.case_id.is_(None)).exists(),
-    )
-    return tx.query(query)
 
 
 def add_step(tx: Transaction, step: Step) -> None:
