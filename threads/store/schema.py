@@ -33,6 +33,10 @@ def _text(name: str, **options: Any) -> Column[str]:
     return Column(name, Text, nullable=False, **options)
 
 
+def _number(name: str, **options: Any) -> Column[int]:
+    return Column(name, BigInteger, nullable=False, **options)
+
+
 def _records(name: str, *columns: Column[Any] | Index) -> Table:
     return Table(name, metadata, _seq(), _text("id", unique=True), *columns, _text("body"))
 
@@ -82,7 +86,7 @@ vector_store_files = Table(
     _text("store_id"),
     Column("batch_id", Text),
     _text("status", index=True),
-    Column("size", BigInteger, nullable=False),
+    _number("size"),
     _text("body"),
     UniqueConstraint("store_id", "id"),
 )
@@ -93,7 +97,7 @@ places = Table(
     "places",
     metadata,
     _text("name", primary_key=True),
-    Column("seq", BigInteger, nullable=False, comment="Where a deleted record stood in its list"),
+    _number("seq", comment="Where a deleted record stood in its list"),
 )
 
 leases = Table(
@@ -118,7 +122,7 @@ cases = _records(
     _text("team"),
     _text("title"),
     _text("status", index=True),
-    Column("created_at", BigInteger, nullable=False),
+    _number("created_at"),
     Column("result", Text),
 )
 
@@ -132,14 +136,14 @@ listings = Table(
     _text("team"),
     _text("status"),
     _text("stage"),
-    Column("created_at", BigInteger, nullable=False),
-    Column("changed_at", BigInteger, nullable=False),
+    _number("created_at"),
+    _number("changed_at"),
     Column("assignee", Text),
     Column("decision", Text),
     Column("decided_by", Text),
     Column("decided_at", BigInteger),
     Column("conditions", Integer, nullable=False, comment="How many are open"),
-    Column("tokens", BigInteger, nullable=False),
+    _number("tokens"),
     Column("cost", Double),
     _text("name"),
     Column("renamed", Text, comment="The name that a person gave it after it began"),
@@ -154,9 +158,7 @@ listings_by_stage = Index(
 cancellations = _records("cancellations")
 
 # What stays of a signed case that was deleted.
-deletions = _records(
-    "deletions", Column("key", Text, index=True), Column("at", BigInteger, nullable=False)
-)
+deletions = _records("deletions", Column("key", Text, index=True), _number("at"))
 
 documents = Table("documents", metadata, _seq(), _text("case_id", index=True), _text("body"))
 
@@ -189,7 +191,7 @@ sessions = Table(
     _text("digest", primary_key=True),
     _text("user_id", index=True, comment="Empty for the holder of the server's key"),
     _text("name", comment="The name that the key's holder last typed"),
-    Column("expires_at", BigInteger, nullable=False),
+    _number("expires_at"),
 )
 
 tokens = _records("tokens", _text("digest", unique=True), _text("user_id"))
@@ -199,19 +201,17 @@ failed_tries = Table(
     metadata,
     _text("id", primary_key=True),
     Column("count", Integer, nullable=False),
-    Column("last_at", BigInteger, nullable=False),
-    Column("expires_at", BigInteger, nullable=False, index=True),
+    _number("last_at"),
+    _number("expires_at", index=True),
 )
 
-unsent_forms = _records(
-    "unsent_forms", _text("browser"), Column("expires_at", BigInteger, nullable=False)
-)
+unsent_forms = _records("unsent_forms", _text("browser"), _number("expires_at"))
 
 audit_log = Table(
     "audit_log",
     metadata,
     _seq(),
-    Column("at", BigInteger, nullable=False),
+    _number("at"),
     _text("by", index=True),
     _text("via"),
     _text("address"),
@@ -224,16 +224,12 @@ audit_log = Table(
 # It has a row while changes of status are to be queued. The address is never stored.
 webhook = Table("webhook", metadata, Column("id", Integer, primary_key=True))
 
-outbox = Table(
+outbox = _records(
     "webhook_outbox",
-    metadata,
-    _seq(),
-    _text("id", unique=True),
     _text("case_id", index=True),
     Column("attempts", Integer, nullable=False),
     Column("due_at", BigInteger, index=True, comment="Null once it has been given up"),
     Column("error", Text),
-    _text("body"),
 )
 
 # The cases that /api has promised to finish.
@@ -248,23 +244,23 @@ accepted = Table(
 batches = Table(
     "batches",
     metadata,
-    Column("id", Text, primary_key=True),
-    Column("created_at", BigInteger, nullable=False),
+    _text("id", primary_key=True),
+    _number("created_at"),
     Column("order", LargeBinary, nullable=False, comment="JSON: the team, its setup and limits"),
 )
 
 ledgers = Table(
     "batch_ledgers",
     metadata,
-    Column("id", Text, primary_key=True),
-    Column("body", Text, nullable=False),
+    _text("id", primary_key=True),
+    _text("body"),
 )
 
 sent_inputs = Table(
     "batch_parcels",
     metadata,
-    Column("key", Text, primary_key=True, comment="That of the case which it will become"),
-    Column("created_at", BigInteger, nullable=False),
+    _text("key", primary_key=True, comment="That of the case which it will become"),
+    _number("created_at"),
     Column("data", LargeBinary, nullable=False),
 )
 
