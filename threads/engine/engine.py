@@ -313,15 +313,10 @@ def _fit(request: Request, history: History, room: int) -> tuple[Request, int]:
     """
     truncation = request.options.truncation
     groups = list(history.earlier[-truncation:] if isinstance(truncation, int) else history.earlier)
-    sizes = [sum(map(turn_tokens, group)) for group in groups]
-    tokens = request_tokens(replace(request, turns=history.own)) + sum(sizes)
-    if truncation == "auto":
-        dropped = set()
-        for index in [*range(1, len(groups) - 1), 0][: max(len(groups) - 1, 0)]:
-            if tokens <= room:
-                break
-            tokens -= sizes[index]
-            dropped.add(index)
-        groups = [group for index, group in enumerate(groups) if index not in dropped]
+    tokens = request_tokens(replace(request, turns=history.own))
+    tokens += sum(turn_tokens(turn) for group in groups for turn in group)
+    while truncation == "auto" and tokens > room and len(groups) > 1:
+        dropped = groups.pop(1 if len(groups) > 2 else 0)
+        tokens -= sum(map(turn_tokens, dropped))
     turns = tuple(turn for group in groups for turn in group) + history.own
     return replace(request, turns=turns), tokens
