@@ -53,28 +53,14 @@ class Untyped:
     name: str
 
 
-@dataclass(frozen=True)
-class Function:
-    """One of the team's own. A scope has it under `name()`, which no value can be called."""
-
-    signature: Signature
-
-    def type_of_call(self, name: str, given: Sequence["Type"]) -> "Type":
-        parameters = self.signature.parameters
-        if not self.signature.required <= len(given) <= len(parameters):
-            raise FormulaError(f"Call {name} as {name}({', '.join(parameters)}).")
-        for type, (parameter, wanted) in zip(given, parameters.items(), strict=False):
-            _hand_over(type, wanted, f"`{parameter}` of {name}")
-        return self.signature.gives
-
-
 class NotYetTypedError(Exception):
     def __init__(self, figure: Untyped) -> None:
         self.figure = figure
 
 
 Type = str | Choice | ListOf | Shape
-Scope = Mapping[str, Type | Untyped | Function]
+Scope = Mapping[str, Type | Untyped | Signature]
+"""A team's own function is there under `name()`, which no value can be called."""
 
 
 def field_type(spec: FieldSpec) -> Type:
@@ -106,9 +92,9 @@ def result_type(node: ast.expr, scope: Scope) -> Type:
         case ast.ListComp() | ast.GeneratorExp():
             return ListOf(_item(result_type(node.elt, _inside(node.generators, scope))))
         case ast.Call() if (name := formulas.function_name(node)) not in formulas.FUNCTIONS:
-            if not isinstance(function := scope.get(f"{name}()"), Function):
+            if not isinstance(signature := scope.get(f"{name}()"), Signature):
                 raise formulas.no_such_function(name)
-            return function.type_of_call(name, [result_type(part, scope) for part in node.args])
+            return _own_call(name, signature, [result_type(part, scope) for part in node.args])
     parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
     given = [result_type(part, scope) for part in parts if isinstance(part, ast.expr)]
     if result := _returned(node, given) if isinstance(node, ast.Call) else _combined(node, given):
@@ -117,6 +103,15 @@ def result_type(node: ast.expr, scope: Scope) -> Type:
     if isinstance(node, ast.Call):
         problem += f" Call it as {formulas.FUNCTIONS[formulas.function_name(node)][2]}."
     raise FormulaError(problem)
+
+
+def _own_call(name: str, signature: Signature, given: Sequence[Type]) -> Type:
+    parameters = signature.parameters
+    if not signature.required <= len(given) <= len(parameters):
+        raise FormulaError(f"Call {name} as {name}({', '.join(parameters)}).")
+    for type, (parameter, wanted) in zip(given, parameters.items(), strict=False):
+        _hand_over(type, wanted, f"`{parameter}` of {name}")
+    return signature.gives
 
 
 def _hand_over(type: Type, wanted: Wanted, what: str) -> None:
@@ -129,8 +124,8 @@ def _hand_over(type: Type, wanted: Wanted, what: str) -> None:
         raise FormulaError(f"{what} is a {wanted.kind} in tools.py, but a {type} here.")
 
 
-def _typed(type: Type | Untyped | Function) -> Type:
-    assert not isinstance(type, Function), "no name in a formula has brackets"
+def _typed(type: Type | Untyped | Signature) -> Type:
+    assert not isinstance(type, Signature), "no name in a formula has brackets"
     if isinstance(type, Untyped):
         raise NotYetTypedError(type)
     return type
@@ -152,7 +147,7 @@ def _attribute(owner: Type, name: str) -> Type:
 
 
 def _inside(loops: list[ast.comprehension], scope: Scope) -> Scope:
-    variables: dict[str, Type | Untyped | Function] = {}
+    variables: dict[str, Type | Untyped | Signature] = {}
     inner = ChainMap(variables, dict(scope))
     for loop in loops:
         if is_single(over := result_type(loop.iter, inner)):

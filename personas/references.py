@@ -10,7 +10,6 @@ from personas.errors import choices
 from personas.fields import KINDS, FieldSpec
 from personas.findings import OTHER, CheckSpec, Declarations, FigureSpec, KindSpec
 from personas.formula_types import (
-    Function,
     ListOf,
     NotYetTypedError,
     Scope,
@@ -147,7 +146,7 @@ class _Typing:
         self.order: list[Untyped] = []
         self._case = Shape("case", _attributes(team.fields))
         self._shapes: dict[str | None, Shape] = {None: self._case}
-        self._functions = {f"{name}()": Function(each) for name, each in team.functions.items()}
+        self._functions = {f"{name}()": each for name, each in team.functions.items()}
         self._own: dict[str, list[str]] = {}
         for name, kind in team.records.items():
             self._add_kind(name, kind)
@@ -217,11 +216,9 @@ class _Typing:
             if spec.when:
                 _test(spec.when, scope)
             where = at
-            return (
-                _one(spec.formula, scope)
-                if isinstance(spec, FigureSpec)
-                else _test(spec.rule, scope)
-            )
+            if isinstance(spec, FigureSpec):
+                return _one(spec.formula, scope)
+            return _test(spec.rule, scope)
         except FormulaError as error:
             self.faults.append((where, str(error)))
             return None
