@@ -59,7 +59,7 @@ class AdaptedProvider(HostedProvider):
 
     @abstractmethod
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:
-        """What the vendor's client raises when it cannot renew its credentials."""
+        """What the vendor's client raises when it cannot find or renew its credentials."""
 
     async def prepare(self) -> None:
         if not self._is_signed_in:
@@ -72,7 +72,10 @@ class AdaptedProvider(HostedProvider):
         require_extra(self._kind, f"The model {self.name}", "pydantic_ai", *self._sdk)
         with self._signing_in:
             if not self._is_signed_in:
-                self._sign_in()
+                try:
+                    self._sign_in()
+                except self._sign_in_errors():
+                    raise self._no_credentials() from None
                 self._endpoint.check()
                 from pydantic_ai.exceptions import UnsupportedSettingWarning
 

@@ -34,10 +34,7 @@ class AnthropicProvider(AdaptedProvider):
         return Endpoint.read("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "https://api.anthropic.com")
 
     def _sign_in(self) -> None:
-        try:
-            client = self._client()
-        except self._sign_in_errors():
-            raise self._no_credentials() from None
+        client = self._client()
         if not (client.api_key or client.auth_token or client.credentials):
             raise self._no_credentials()
 
@@ -108,10 +105,7 @@ class GoogleProvider(AdaptedProvider):
             return
         if not self._at_vertex:
             raise self._no_credentials()
-        try:
-            credentials, project = google.auth.default(scopes=[_GOOGLE_SCOPE])
-        except self._sign_in_errors():
-            raise self._no_credentials() from None
+        credentials, project = google.auth.default(scopes=[_GOOGLE_SCOPE])
         if not (project := _setting("GOOGLE_CLOUD_PROJECT") or project):
             raise InputError(f"The model {self.name} needs a project. Set GOOGLE_CLOUD_PROJECT.")
         location = _setting("GOOGLE_CLOUD_LOCATION").lower() or "global"
