@@ -4,9 +4,11 @@ import hashlib
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
 
 from threads.errors import InputError
 from threads.folders import cache_folder
@@ -74,24 +76,16 @@ def _cached(source: str, key: str, build: Callable[[Path], None], checkpoint: Ch
     return min(path for path in folder.glob("*.gguf") if not _is_projector(path.name))
 
 
-@contextmanager
-def _locked(path: Path, source: str, checkpoint: Checkpoint) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
+def _locked(path: Path, source: str, checkpoint: Checkpoint) -> AbstractContextManager[object]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock, announced = FileLock(path), False
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=0.2)
-        except Timeout:
-            checkpoint()
-            if not announced:
-                console.print(f"Waiting for another process to fetch {source}", markup=False)
-                announced = True
-    try:
-        yield
-    finally:
-        lock.release()
+    lock = FileLock(path)
+    with suppress(Timeout):
+        return lock.acquire(timeout=0.2)
+    console.print(f"Waiting for another process to fetch {source}", markup=False)
+    while True:
+        checkpoint()
+        with suppress(Timeout):
+            return lock.acquire(timeout=0.2)
 
 
 def _from_folder(folder: Path, checkpoint: Checkpoint) -> Path:

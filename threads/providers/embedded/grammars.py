@@ -24,6 +24,7 @@ _LAYOUT: JsonObject = {
 _SCHEMA_MAPS = ("properties", "$defs", "definitions")
 _SCHEMA_LISTS = ("anyOf", "oneOf", "prefixItems")
 _SHAPES = {"type", "$ref", "enum", "const", "anyOf", "oneOf", "allOf", "properties", "items"}
+_NARROWING = {"enum", "const", "pattern", "format"}
 _SCALAR: JsonObject = {"type": ["string", "number", "boolean", "null"]}
 _LARGEST, _FINEST = 10**14, 0.0001
 # Tokens such as `");` open a string as well as `"` does, and lead a small model into nonsense.
@@ -124,9 +125,4 @@ def _cap(node: JsonObject, measure: str, room: int) -> None:
 
 
 def _is_free_text(field: JsonObject) -> bool:
-    return field.get("type") == "string" and not field.keys() & {
-        "enum",
-        "const",
-        "pattern",
-        "format",
-    }
+    return field.get("type") == "string" and not field.keys() & _NARROWING
