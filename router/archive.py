@@ -26,7 +26,7 @@ from router.cases.listing import Listing
 from router.cases.outcome import result_of
 from router.cases.rechecking import Recheck, due_for, recheck
 from router.cases.records import Case, Turns
-from router.cases.store import HeldCase
+from router.cases.store import Hold
 from router.cases.transcript import Transcript, transcripts
 from router.export import CaseFile, Format, made, render
 from router.results import Decision, Result
@@ -117,7 +117,7 @@ class Cases(Listing):
         if decision not in get_args(Decision):
             raise InputError(f"A decision is `approved` or `rejected`, not {decision!r}.")
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=decision == "rejected")
-        async with store.hold(self._database, store.existing(case, revision)) as held:
+        async with store.hold(self._database, case, revision) as held:
             held.journal.stage(signing(_reviewable(held), held.journal, decision, by, reason))
             held.stage_act(decision, by)
             return await held.close()
@@ -143,7 +143,7 @@ class Cases(Listing):
             )
             for field, value in values.items()
         ]
-        async with store.hold(self._database, store.existing(case, revision)) as held:
+        async with store.hold(self._database, case, revision) as held:
             _reviewable(held)
             documents = await held.documents() if any(map(names_pages, corrections)) else []
             if held.case.setup.mask:
@@ -165,7 +165,7 @@ class Cases(Listing):
     ) -> Result:
         """Say that a check need not pass: one by its `id`, or all of one `name`."""
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
-        async with store.hold(self._database, store.existing(case, revision)) as held:
+        async with store.hold(self._database, case, revision) as held:
             result = _reviewable(held)
             signed = result.sign_off or result.first_approval
             if withdraw or (signed and signed.decision == "rejected"):
@@ -179,7 +179,7 @@ class Cases(Listing):
     ) -> Result:
         """Set its sign-off aside, or send a case that needed none to a person after all."""
         by, reason = clean_message(by, "name"), clean_reason(reason, needed=True)
-        async with store.hold(self._database, store.existing(case, revision)) as held:
+        async with store.hold(self._database, case, revision) as held:
             result = _reviewable(held)
             if not (result.sign_off or result.first_approval or result.status == "completed"):
                 raise ConflictError(f"{result.case_id} is open already: nobody has decided it.")
@@ -206,15 +206,13 @@ class Cases(Listing):
             source = team or (await self.record_async(case)).setup.source
             team = await asyncio.to_thread(load_with_code, source)
         record, journal, _ = await self._look(case)
-        seen = HeldCase(
-            record, Lease(self._database), journal
-        )  # With no lease, it is in nobody's way.
+        seen = Hold(record, Lease(self._database), journal)  # With no lease, it is in nobody's way.
         if not due_for(record, journal, team):
             return seen.result.but(changes=[])
         if dry_run:
             before = _reviewable(seen)
             return await recheck(seen, team, by, reason) or before
-        async with store.hold(self._database, store.existing(case, revision)) as held:
+        async with store.hold(self._database, case, revision) as held:
             _reviewable(held)
             if await recheck(held, team, by, reason):
                 held.stage_act("rechecked", by)
@@ -266,7 +264,7 @@ class Cases(Listing):
         """
         by, reason = clean_by(by), clean_reason(reason, needed=False)
         try:
-            async with store.hold(self._database, store.existing(case)) as held:
+            async with store.hold(self._database, case) as held:
                 id, deletion = held.case.id, deletion_of(held.case, held.journal, by, reason)
                 await self._threads(held).delete()
                 await held.lease.write(lambda tx: store.delete(tx, id, deletion))
@@ -325,14 +323,14 @@ class Cases(Listing):
         threads = service.threads_of(case.id, Lease(self._database))
         return await transcripts(threads, journal, await service.assistants(case.team))
 
-    def _threads(self, held: HeldCase) -> CaseThreads:
+    def _threads(self, held: Hold) -> CaseThreads:
         return self._service(held.case).threads_of(held.case.id, held.lease)
 
     def _service(self, case: Case) -> Service:
         return open_service(self._database, Models(), case.setup.assistants_url)
 
 
-def _reviewable(held: HeldCase) -> Result:
+def _reviewable(held: Hold) -> Result:
     result = result_of(held.case, held.journal)
     if held.case.status in ("running", "failed", "cancelled") or result.is_waiting:
         raise ConflictError(

@@ -34,7 +34,7 @@ from router.cases.inputs import (
 from router.cases.outcome import result_of
 from router.cases.records import Setup, Turns
 from router.cases.rules import outdated, staleness
-from router.cases.store import HeldCase
+from router.cases.store import Hold
 from router.results import Result
 from router.streaming import watch
 from router.work.code import load_with_code
@@ -159,9 +159,8 @@ class Router:
                 setup=self.staff.setup,
                 analysts=driver.analysts.values(),
             )
-            take = store.new_or_unfinished(wanted.but(version=self.staff.team_version), documents)
-            is_small = sum(len(document.data) for document in documents) < store.SMALL_BYTES
-            async with store.hold(self.staff.database, take, is_small=is_small) as held:
+            wanted = wanted.but(version=self.staff.team_version)
+            async with store.hold_new_or_unfinished(self.staff.database, wanted, documents) as held:
                 if held.is_new:
                     return await driver.drive(held, documents, shape=shape)
                 await audit.note(self.staff.database, "sent a case again", held.case.id)
@@ -278,10 +277,7 @@ class Router:
         on_event: Watcher | None = None,
     ) -> Result:
         """Answer a waiting question, or approve or refuse a waiting call, and go on."""
-        async with (
-            self._driver(on_event) as driver,
-            self._hold(case, revision) as held,
-        ):
+        async with self._driver(on_event) as driver, self._hold(case, revision) as held:
             asked = _waiting(result_of(held.case, held.journal), question)
             if (asked.type == "approval") != (approve is not None):
                 need = "to be approved or refused" if approve is None else "an answer in words"
@@ -317,7 +313,7 @@ class Router:
             raise InputError(f"{what} needs a model. Choose one with --model.")
 
     def _noting_a_changed_team(
-        self, held: HeldCase, result: Result, note: Callable[[str], None]
+        self, held: Hold, result: Result, note: Callable[[str], None]
     ) -> Result:
         """The flag is for this caller, and is not stored."""
         if notice := staleness(held.case, held.journal, self.team, self.staff.team_version):
@@ -339,8 +335,8 @@ class Router:
         async with self.staff.at_work() as analysts:
             yield Driver(self.staff, analysts, meter, watcher, self._objects)
 
-    def _hold(self, case: str, revision: int | None) -> AbstractAsyncContextManager[HeldCase]:
-        return store.hold(self.staff.database, store.existing(case, revision))
+    def _hold(self, case: str, revision: int | None) -> AbstractAsyncContextManager[Hold]:
+        return store.hold(self.staff.database, case, revision)
 
 
 def _waiting(result: Result, key: str | None) -> Question:

@@ -20,7 +20,7 @@ from router.cases.rechecking import recheck
 from router.cases.records import FollowUp, Report, Turns
 from router.cases.returns import require_functions
 from router.cases.rules import cannot_read
-from router.cases.store import HeldCase
+from router.cases.store import Hold
 from router.results import Change
 from threads.errors import InputError
 
@@ -49,7 +49,7 @@ class Late:
 
 
 async def amend(
-    held: HeldCase,
+    held: Hold,
     documents: Sequence[Document],
     late: Sequence[Late],
     analysts: Collection[Analyst],
@@ -92,7 +92,7 @@ async def amend(
     return FollowUp(key=str(turn), purpose="documents", text=text, thread=turn)
 
 
-async def note_changes(held: HeldCase, amended: Amended) -> None:
+async def note_changes(held: Hold, amended: Amended) -> None:
     """Stages what came of the last amendment, if any work has been done on it since that was."""
     journal = held.journal
     noted = journal.get(Changed, amended.key)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from router.cases.acts import Cancelled
 from router.cases.records import Report, Turns
-from router.cases.store import CaseBusyError, HeldCase, existing, find, hold
+from router.cases.store import CaseBusyError, Hold, find, hold
 from router.results import Result
 from threads.errors import ConflictError, ServiceError, StoreError
 from threads.service import CaseThreads
@@ -19,7 +19,7 @@ LOOK_SECONDS = 1.0
 PATIENCE_SECONDS = 60
 
 
-async def request_for(held: HeldCase) -> Cancelled | None:
+async def request_for(held: Hold) -> Cancelled | None:
     with suppress(StoreError):  # Its driver looks again.
         read = held.lease.database.read
         for row in await read(lambda tx: tx.find(schema.cancellations, id=held.case.id)):
@@ -27,7 +27,7 @@ async def request_for(held: HeldCase) -> Cancelled | None:
     return None
 
 
-async def stop(held: HeldCase, threads: CaseThreads, request: Cancelled) -> None:
+async def stop(held: Hold, threads: CaseThreads, request: Cancelled) -> None:
     """Ends its runs, and stages the record of that. Of a question, only the question is ended."""
     journal, turns = held.journal, Turns(held.journal)
     unfinished = turns.interrupted()
@@ -45,7 +45,7 @@ async def stop(held: HeldCase, threads: CaseThreads, request: Cancelled) -> None
 
 
 async def cancel(
-    database: Database, name: str, request: Cancelled, threads_of: Callable[[HeldCase], CaseThreads]
+    database: Database, name: str, request: Cancelled, threads_of: Callable[[Hold], CaseThreads]
 ) -> Result:
     """Waits until the case has stopped, whether its driver is alive or not."""
     deadline, has_asked = asyncio.get_running_loop().time() + PATIENCE_SECONDS, False
@@ -57,7 +57,7 @@ async def cancel(
 
     while True:
         try:
-            async with hold(database, existing(name), patience=0) as held:
+            async with hold(database, name, patience=0) as held:
                 result, turns = held.result, Turns(held.journal)
                 answer = turns.answer(turns.last)
                 is_answering = turns.open_question and (

@@ -5,12 +5,12 @@ from typing import Literal
 from router.cases.acts import DEEDS, Resumed, Waived
 from router.cases.history import history_of
 from router.cases.records import FollowUp, Reviewed, Turns
-from router.cases.store import HeldCase
+from router.cases.store import Hold
 from router.results import Result
 from threads.errors import ConflictError
 
 
-def take_up(held: HeldCase) -> None:
+def take_up(held: Hold) -> None:
     """Work on the case itself goes on, and ends any question that was left open."""
     case, turns = held.case, Turns(held.journal)
     held.journal.stage(*(r for r in turns.interrupted() if turns.is_question(r.position.turn)))
@@ -18,7 +18,7 @@ def take_up(held: HeldCase) -> None:
     held.case = case.but(status="running", attempt=case.attempt + is_retry)
 
 
-def resume(held: HeldCase, by: str | None) -> None:
+def resume(held: Hold, by: str | None) -> None:
     """It goes on the record where it overrules a person, who had cancelled or signed the case."""
     journal, turns = held.journal, Turns(held.journal)
     work = turns.work
@@ -28,14 +28,14 @@ def resume(held: HeldCase, by: str | None) -> None:
     take_up(held)
 
 
-def has_unread_documents(held: HeldCase) -> bool:
+def has_unread_documents(held: Hold) -> bool:
     """Whether the case was cut off, failed, or fell short on its last late documents."""
     turns = Turns(held.journal)
     read = turns.answer(turn := turns.work[0])
     return held.case.status in ("running", "failed") or bool(turn and not (read and read.whole))
 
 
-def turn_for(held: HeldCase, message: str, *, is_group: bool) -> FollowUp | None:
+def turn_for(held: Hold, message: str, *, is_group: bool) -> FollowUp | None:
     """None for the last message over again, whose turn goes on from where it stopped."""
     turns, result = Turns(held.journal), held.result
     purpose, is_repeat = _purpose(turns, result, is_group), _repeats(turns, message)

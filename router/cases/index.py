@@ -50,10 +50,6 @@ def put(tx: Transaction, case: Case, result: Result | None = None) -> None:
         tx.update(listings, where, status=case.status, stage=_stage(case.status), changed_at=now())
 
 
-def remove(tx: Transaction, case_id: str) -> None:
-    tx.delete(listings, id=case_id)
-
-
 def rename(tx: Transaction, case_id: str, name: str | None) -> None:
     tx.update(listings, {"id": case_id}, renamed=name)
     for row in tx.find(cases, id=case_id):

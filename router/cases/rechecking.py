@@ -19,7 +19,7 @@ from router.cases.deciding import falls_short
 from router.cases.outcome import gathered_of, result_of
 from router.cases.records import Case, Rules
 from router.cases.rules import outdated
-from router.cases.store import HeldCase
+from router.cases.store import Hold
 from router.results import Change, Result
 from threads.errors import InputError
 from threads.records import Value
@@ -47,7 +47,7 @@ def due_for(case: Case, journal: Journal, team: Team) -> list[tuple[Rules, Rules
     return outdated(journal, team)
 
 
-async def recheck(held: HeldCase, team: Team, by: str | None, reason: str) -> Result | None:
+async def recheck(held: Hold, team: Team, by: str | None, reason: str) -> Result | None:
     """Stages the change, and gives the result that it leads to. None if there is no change."""
     case, documents = held.case, []
     if not (due := due_for(case, held.journal, team)):

@@ -1,7 +1,7 @@
 """Stores cases, and hands each to one driver at a time."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,8 +39,8 @@ class CaseBusyError(ConflictError):
 
 
 @dataclass
-class HeldCase:
-    """A case that nobody else may change until it is closed or let go.
+class Hold:
+    """The hold on a case, which nobody else may change until it is closed or let go.
 
     Changes to `case`, and what is staged, are stored together by `save` or `close`, or not at all.
     """
@@ -97,14 +97,28 @@ class HeldCase:
         await self.lease.write(work)
 
 
+def hold(
+    database: Database, name: str, revision: int | None = None, patience: float = PATIENCE_SECONDS
+) -> AbstractAsyncContextManager[Hold]:
+    """With `revision`, only if nobody has changed the case since that was read."""
+
+    def take(tx: Transaction, lease: Lease) -> Hold:
+        held = _take(tx, lease, find(tx, name))
+        if revision is not None:
+            _check_revision(held.journal, revision)
+        return held
+
+    return _holding(database, take, patience)
+
+
 @asynccontextmanager
-async def hold(
+async def _holding(
     database: Database,
-    take: Callable[[Transaction, Lease], HeldCase],
-    patience: float = PATIENCE_SECONDS,
+    take: Callable[[Transaction, Lease], Hold],
+    patience: float,
     *,
     is_small: bool = False,
-) -> AsyncIterator[HeldCase]:
+) -> AsyncIterator[Hold]:
     """Waits a little for a reviewer's act to end, and not at all for a team's work."""
     lease, held = Lease(database), None
     try:
@@ -127,18 +141,6 @@ async def hold(
             await lease.release()
 
 
-def existing(name: str, revision: int | None = None) -> Callable[[Transaction, Lease], HeldCase]:
-    """With `revision`, only if nobody has changed the case since that was read."""
-
-    def take(tx: Transaction, lease: Lease) -> HeldCase:
-        held = _take(tx, lease, find(tx, name))
-        if revision is not None:
-            _check_revision(held.journal, revision)
-        return held
-
-    return take
-
-
 def _check_revision(journal: Journal, revision: int) -> None:
     if revision != Turns(journal).revision:
         names = [
@@ -150,13 +152,13 @@ def _check_revision(journal: Journal, revision: int) -> None:
         )
 
 
-def new_or_unfinished(
-    case: Case, documents: Sequence[Document]
-) -> Callable[[Transaction, Lease], HeldCase]:
+def hold_new_or_unfinished(
+    database: Database, case: Case, documents: Sequence[Document]
+) -> AbstractAsyncContextManager[Hold]:
     """The case with this key; or, without a key, the same work left by a process that died."""
     log_start = audit.entry("started a case", case.id)
 
-    def take(tx: Transaction, lease: Lease) -> HeldCase:
+    def take(tx: Transaction, lease: Lease) -> Hold:
         if case.key is None:
             for row in tx.find(schema.cases, fingerprint=case.fingerprint, status="running"):
                 if _take_if_running(tx, lease, row["id"]):
@@ -169,7 +171,7 @@ def new_or_unfinished(
             log_start(tx)
             for document in documents:
                 _add_document(tx, case.id, document)
-            return HeldCase(case, lease, Journal(case.id, lease), is_new=True)
+            return Hold(case, lease, Journal(case.id, lease), is_new=True)
         stored = find(tx, case.key or case.id)
         if stored.team != case.team:  # The asker may have no right to know more of it.
             raise ConflictError(f"The case key {case.key!r} is taken. Choose a new key.")
@@ -181,7 +183,8 @@ def new_or_unfinished(
             )
         return _take(tx, lease, stored)
 
-    return take
+    is_small = sum(len(document.data) for document in documents) < SMALL_BYTES
+    return _holding(database, take, PATIENCE_SECONDS, is_small=is_small)
 
 
 def _take_if_running(tx: Transaction, lease: Lease, case_id: str) -> bool:
@@ -194,11 +197,11 @@ def _take_if_running(tx: Transaction, lease: Lease, case_id: str) -> bool:
     return True
 
 
-def _take(tx: Transaction, lease: Lease, case: Case) -> HeldCase:
+def _take(tx: Transaction, lease: Lease, case: Case) -> Hold:
     if not lease.take(tx, case.id):
         raise CaseBusyError(case.id, is_brief=case.status != "running")
     tx.delete(schema.cancellations, id=case.id)  # Any request was for an earlier holder.
-    return HeldCase(find(tx, case.id), lease, Journal.load(tx, case.id, lease))
+    return Hold(find(tx, case.id), lease, Journal.load(tx, case.id, lease))
 
 
 def find(tx: Transaction, name: str) -> Case:
@@ -228,7 +231,7 @@ def delete(tx: Transaction, case_id: str, deletion: Deletion | None) -> None:
         outbox.note_deletion(tx, case_id)
     tx.delete(schema.cases, id=case_id)
     tx.delete(schema.cancellations, id=case_id)
-    index.remove(tx, case_id)
+    tx.delete(schema.listings, id=case_id)
     for table in (schema.documents, schema.blobs, schema.journal):
         tx.delete(table, case_id=case_id)
 
@@ -255,7 +258,7 @@ def _row(case: Case) -> Row:
     }
 
 
-def _update(tx: Transaction, case: Case, result: Result | None = None) -> None:
+def _update(tx: Transaction, case: Case, result: Result | None) -> None:
     body = case.model_dump_json()
     stored = result.model_dump_json() if result else None
     if tx.find(schema.webhook):
@@ -277,11 +280,9 @@ def _add_document(
     pages = tuple(page.but(text=d) for page, d in zip(document.pages, digests, strict=True))
     stored = {"data": data, "document": document.but(pages=pages)}
     body = to_json(stored | {"replaces": replaces, "revision": revision}).decode()
-    row = {"case_id": case_id, "body": body}
-    if not (
-        revision and tx.find(schema.documents, case_id=case_id, body=body)
-    ):  # A commit may have gone unconfirmed.
-        tx.insert(schema.documents, row)
+    # A commit may have gone unconfirmed.
+    if not (revision and tx.find(schema.documents, case_id=case_id, body=body)):
+        tx.insert(schema.documents, {"case_id": case_id, "body": body})
 
 
 def load_documents(

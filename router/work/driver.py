@@ -20,7 +20,7 @@ from router.cases.amending import note_changes
 from router.cases.going_on import turn_for
 from router.cases.outcome import as_reply
 from router.cases.records import AskedOf, Case, FollowUp, Turns
-from router.cases.store import HeldCase
+from router.cases.store import Hold
 from router.results import Result
 from router.work import prompts
 from router.work.conversation import Conversation
@@ -44,7 +44,7 @@ class Driver:
 
     async def drive(
         self,
-        held: HeldCase,
+        held: Hold,
         documents: Sequence[Document] | None = None,
         *,
         shape: Shape | None = None,
@@ -102,14 +102,14 @@ class Driver:
         result = await held.close()
         return result if is_work else as_reply(result, held.journal)
 
-    async def ask(self, held: HeldCase, message: str) -> Result:
+    async def ask(self, held: Hold, message: str) -> Result:
         self.check(held.case)
         asked = turn_for(held, message, is_group=self.staff.team.entry.flow == "group")
         if held.case.status == "running":  # The message is work on the case, and no question.
             self.move_here(held)
         return await self.drive(held, asked=asked)
 
-    def move_here(self, held: HeldCase) -> None:
+    def move_here(self, held: Hold) -> None:
         """Stage this router's model and budget as the case's, if it may go on with them."""
         self.check(case := held.case)
         held.case = case.but(
@@ -227,7 +227,7 @@ class _CancelRequestedError(Exception):
 
 
 @asynccontextmanager
-async def _heeding_requests(held: HeldCase) -> AsyncIterator[None]:
+async def _heeding_requests(held: Hold) -> AsyncIterator[None]:
     """Ends the block with `_CancelRequestedError` when someone asks for that."""
 
     async def look(scope: asyncio.Timeout) -> Cancelled:
