@@ -37,11 +37,15 @@ _NUMBER = re.compile(r"(.+_)?(id|number|no|reference)")
 _PRIVATE = re.compile(r"account|card|routing|social|ssn|tax|phone|passport|licen[cs]e")
 
 
-def put(tx: Transaction, case: Case, result: Result | None = None) -> None:
+def add(tx: Transaction, case: Case, result: Result | None = None) -> None:
+    tx.insert(listings, _listing(tx.find(cases, id=case.id)[0], _columns(case, result), now()))
+
+
+def put(tx: Transaction, case: Case, result: Result | None) -> None:
     """In the transaction that stores the case. Until it has a new result, it keeps its name."""
     where = {"id": case.id}
     if not (stored := tx.find(listings, lock=True, **where)):
-        tx.insert(listings, _listing(tx.find(cases, id=case.id)[0], _columns(case, result), now()))
+        add(tx, case, result)
     elif result:
         tx.update(listings, where, **_columns(case, result, stored[0]["renamed"]), changed_at=now())
         if first := result.first_approval:  # It is for someone else to take now.

@@ -97,9 +97,9 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
         delegations=[each for answer in answers for each in _delegations(answer, reports)],
         records=[record for each in assessments for record in each.records],
         kinds={
-            kind: gathered.unread_kinds.get(kind)
-            for gathered in (gathered_of(verdict.rules, journal) for verdict in verdicts)
-            for kind in gathered.declarations.records
+            kind: verdict.gathered.unread_kinds.get(kind)
+            for verdict in verdicts
+            for kind in verdict.gathered.declarations.records
         },
         people=[person for each in assessments for person in each.people],
         findings=[finding for each in assessments for finding in each.findings],
@@ -263,9 +263,10 @@ class _Verdict:
     """One team's assessment and recommendation."""
 
     rules: Rules
+    gathered: Gathered
     assessment: Assessment
-    recommendation: Recommendation | None
-    contradicted: Sequence[str]
+    recommendation: Recommendation | None = None
+    contradicted: Sequence[str] = ()
     """Whatever the team's `review` says, these send the case to a person."""
 
     @property
@@ -280,15 +281,16 @@ def _verdict(rules: Rules, journal: Journal) -> _Verdict:
     assessment = assessment.but(flags=(*gathered.flags, *assessment.flags))
     given = journal.get(Recommended, rules.key)
     if given is None or (not given.by_code and journal.at(given) < journal.last_at(Amended)):
-        return _Verdict(rules, assessment, None, [])
+        return _Verdict(rules, gathered, assessment)
     if given.by_code:
         is_open = gathered.unread_kinds or (gathered.packet and gathered.packet.undecided)
         is_clear = assessment.checks and not (is_open or any(c.is_open for c in assessment.checks))
-        return _Verdict(rules, assessment, "approve" if is_clear else "refer", [])
+        return _Verdict(rules, gathered, assessment, "approve" if is_clear else "refer")
     if given.recommendation is None:
-        return _Verdict(rules, assessment, None, ["The model gave no usable recommendation."])
-    contradicted = contradictions(given.recommendation, assessment)
-    return _Verdict(rules, assessment, given.recommendation, contradicted)
+        contradicted = ["The model gave no usable recommendation."]
+    else:
+        contradicted = contradictions(given.recommendation, assessment)
+    return _Verdict(rules, gathered, assessment, given.recommendation, contradicted)
 
 
 def _overall(recommendations: Sequence[Recommendation]) -> Recommendation | None:

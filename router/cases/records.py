@@ -10,7 +10,7 @@ from analysts.budget import Budget
 from analysts.casework import Question
 from analysts.findings import Correction
 from analysts.findings import Record as DocumentRecord
-from analysts.journal import Entry, Journal, Position, Work
+from analysts.journal import Entry, Journal, Work
 from analysts.reading.gathered import Found, Packet, Recorded
 from personas.findings import Declarations
 from personas.keys import Demands, Review
@@ -222,10 +222,10 @@ class Turns:
         return len(self.journal.all(FollowUp))
 
     def get(self, turn: int) -> FollowUp | None:
-        return self.journal.get(FollowUp, Position(turn).key)
+        return self.journal.get(FollowUp, str(turn))
 
     def answer(self, turn: int) -> Report | None:
-        return self.journal.get(Report, Position(turn).key)
+        return self.journal.get(Report, str(turn))
 
     def is_question(self, turn: int) -> bool:
         return (asked := self.get(turn)) is not None and asked.purpose == "question"

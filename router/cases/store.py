@@ -165,7 +165,7 @@ def hold_new_or_unfinished(
                     return _take(tx, lease, find(tx, row["id"]))
         if tx.insert(schema.cases, _row(case)):
             lease.take(tx, case.id)
-            index.put(tx, case)
+            index.add(tx, case)
             if tx.find(schema.webhook):
                 outbox.note_new(tx, case)
             log_start(tx)
