@@ -10,10 +10,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from router.accounts import Accounts, User
-from router.api.access import actor_of, admit
+from router.accounts import Accounts, Actor, User
 from router.api.background import Background
-from router.api.bodies import Nothing, read_body
+from router.api.bodies import Named, Nothing, read_body
 from router.api.openapi import document
 from router.api.operations import Call, Download, Operation, OtherTeamError
 from router.api.routes import api
@@ -70,8 +69,8 @@ class CasesApi:
     def _route(self, operation: Operation) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
-                user = await admit(request, self._accounts, self._key)
-                with actor_of(request, user).acting():
+                user = await self._admit(request)
+                with _actor_of(request, user).acting():
                     response = await self._perform(operation, request, user)
             except ClientDisconnect:
                 raise
@@ -82,6 +81,19 @@ class CasesApi:
 
         return Route(operation.path, endpoint, methods=[operation.method])
 
+    async def _admit(self, request: Request) -> User:
+        """Who is asking. It comes before any of a request's body is read."""
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        is_bearer = scheme.lower() == "bearer"
+        if is_bearer and (user := await self._accounts.bearer_async(secret.strip(), self._key)):
+            return user
+        raise RequestError(
+            "Send a token as 'Authorization: Bearer TOKEN'. While the server has no accounts, "
+            "send its key.",
+            code="invalid_api_key",
+            status=401,
+        )
+
     async def _perform(self, operation: Operation, request: Request, user: User) -> Response:
         case_id = await self._allowed_case(operation, request, user)
         given = {"query": parse(operation.query, dict(request.query_params))}
@@ -89,6 +101,9 @@ class CasesApi:
             given.clear()
         if operation.body:
             given["body"] = await read_body(request, operation.body)
+        for each in given.values():
+            if user.name and isinstance(each, Named):
+                each.by = user.name
         call = Call(request, user, case_id, self._cases, self._teams, self._background)
         try:
             reply = await operation.handler(call, **given)
@@ -122,17 +137,22 @@ class CasesApi:
         await audit.note(self._database, "was refused", case_id, detail=asked)
 
     async def _document(self, request: Request) -> Response:
-        await admit(request, self._accounts, self._key)
+        await self._admit(request)
         return JSONResponse(document(), headers=_HEADERS)
 
     async def _nowhere(self, request: Request) -> Response:
-        await admit(request, self._accounts, self._key)
+        await self._admit(request)
         raise RequestError(
             f"There is no {request.method} {request.scope['path'][:200]}. "
             "/api/openapi.json lists what there is.",
             code="unknown_url",
             status=404,
         )
+
+
+def _actor_of(request: Request, user: User) -> Actor:
+    address = request.client.host if request.client else ""
+    return Actor(user.name, "api", address, "token" if user.name else "name")
 
 
 def _rendered(reply: BaseModel, operation: Operation) -> Response:

@@ -65,10 +65,10 @@ class Background:
         self._running += 1
         ended: asyncio.Future[Result | None] = asyncio.get_running_loop().create_future()
 
-        async def counted(hear: Watcher) -> Result:
+        async def counted(on_event: Watcher) -> Result:
             result = None
             try:
-                return (result := await call(hear))
+                return (result := await call(on_event=on_event))
             finally:
                 self._running -= 1
                 ended.set_result(result)
@@ -89,8 +89,8 @@ class Background:
             file = await self._cases.file_async(case_id, threads=False)
             if file.result.status != "running":
                 return
-            resume = partial(self._teams.of(file).resume_async, revision=file.result.revision)
-            await self._start(lambda hear: resume(case_id, on_event=hear))
+            resume = self._teams.of(file).resume_async
+            await self._start(partial(resume, case_id, revision=file.result.revision))
         except ConflictError:
             return  # Another process came first.
         except (InputError, DamagedError) as error:

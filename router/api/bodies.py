@@ -69,6 +69,12 @@ class Named(Sent):
     by: str | None = None
     """Who acts. A token's own user takes its place."""
 
+    def signed(self) -> dict[str, Any]:
+        """An act that needs a name, as the library's arguments."""
+        if not self.by:
+            raise RequestError("Say who does this, in `by`.", "by", "missing_required_parameter")
+        return self.model_dump()
+
 
 class Cancelling(Named):
     reason: str = ""

@@ -11,7 +11,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, w
 
 from router.accounts import Role, User
 from router.api.background import Background, Started
-from router.api.bodies import Named, Nothing, Sent
+from router.api.bodies import Nothing, Sent
 from router.archive import Cases
 from router.cases.store import CaseBusyError
 from router.results import Result
@@ -31,7 +31,6 @@ class OtherTeamError(RequestError):
 class Download(Value):
     """A reply that is sent as a file, and not as JSON."""
 
-    case_id: str
     name: str
     data: bytes
 
@@ -45,15 +44,6 @@ class Call:
     cases: Cases
     teams: Teams
     background: Background
-
-    def signed(self, act: Named) -> dict[str, Any]:
-        """An act that needs a name, as the library's arguments."""
-        if not (name := self.name_if_any(act)):
-            raise RequestError("Say who does this, in `by`.", "by", "missing_required_parameter")
-        return act.model_dump() | {"by": name}
-
-    def name_if_any(self, act: Named) -> str | None:
-        return self.user.name or act.by
 
     def team(self, name: str) -> Router:
         if self.user.teams is not None and name not in self.user.teams:
@@ -79,7 +69,7 @@ class Call:
             stop=stop_after_delay(wait if in_turn else 0),
             reraise=True,
         )
-        started: Started = await patiently(self.background.start, lambda hear: work(on_event=hear))
+        started: Started = await patiently(self.background.start, work)
         await asyncio.wait([started.ended], timeout=max(0, deadline - clock()))
         result = started.ended.result() if started.ended.done() else None
         return result or await self.cases.get_async(started.case_id)

@@ -81,7 +81,7 @@ async def get_case(call: Call, query: bodies.Looking) -> Result:
 async def get_file(call: Call, query: bodies.Fetching) -> Download:
     """Download a file that the case's tools made."""
     data = await call.cases.read_async(call.case_id, query.name)
-    return Download(case_id=call.case_id, name=query.name, data=data)
+    return Download(name=query.name, data=data)
 
 
 @api.on("POST", f"{CASE}/documents", "reviewer")
@@ -94,8 +94,7 @@ async def add_documents(call: Call, body: bodies.Addition, query: bodies.Waiting
         (await call.router()).add_async,
         call.case_id,
         *await read_inputs(body.named_files, body.text),
-        **body.model_dump(include={"replaces", "keep_both", "reason", "revision"}),
-        by=call.name_if_any(body),
+        **body.model_dump(include={"replaces", "keep_both", "by", "reason", "revision"}),
     )
     return await call.perform(add, query.wait, in_turn=True)
 
@@ -103,32 +102,32 @@ async def add_documents(call: Call, body: bodies.Addition, query: bodies.Waiting
 @api.on("POST", f"{CASE}/corrections", "reviewer")
 async def correct(call: Call, body: bodies.Corrections) -> Result:
     """Correct values, all or none. The originals are kept."""
-    return await call.cases.correct_async(call.case_id, **call.signed(body))
+    return await call.cases.correct_async(call.case_id, **body.signed())
 
 
 @api.on("POST", f"{CASE}/sign-off", "reviewer")
 async def sign_off(call: Call, body: bodies.Signing) -> Result:
     """Approve or reject a case."""
-    return await call.cases.sign_off_async(call.case_id, **call.signed(body))
+    return await call.cases.sign_off_async(call.case_id, **body.signed())
 
 
 @api.on("POST", f"{CASE}/waivers", "reviewer")
 async def waive(call: Call, body: bodies.Waiving) -> Result:
     """Waive a check, or withdraw a waiver."""
-    return await call.cases.waive_async(call.case_id, **call.signed(body))
+    return await call.cases.waive_async(call.case_id, **body.signed())
 
 
 @api.on("POST", f"{CASE}/reopen", "reviewer")
 async def reopen(call: Call, body: bodies.Justified) -> Result:
     """Set a sign-off aside."""
-    return await call.cases.reopen_async(call.case_id, **call.signed(body))
+    return await call.cases.reopen_async(call.case_id, **body.signed())
 
 
 @api.on("POST", f"{CASE}/recheck", "reviewer")
 async def recheck(call: Call, body: bodies.Rechecking) -> Result:
     """Apply the figures and checks that the server has loaded. No model is called."""
-    team, details = (await call.router()).team, body.model_dump(exclude={"by"})
-    return await call.cases.recheck_async(call.case_id, team, **details, by=call.name_if_any(body))
+    team = (await call.router()).team
+    return await call.cases.recheck_async(call.case_id, team, **body.model_dump())
 
 
 @api.on("POST", f"{CASE}/questions", "reviewer")
@@ -141,28 +140,25 @@ async def ask(call: Call, body: bodies.Asking) -> Result:
 @api.on("POST", f"{CASE}/answers", "reviewer")
 async def answer(call: Call, body: bodies.Answering, query: bodies.Waiting) -> Result:
     """Answer a question that the case waits on, or approve or refuse a tool's call."""
-    go_on = partial((await call.router()).answer_async, call.case_id, **call.signed(body))
+    go_on = partial((await call.router()).answer_async, call.case_id, **body.signed())
     return await call.perform(go_on, query.wait)
 
 
 @api.on("POST", f"{CASE}/resume", "reviewer")
 async def resume(call: Call, body: bodies.Act, query: bodies.Waiting) -> Result:
     """Finish a case that was interrupted, cancelled or fell short. Finished work is kept."""
-    router, by = await call.router(), call.name_if_any(body)
-    go_on = partial(router.resume_async, call.case_id, by=by, revision=body.revision)
+    go_on = partial((await call.router()).resume_async, call.case_id, **body.model_dump())
     return await call.perform(go_on, query.wait)
 
 
 @api.on("POST", f"{CASE}/cancel", "reviewer")
 async def cancel(call: Call, body: bodies.Cancelling) -> Result:
     """Stop a running case. What it has finished is kept."""
-    by = call.name_if_any(body)
-    return await call.cases.cancel_async(call.case_id, by=by, reason=body.reason)
+    return await call.cases.cancel_async(call.case_id, by=body.by, reason=body.reason)
 
 
 @api.on("DELETE", CASE, "admin")
 async def delete_case(call: Call, query: bodies.Cancelling) -> Deleted:
     """Remove a case with its documents and threads."""
-    by = call.name_if_any(query)
-    await call.cases.delete_async(call.case_id, by=by, reason=query.reason)
+    await call.cases.delete_async(call.case_id, by=query.by, reason=query.reason)
     return Deleted(case_id=call.case_id)

@@ -1,6 +1,7 @@
 """What people do to a case. An act that is refused shows its page again, with what was typed."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypedDict
 from urllib.parse import quote, urlencode
 
@@ -154,9 +155,7 @@ async def _go_on(
     """Have the case's router act in the background, if the case is as this person saw it."""
     file = await case.opened(visit)
     router, id, revision = visit.teams.of(file), file.result.case_id, _revision(visit)
-    await visit.work.start(
-        lambda hear: act(router, id, *said, **details, revision=revision, on_event=hear)
-    )
+    await visit.work.start(partial(act, router, id, *said, **details, revision=revision))
     return f"/cases/{id}"
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route, Router
@@ -20,10 +19,10 @@ from router.desk.admission import Handler, admit
 from router.desk.uploads import Uploads
 from router.desk.visit import Visit
 from router.server.background import Work
-from router.server.refusals import RequestError
+from router.server.refusals import foreseen
 from router.server.teams import Teams
 from router.work.price_table import PriceTable
-from threads.errors import InputError, NotFoundError, ServiceError, describe, log
+from threads.errors import describe, log
 from threads.providers.models import Models
 from threads.store.database import Database
 
@@ -159,17 +158,8 @@ class Desk:
 
 
 def _explain(error: Exception) -> tuple[int, str]:
-    match error:
-        case HTTPException():
-            return error.status_code, error.detail
-        case RequestError():
-            return error.status, str(error)
-        case NotFoundError():
-            return 404, str(error)
-        case InputError():
-            return 400, str(error)
-        case ServiceError():
-            return 502, str(error)
+    if known := foreseen(error):
+        return known.status, str(known)
     log.error("A page of the desk failed: %s", describe(error))
     return 500, "The server met a fault, which its log names. Try again."
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -17,7 +17,6 @@ from router.desk import case
 from router.desk.uploads import Deliver, File, Upload, distinct, new_id
 from router.desk.visit import Visit, redirect
 from router.desk.wording import words
-from router.results import Result
 from router.router import Router
 from threads.errors import InputError, ServiceError
 from threads.records import now
@@ -109,7 +108,7 @@ async def _add(visit: Visit) -> Response:
             by=by,
             reason=visit.text("reason"),
         )
-        return await _begun(visit, add)
+        return await visit.work.start(add)
 
     return await _send(visit, router.team.name, case_id, files, deliver)
 
@@ -125,7 +124,7 @@ async def _start(visit: Visit) -> Response:
 
     async def deliver(documents: Sequence[Document]) -> str:
         analyze = partial(router.analyze_async, documents, text=text, goal=goal, name=name)
-        return await _begun(visit, analyze)
+        return await visit.work.start(analyze)
 
     return await _send(visit, router.team.name, "", files, deliver)
 
@@ -136,11 +135,7 @@ async def _try_sample(visit: Visit) -> Response:
     router = _router(visit, team or visit.text("team"))
     sample = router.team.sample(chosen if team else None)
     analyze = partial(router.analyze_async, sample, name=f"Sample: {words(sample.stem)}")
-    return redirect(f"/cases/{await _begun(visit, analyze)}")
-
-
-async def _begun(visit: Visit, call: Callable[..., Awaitable[Result]]) -> str:
-    return await visit.work.start(lambda hear: call(on_event=hear))
+    return redirect(f"/cases/{await visit.work.start(analyze)}")
 
 
 def _router(visit: Visit, team: str) -> Router:

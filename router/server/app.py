@@ -61,7 +61,8 @@ class App:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["app"] = self  # So that the router raises its errors, for `ErrorReplies` to render.
-        await self._guarded(scope, receive, send)
+        app = self._guarded if scope["type"] == "http" else self._router
+        await app(scope, receive, send)
 
     async def stop(self) -> None:
         """End every stream, and leave each run for the next process to take up."""

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from analysts.events import Event, Watcher
+from analysts.events import Event
 from router.results import Result
 from threads.errors import describe, log
 from threads.records import now
 
 _TAIL = 2000
 
-Call = Callable[[Watcher], Awaitable[Result]]
+Call = Callable[..., Awaitable[Result]]
+"""One of a router's calls, with all its arguments but `on_event`."""
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Work:
                 run.activity[event.job].hear(event)
 
         try:
-            result = await call(hear)
+            result = await call(on_event=hear)
             if not begun.done():
                 begun.set_result(result.case_id)
         except Exception as error:

@@ -1,7 +1,7 @@
-"""What stands before the routes: the key, the size of a body, and a reply to any error."""
+"""What an HTTP request must pass: the key, the size of a body, and a reply to any error."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
@@ -18,9 +18,6 @@ class ErrorReplies:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self.app(scope, receive, send)
-            return
         started = False
 
         async def watch(message: Message) -> None:
@@ -39,15 +36,15 @@ class ErrorReplies:
                 await refusal(error)(scope, receive, send)
 
 
+@dataclass(frozen=True)
 class KeyCheck:
-    def __init__(self, app: ASGIApp, key: str) -> None:
-        self._app = app
-        self._key = key.encode()
+    app: ASGIApp
+    key: str = field(repr=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and is_api(scope):
+        if is_api(scope):
             scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-            right = hmac.compare_digest(given.strip().encode("latin-1"), self._key)
+            right = hmac.compare_digest(given.strip().encode("latin-1"), self.key.encode())
             if scheme.lower() != "bearer" or not right:
                 raise RequestError(
                     "Incorrect API key provided. Send this server's key, which is its "
@@ -55,7 +52,7 @@ class KeyCheck:
                     code="invalid_api_key",
                     status=401,
                 )
-        await self._app(scope, receive, send)
+        await self.app(scope, receive, send)
 
 
 @dataclass(frozen=True)
@@ -67,9 +64,6 @@ class SizeCheck:
     max_upload: int
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self.app(scope, receive, send)
-            return
         headers, size = Headers(scope=scope), 0
         is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
         takes_files = scope["path"] == "/v1/files" or not is_api(scope)

@@ -18,19 +18,26 @@ class RequestError(InputError):
         self.status = status
 
 
-def refusal(error: Exception) -> Response:
-    """Only a fault of the server's own is logged, and its details stay out of the reply."""
+def foreseen(error: Exception) -> RequestError | None:
+    """With its status, unless it is a fault of the server's own."""
     match error:
         case RequestError():
-            return _reply(error.status, str(error), error.param, error.code)
+            return error
         case NotFoundError():
-            return _reply(404, str(error))
+            return RequestError(str(error), status=404)
         case InputError():
-            return _reply(400, str(error))
+            return RequestError(str(error))
         case HTTPException():
-            return _reply(error.status_code, error.detail)
+            return RequestError(error.detail, status=error.status_code)
         case ServiceError():
-            return _reply(502, str(error))
+            return RequestError(str(error), status=502)
+    return None
+
+
+def refusal(error: Exception) -> Response:
+    """Only a fault of the server's own is logged, and its details stay out of the reply."""
+    if known := foreseen(error):
+        return _reply(known.status, str(known), known.param, known.code)
     log.error("A request failed: %s", describe(error))
     if isinstance(error, StoreError):
         return _reply(503, "The server cannot use its database. Its log says why.")
