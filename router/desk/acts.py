@@ -10,12 +10,13 @@ from starlette.responses import Response
 from router.desk import case
 from router.desk.visit import Visit, redirect
 from router.export.addresses import free_address
-from router.results import Decision, Result
+from router.results import Decision
 from router.router import Router
+from router.server.background import Call
 from threads.errors import ConflictError, InputError, NotFoundError, ServiceError
 
-Act = Callable[[Visit], Awaitable[str]]
-"""Does something, and returns the address to go to next."""
+Act = Callable[[Visit], Awaitable[str | None]]
+"""Does something, and returns the address to go to next, unless that is the case's own."""
 
 _DECISIONS: dict[str, Decision] = {"approve": "approved", "reject": "rejected"}
 
@@ -30,7 +31,7 @@ async def on_case(visit: Visit) -> Response:
     if not (act := _ACTS.get(visit.text("act"))):
         raise InputError("The form does not say what to do. Reload the page, and try again.")
     try:
-        return redirect(await act(visit))
+        return redirect(await act(visit) or f"/cases/{visit.case}")
     except NotFoundError:
         raise
     except (InputError, ServiceError) as error:
@@ -38,55 +39,43 @@ async def on_case(visit: Visit) -> Response:
         return await case.page(visit, 409 if isinstance(error, ConflictError) else 400)
 
 
-async def _sign_off(visit: Visit) -> str:
-    result = await visit.cases.sign_off_async(
-        visit.path["case"], _decision(visit), **_signed(visit)
-    )
-    return f"/cases/{result.case_id}"
+async def _sign_off(visit: Visit) -> None:
+    await visit.cases.sign_off_async(visit.case, _decision(visit), **_signed(visit))
 
 
-async def _reopen(visit: Visit) -> str:
-    result = await visit.cases.reopen_async(visit.path["case"], **_signed(visit))
-    return f"/cases/{result.case_id}"
+async def _reopen(visit: Visit) -> None:
+    await visit.cases.reopen_async(visit.case, **_signed(visit))
 
 
 async def _waive(visit: Visit) -> str:
     check, withdraw = visit.text("check"), visit.text("act") == "withdraw"
-    await visit.cases.waive_async(visit.path["case"], check, withdraw=withdraw, **_signed(visit))
+    await visit.cases.waive_async(visit.case, check, withdraw=withdraw, **_signed(visit))
     return _in_place(visit)
 
 
-async def _recheck(visit: Visit) -> str:
+async def _recheck(visit: Visit) -> None:
     team = visit.teams.of(await case.opened(visit)).team
-    result = await visit.cases.recheck_async(visit.path["case"], team, **_signed(visit))
-    return f"/cases/{result.case_id}"
+    await visit.cases.recheck_async(visit.case, team, **_signed(visit))
 
 
-async def _stop(visit: Visit) -> str:
+async def _stop(visit: Visit) -> None:
     """Neither this nor resuming waits for a name to be typed."""
-    result = await visit.cases.cancel_async(visit.path["case"], by=visit.actor.name or None)
-    return f"/cases/{result.case_id}"
+    await visit.cases.cancel_async(visit.case, by=visit.actor.name or None)
 
 
-async def _take(visit: Visit) -> str:
-    return await _give(visit, visit.name())
+async def _take(visit: Visit) -> None:
+    await visit.cases.assign_async(visit.case, visit.name(), expected=visit.text("expected"))
 
 
-async def _assign(visit: Visit) -> str:
-    to, team = visit.text("to"), (await visit.cases.summary_async(visit.path["case"])).team
+async def _assign(visit: Visit) -> None:
+    to, team = visit.text("to"), (await visit.cases.summary_async(visit.case)).team
     if to and visit.user.name and to not in await case.reviewers(visit, team):
         raise InputError(f"{to} cannot review this team’s cases. Choose someone else.")
-    return await _give(visit, to)
+    await visit.cases.assign_async(visit.case, to, expected=visit.text("expected"))
 
 
-async def _give(visit: Visit, to: str) -> str:
-    listed = await visit.cases.assign_async(visit.path["case"], to, expected=visit.text("expected"))
-    return f"/cases/{listed.id}"
-
-
-async def _rename(visit: Visit) -> str:
-    listed = await visit.cases.rename_async(visit.path["case"], visit.text("name"))
-    return f"/cases/{listed.id}"
+async def _rename(visit: Visit) -> None:
+    await visit.cases.rename_async(visit.case, visit.text("name"))
 
 
 async def _correct(visit: Visit) -> str:
@@ -101,8 +90,8 @@ async def _replace_list(visit: Visit) -> str:
 
 
 async def _add_item(visit: Visit) -> str:
-    case_id, address = await _add(visit, visit.text("value"))
-    return f"/cases/{case_id}/findings/{quote(address)}/1?saved=yes"
+    address = await _add(visit, visit.text("value"))
+    return f"/cases/{visit.case}/findings/{quote(address)}/1?saved=yes"
 
 
 async def _add_cells(visit: Visit) -> str:
@@ -114,49 +103,46 @@ async def _add_cells(visit: Visit) -> str:
     ]
     if not cells:
         raise InputError("Fill in at least one value.")
-    case_id, address = await _add(visit, "; ".join(cells))
-    return f"/cases/{case_id}/records/{quote(address.partition('.')[0])}?saved=yes"
+    address = await _add(visit, "; ".join(cells))
+    return f"/cases/{visit.case}/records/{quote(address.partition('.')[0])}?saved=yes"
 
 
-async def _add(visit: Visit, value: str) -> tuple[str, str]:
+async def _add(visit: Visit, value: str) -> str:
     """The place is found now: by the time a form is sent, another person may have filled it."""
     result = (await case.opened(visit)).result
     await _save(visit, address := free_address(result, visit.text("field")), value)
-    return result.case_id, address
+    return address
 
 
 async def _save(visit: Visit, address: str, value: str) -> None:
-    await visit.cases.correct_async(visit.path["case"], {address: value}, **_signed(visit))
+    await visit.cases.correct_async(visit.case, {address: value}, **_signed(visit))
 
 
 def _in_place(visit: Visit) -> str:
     return f"{visit.here}?{urlencode({**visit.request.query_params, 'saved': 'yes'})}"
 
 
-async def _answer(visit: Visit) -> str:
+async def _answer(visit: Visit) -> None:
     by, answer, question = visit.name(), visit.text("answer").strip(), visit.text("question")
     approve = _decision(visit) == "approved" if "decision" in visit.typed else None
-    return await _go_on(
-        visit, Router.answer_async, answer, approve=approve, question=question, by=by
+    await _go_on(
+        visit, Router.answer_async, answer=answer, approve=approve, question=question, by=by
     )
 
 
 async def _follow_up(visit: Visit) -> str:
-    return await _go_on(visit, Router.chat_async, visit.text("message")) + "#ask"
+    await _go_on(visit, Router.chat_async, message=visit.text("message"))
+    return f"/cases/{visit.case}#ask"
 
 
-async def _resume(visit: Visit) -> str:
-    return await _go_on(visit, Router.resume_async, by=visit.actor.name or None)
+async def _resume(visit: Visit) -> None:
+    await _go_on(visit, Router.resume_async, by=visit.actor.name or None)
 
 
-async def _go_on(
-    visit: Visit, act: Callable[..., Awaitable[Result]], *said: str, **details: object
-) -> str:
+async def _go_on(visit: Visit, act: Call, **details: object) -> None:
     """Have the case's router act in the background, if the case is as this person saw it."""
-    file = await case.opened(visit)
-    router, id, revision = visit.teams.of(file), file.result.case_id, _revision(visit)
-    await visit.work.start(partial(act, router, id, *said, **details, revision=revision))
-    return f"/cases/{id}"
+    router = visit.teams.of(await case.opened(visit))
+    await visit.work.start(partial(act, router, visit.case, **details, revision=_revision(visit)))
 
 
 def _signed(visit: Visit) -> _Signed:

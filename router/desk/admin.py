@@ -14,10 +14,7 @@ from threads.errors import ConflictError, InputError
 LOG_PAGE = 100
 
 _Act = Callable[[Visit], Awaitable[Response | None]]
-_FORMATS: dict[str, tuple[Format, str]] = {
-    "csv": ("csv", "text/csv"),
-    "jsonl": ("jsonl", "application/jsonl"),
-}
+_MEDIA_TYPES: dict[Format, str] = {"csv": "text/csv", "jsonl": "application/jsonl"}
 _DONE = {
     "add": "The user was added.",
     "change": "The change was saved.",
@@ -78,15 +75,14 @@ async def log(visit: Visit) -> Response:
 
 
 async def export_log(visit: Visit) -> Response:
-    if visit.path["format"] not in _FORMATS:
+    if (format := visit.path["format"]) not in _MEDIA_TYPES:
         raise HTTPException(404, "The log is exported as csv or jsonl.")
-    format, media_type = _FORMATS[visit.path["format"]]
     _, wanted, wrong = _log_query(visit)
     if wrong:
         return await log(visit)
     await visit.log("exported the log", detail=visit.request.url.query)
     headers = {"content-disposition": f'attachment; filename="audit-log.{format}"'}
-    return StreamingResponse(visit.audit.export(wanted, format), 200, headers, media_type)
+    return StreamingResponse(visit.audit.export(wanted, format), 200, headers, _MEDIA_TYPES[format])
 
 
 def _log_query(visit: Visit) -> tuple[dict[str, str], _LogQuery, set[str]]:

@@ -36,13 +36,13 @@ async def admit(visit: Visit, handler: Handler, role: Role | None) -> Response:
         if is_form:
             await visit.read_form(is_small=True)
         return await handler(visit)
-    case = await _case_in_sight(visit)
+    visit.case = await _case_in_sight(visit)
     if not visit.user.may(role):
-        await visit.log("was refused", case, f"{visit.request.method} {_part(visit)}")
+        await visit.log("was refused", visit.case, f"{visit.request.method} {_part(visit)}")
         raise HTTPException(
             403, f"This takes the role {role}, and yours is {visit.user.role}. Ask an admin."
         )
-    return await (_act(visit, handler) if is_form else _show(visit, handler, case))
+    return await (_act(visit, handler) if is_form else _show(visit, handler))
 
 
 async def _turn_away(visit: Visit, is_form: bool) -> Response:
@@ -65,7 +65,6 @@ async def _case_in_sight(visit: Visit) -> str:
     if not visit.user.sees(case.team):
         await visit.log("was refused", case.id, f"{visit.request.method} {_part(visit)}")
         raise NotFoundError("case", visit.path["case"])
-    visit.path["case"] = case.id
     return case.id
 
 
@@ -93,7 +92,7 @@ async def _refuse_stale(visit: Visit) -> Response:
     return await visit.render("unsent.html", 403, unsent=form, destination=place)
 
 
-async def _show(visit: Visit, handler: Handler, case: str) -> Response:
+async def _show(visit: Visit, handler: Handler) -> Response:
     id = visit.request.query_params.get("unsent")
     if id and (form := await visit.sessions.kept(visit.token, id)):
         visit.typed, visit.error = dict(form.typed), unsent.explain(form)
@@ -101,8 +100,9 @@ async def _show(visit: Visit, handler: Handler, case: str) -> Response:
     with visit.actor.acting():
         response = await handler(visit)
     part = _part(visit)
-    if case and response.status_code == 200 and part != "live" and "format" not in visit.path:
-        await visit.log(VIEWED_DOCUMENT if "document" in visit.path else VIEWED_CASE, case, part)
+    if visit.case and response.status_code == 200 and part != "live" and "format" not in visit.path:
+        seen = VIEWED_DOCUMENT if "document" in visit.path else VIEWED_CASE
+        await visit.log(seen, visit.case, part)
     return response
 
 

@@ -14,7 +14,7 @@ from router.accounts import Role
 from router.accounts.oidc import OpenIdProvider
 from router.accounts.sessions import Sessions
 from router.archive import Cases
-from router.desk import acts, admin, case, entrance, intake, made, pages
+from router.desk import acts, admin, case, entrance, intake, pages
 from router.desk.admission import Handler, admit
 from router.desk.uploads import Uploads
 from router.desk.visit import Visit
@@ -63,8 +63,8 @@ ROUTES: list[tuple[str, str, Handler, Role | None]] = [
     ("GET", _CASE + "/export/{format}", case.export, "viewer"),
     ("GET", _CASE + "/threads/{thread}", case.thread, "viewer"),
     ("GET", _PAGE + "/image", case.image, "viewer"),
-    ("GET", _CASE + "/files/{name:path}", made.download, "viewer"),
-    ("GET", _CASE + "/pictures/{name:path}", made.picture, "viewer"),
+    ("GET", _CASE + "/files/{name:path}", case.made_file, "viewer"),
+    ("GET", _CASE + "/pictures/{name:path}", case.made_picture, "viewer"),
     ("GET", "/account", admin.account, "viewer"),
     ("POST", "/account", admin.on_account, "viewer"),
     ("GET", "/admin/users", admin.users, "admin"),

@@ -16,7 +16,7 @@ from router.desk.setbacks import setback_of
 from router.desk.tracing import Trace
 from router.desk.visit import Visit
 from router.desk.wording import called
-from router.export import CaseFile
+from router.export import CaseFile, made
 from router.export.addresses import values_of
 from router.results import Change, Source
 from threads.errors import InputError, NotFoundError
@@ -72,15 +72,14 @@ async def live(visit: Visit) -> Response:
 
 async def export(visit: Visit) -> Response:
     format = visit.path["format"]
-    record = await visit.cases.record_async(visit.path["case"])
-    text = await visit.cases.export_async(record.id, format)
+    text = await visit.cases.export_async(visit.case, format)
     suffix, media_type = _DOWNLOADS[format]
-    headers = {"content-disposition": f'attachment; filename="{record.id}.{suffix}"'}
+    headers = {"content-disposition": f'attachment; filename="{visit.case}.{suffix}"'}
     return Response(text.encode(errors="replace"), 200, headers, media_type)
 
 
 async def thread(visit: Visit) -> Response:
-    file = await visit.cases.file_async(visit.path["case"])
+    file = await visit.cases.file_async(visit.case)
     for transcript in file.threads:
         if transcript.thread_id == visit.path["thread"]:
             return await visit.render(
@@ -90,7 +89,7 @@ async def thread(visit: Visit) -> Response:
 
 
 async def image(visit: Visit) -> Response:
-    sources = (await visit.cases.record_async(visit.path["case"])).documents
+    sources = (await visit.cases.record_async(visit.case)).documents
     stored = await _document(visit, sources, visit.path["document"])
     picture = await asyncio.to_thread(page_image, stored, visit.path["page"])
     if picture is None:
@@ -98,8 +97,23 @@ async def image(visit: Visit) -> Response:
     return Response(picture, media_type="image/png" if b"PNG" in picture[:4] else "image/jpeg")
 
 
+async def made_file(visit: Visit) -> Response:
+    """One that the case's tools made, as a download."""
+    name = visit.path["name"]
+    data = await visit.cases.read_async(visit.case, name)
+    return Response(data, 200, made.attachment(name), made.OPAQUE)
+
+
+async def made_picture(visit: Visit) -> Response:
+    """One that the case's tools made, as a fresh copy."""
+    data = await visit.cases.read_async(visit.case, visit.path["name"])
+    if not (shown := await asyncio.to_thread(made.preview, data)):
+        raise HTTPException(404, "This file is no picture that can be shown.")
+    return Response(shown, media_type="image/png")
+
+
 async def opened(visit: Visit) -> CaseFile:
-    return await visit.cases.file_async(visit.path["case"], threads=False)
+    return await visit.cases.file_async(visit.case, threads=False)
 
 
 async def heading(visit: Visit, file: CaseFile) -> dict[str, object]:
@@ -164,4 +178,4 @@ def _starts(file: CaseFile) -> Iterator[tuple[Position, str]]:
 async def _document(visit: Visit, sources: Sequence[Source], position: int) -> Document:
     if not 1 <= position <= len(sources):
         raise NotFoundError("document", str(position))
-    return (await visit.cases.documents_async(visit.path["case"], sources[position - 1].name))[0]
+    return (await visit.cases.documents_async(visit.case, sources[position - 1].name))[0]

@@ -28,12 +28,12 @@ PATIENCE_SECONDS = 1.5
 async def form(visit: Visit, status: int = 200) -> Response:
     """For a new case or, under a case's address, for its late documents."""
     earlier = _found(visit, visit.text("upload"))
-    return await _form(visit, status, earlier, visit.path.get("case", ""))
+    return await _form(visit, status, earlier, visit.case)
 
 
 async def send(visit: Visit) -> Response:
     try:
-        return await (_add if "case" in visit.path else _start)(visit)
+        return await (_add if visit.case else _start)(visit)
     except (InputError, ServiceError) as error:
         visit.error = str(error)
         return await form(visit, 400)
@@ -85,7 +85,7 @@ async def _form(visit: Visit, status: int, earlier: Upload | None, case_id: str)
 async def _add(visit: Visit) -> Response:
     """It takes no revision: others may well correct the case while scans are being read."""
     file, files, by = await case.opened(visit), await _files(visit), visit.name()
-    router, case_id, choice = visit.teams.of(file), file.result.case_id, visit.text("replaces")
+    router, choice = visit.teams.of(file), visit.text("replaces")
     has = {source.name: source.sha256 for source in file.result.documents}
     if not files:
         raise InputError("There is nothing to add. Choose a file.")
@@ -101,7 +101,7 @@ async def _add(visit: Visit) -> Response:
             )
         add = partial(
             router.add_async,
-            case_id,
+            visit.case,
             documents,
             replaces=choice.removeprefix("file:") if choice.startswith("file:") else None,
             keep_both=choice == "both",
@@ -110,7 +110,7 @@ async def _add(visit: Visit) -> Response:
         )
         return await visit.work.start(add)
 
-    return await _send(visit, router.team.name, case_id, files, deliver)
+    return await _send(visit, router.team.name, files, deliver)
 
 
 async def _start(visit: Visit) -> Response:
@@ -126,7 +126,7 @@ async def _start(visit: Visit) -> Response:
         analyze = partial(router.analyze_async, documents, text=text, goal=goal, name=name)
         return await visit.work.start(analyze)
 
-    return await _send(visit, router.team.name, "", files, deliver)
+    return await _send(visit, router.team.name, files, deliver)
 
 
 async def _try_sample(visit: Visit) -> Response:
@@ -156,9 +156,9 @@ async def _files(visit: Visit) -> list[File]:
     return distinct([*(f for f in (earlier.files if earlier else ()) if f.digest in kept), *sent])
 
 
-async def _send(visit: Visit, team: str, case_id: str, files: list[File], go: Deliver) -> Response:
+async def _send(visit: Visit, team: str, files: list[File], go: Deliver) -> Response:
     id = visit.text("upload") if re.fullmatch("[0-9a-f]{24}", visit.text("upload")) else new_id()
-    sent = Upload(id, team, case_id, visit.typed, files)
+    sent = Upload(id, team, visit.case, visit.typed, files)
     if (begun := visit.arrivals.begin(sent, go)) is not sent:
         where = f"/cases/{begun.case}" if begun.state == "delivered" else f"/uploads/{begun.id}"
         return redirect(f"{where}?again=yes")

@@ -60,7 +60,7 @@ async def queue(visit: Visit) -> Response:
     if not visit.request.query_params and (place := _place(visit)):
         return redirect(f"/?{urlencode(place)}")
     asked = _asked(visit, visit.request.query_params)
-    found = await visit.cases.queue_async(asked.wanted, asked.page, me=_me(visit))
+    found = await visit.cases.queue_async(asked.wanted, asked.page, me=visit.actor.name)
     response = await visit.render(
         "queue.html", queue=found, asked=asked, views=_VIEWS, uploads=_uploads(visit)
     )
@@ -81,8 +81,8 @@ async def arriving(visit: Visit) -> Response:
 async def next_case(visit: Visit) -> Response:
     """The next in this person's queue that nobody else has taken."""
     asked = _asked(visit, _place(visit))
-    wanted = asked.wanted.but(free_for=_me(visit))
-    if found := await visit.cases.next_async(wanted, after=visit.path["case"]):
+    wanted = asked.wanted.but(free_for=visit.actor.name)
+    if found := await visit.cases.next_async(wanted, after=visit.case):
         return redirect(f"/cases/{found.id}")
     return redirect(f"/?{urlencode(asked.given | {'view': asked.view, 'last': 'yes'})}")
 
@@ -118,14 +118,10 @@ def _asked(visit: Visit, query: Mapping[str, str]) -> _Asked:
         stage=view.wanted.stage,
         awaiting=view.wanted.awaiting,
         # With the server's key, nothing is one's own until one has given a name.
-        assignee=(_me(visit) or " ") if view.is_own else view.wanted.assignee,
+        assignee=(visit.actor.name or " ") if view.is_own else view.wanted.assignee,
         teams=visit.user.teams,
     )
     return _Asked(given, notes, name, int(page) if page.isdecimal() else 1, wanted)
-
-
-def _me(visit: Visit) -> str:
-    return visit.actor.name
 
 
 def _cookie(visit: Visit) -> str:

@@ -1,6 +1,5 @@
 """The export's templates and filters, with the desk's own."""
 
-from collections.abc import Callable
 from functools import cache
 
 from jinja2 import Environment
@@ -15,16 +14,6 @@ from router.export.by_hand import changed_by_hand
 @cache
 def templates() -> Environment:
     environment = templating.html("router.desk")
-    filters: dict[str, Callable[..., object]] = {
-        "words": words,
-        "called": called,
-        "worded": worded,
-        "spoken": spoken,
-        "duration": duration,
-        "dollars": dollars,
-        "cause": cause,
-        "cited": cited,
-        "changed_by_hand": changed_by_hand,
-    }
-    environment.filters.update(filters)
+    for each in (words, called, worded, spoken, duration, dollars, cause, cited, changed_by_hand):
+        environment.filters[each.__name__] = each
     return environment

@@ -39,6 +39,8 @@ class Visit:
     work: Work
     arrivals: Uploads
     session: Session | None = None
+    case: str = ""
+    """The id of the case in its address, once it is known that the user may see it."""
     typed: dict[str, str] = field(default_factory=dict)
     uploads: list[UploadFile] = field(default_factory=list)
     error: str = ""
