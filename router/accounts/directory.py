@@ -1,6 +1,7 @@
 """`Accounts`: add, change and remove users and their tokens, and tell who someone is."""
 
 import hmac
+import secrets
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -69,7 +70,7 @@ class Accounts:
                     "another name."
                 )
             tx.delete(schema.sessions, user_id=KEY_HOLDER.id)
-            self._actor.log(tx, "added a user", detail=_described(account))
+            self._actor.log(tx, "added a user", detail=account.user.described)
 
         await self._database.write(work)
         return account.user
@@ -87,7 +88,7 @@ class Accounts:
             account = _existing(tx, name).but(role=new_role, teams=new_teams)
             save_account(tx, account)
             _unassign(tx, account.user, keeping=new_teams if account.user.may("reviewer") else ())
-            self._actor.log(tx, "changed a user", detail=_described(account))
+            self._actor.log(tx, "changed a user", detail=account.user.described)
             return account.user
 
         return await self._database.write(work)
@@ -128,7 +129,7 @@ class Accounts:
             raise InputError(f"A token lasts 1 to {MOST_DAYS:,} days, or until it is revoked.")
         label = clean_name(label, "token's label") if label.strip() else ""
         draft = Token(user=name, label=label, expires_at=days and now() + days * 86_400)
-        secret = tokens.new_secret()
+        secret = f"rdt_{secrets.token_urlsafe(32)}"
 
         def work(tx: Transaction) -> Token:
             owner = _existing(tx, name).user
@@ -225,7 +226,3 @@ def _unassign(tx: Transaction, user: User, *, keeping: Sequence[str] | None) -> 
         row = schema.listings.c
         lost = (row.assignee == user.name, row.team.not_in(keeping), row.stage != "decided")
         tx.query(schema.listings.update().where(*lost).values(assignee=None))
-
-
-def _described(account: Account) -> str:
-    return f"{account.name}: {account.role} of {', '.join(account.teams or ['every team'])}"

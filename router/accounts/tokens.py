@@ -1,7 +1,6 @@
 """Tokens, with which a program acts as a user under `/api`."""
 
 import hashlib
-import secrets
 
 from pydantic import Field
 
@@ -19,10 +18,6 @@ class Token(Value):
     label: str
     created_at: int = Field(default_factory=now)
     expires_at: int | None = None
-
-
-def new_secret() -> str:
-    return f"rdt_{secrets.token_urlsafe(32)}"
 
 
 def add(tx: Transaction, token: Token, owner: User, secret: str) -> None:

@@ -32,6 +32,10 @@ class User(Value):
     def id(self) -> str:
         return user_id(self.name)
 
+    @property
+    def described(self) -> str:
+        return f"{self.name}: {self.role} of {', '.join(self.teams or ['every team'])}"
+
     def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
 

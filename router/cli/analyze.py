@@ -57,7 +57,7 @@ def analyze(
     if sample is not None:
         inputs.append(router.team.sample(None if sample == FIRST_SAMPLE else sample))
     call = partial(router.analyze, inputs, text=text, goal=goal, case=case, name=name)
-    finish(router, watched(router, call, as_json, by), as_json)
+    finish(router, call, as_json, by)
 
 
 @click.command()
@@ -75,7 +75,7 @@ def resume(
     call = partial(router.resume, case, by=by)
     if answer is not None:
         call = partial(router.answer, case, answer, question=question, by=by)
-    finish(router, watched(router, call, as_json, by), as_json)
+    finish(router, call, as_json, by)
 
 
 @click.command()

@@ -58,6 +58,7 @@ def watched(router: Router, call: Callable[..., Result], as_json: bool, by: str)
             return result
 
 
-def finish(router: Router, result: Result, as_json: bool) -> NoReturn:
+def finish(router: Router, call: Callable[..., Result], as_json: bool, by: str) -> NoReturn:
+    result = watched(router, call, as_json, by)
     screen.json(result) if as_json else print_result(result, router.cases)
     sys.exit(exit_code(result))

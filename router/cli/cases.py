@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 import click
 from rich.text import Text
@@ -13,20 +12,18 @@ from router.cases.index import BATCH_KEY
 from router.cases.listing import CaseSummary
 from router.cases.transcript import Transcript
 from router.cli import options, screen
-from router.cli.made import print_made
 from router.cli.overview import print_records
 from router.cli.plain import printable
-from router.cli.results import print_assessment, print_verdict
+from router.cli.results import print_assessment, print_made, print_verdict
 from router.export import FORMATS, CaseFile, Format
 from router.export.addresses import records_called
-from router.results import Status
 from threads.errors import InputError, NotFoundError
 
 HOW_TO_CORRECT = "To correct, add or remove any of these, see: routedesk review --help"
 
 
 @click.command()
-@click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False))
+@click.option("--status", type=options.STATUS)
 @click.option("--team", "-t", metavar="NAME")
 @click.option(
     "--search", metavar="TEXT", help="Part of a name, a number, a file's name or a key, or an id."

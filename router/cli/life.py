@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -14,10 +14,10 @@ from router.cases.index import BATCH_KEY
 from router.cases.rechecking import Recheck
 from router.cli import options, screen
 from router.cli.analyze import inputs_of
-from router.cli.attending import finish, router_for, watched
+from router.cli.attending import finish, router_for
 from router.cli.overview import print_changes, print_conditions
 from router.cli.results import exit_code, print_ending, print_result
-from router.results import Result, Status
+from router.results import Result
 
 
 def _acting(*, needs_reason: bool = False) -> Callable[[options.F], options.F]:
@@ -50,7 +50,7 @@ def add(
     router = router_for(case, given)
     call = partial(router.add, case, inputs_of(files), text=text, by=by, reason=reason)
     call = partial(call, replaces=replaces, keep_both=keep_both)
-    finish(router, watched(router, call, as_json, by), as_json)
+    finish(router, call, as_json, by)
 
 
 @click.command()
@@ -59,11 +59,7 @@ def add(
     "--all", "every", is_flag=True, help="Every case or, with --team, each of the team's."
 )
 @click.option("--team", "-t", metavar="NAME|FOLDER", help="[default: where each case had it]")
-@click.option(
-    "--status",
-    type=click.Choice(get_args(Status), case_sensitive=False),
-    help="Only the cases that stand so.",
-)
+@click.option("--status", type=options.STATUS, help="Only the cases that stand so.")
 @click.option("--dry-run", is_flag=True, help="List what would change, and change nothing.")
 @_acting()
 @options.database

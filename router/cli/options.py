@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 from analysts.budget import Budget
 from router.cases.audit import Actor
+from router.results import Status
 
 F = TypeVar("F", bound=Callable[..., Any])
-
+STATUS = click.Choice(get_args(Status), case_sensitive=False)
 team = click.option(
     "--team", "-t", required=True, metavar="NAME|FOLDER", help="A bundled team, or a folder."
 )

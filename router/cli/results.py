@@ -7,12 +7,13 @@ from rich.text import Text
 from analysts.findings import Check, Figure, Finding
 from analysts.findings.model import few
 from router.archive import Cases
-from router.cli.made import print_made
 from router.cli.overview import print_changes, print_overview
 from router.cli.screen import say, status, table, text
 from router.export import CaseFile
 from router.export.templating import asked_for, weight_of
 from router.results import Delegation, Result
+
+MOST_ROWS = 20
 
 
 def exit_code(result: Result) -> int:
@@ -69,6 +70,21 @@ def _print_reports(delegations: Sequence[Delegation], above: str = "") -> None:
             mark = [] if each.status == "completed" else [Text(" "), status(each.status)]
             say(text(above + each.analyst, "bold cyan"), *mark, text(f"  {each.reason}", "dim"))
             say(each.answer.strip(), "\n")
+
+
+def print_made(result: Result) -> None:
+    for query in result.queries:
+        say(text("Query: ", "bold"), query.sql)
+        table(query.columns, query.rows[:MOST_ROWS], indent=2)
+        if len(query.rows) > MOST_ROWS or not query.rows:
+            count = f"Over {len(query.rows)}" if query.is_cut else len(query.rows)
+            see = f" To see more: routedesk show {result.case_id} --json" * bool(query.rows)
+            say(text(f"  {count} rows.{see}", "dim"))
+        say()
+    if result.files:
+        rows = ((f.name, f"{f.size:,}", f"{f.persona}, with {f.tool}") for f in result.files)
+        table(("File", "Bytes", "Made by"), rows, right=(1,))
+        say(text(f"To save: routedesk show {result.case_id} --save FOLDER", "dim"), "\n")
 
 
 def _print_findings(findings: Sequence[Finding]) -> None:

@@ -7,7 +7,7 @@ import click
 
 from router.archive import Cases
 from router.cli import options, screen
-from router.cli.attending import finish, router_for, watched
+from router.cli.attending import finish, router_for
 from router.cli.results import print_result
 from router.export.addresses import free_address
 from router.results import Decision
@@ -85,7 +85,7 @@ def review(
         router, key = router_for(case, given), question or result.questions[0].key
         call = partial(router.answer, case, reason, approve=approve, by=by)
         call = partial(call, question=key, revision=result.revision)
-        finish(router, watched(router, call, as_json, by), as_json)
+        finish(router, call, as_json, by)
     if values:
         revision = result.revision if add else None
         result = archive.correct(case, values, by=by, reason=reason, revision=revision)

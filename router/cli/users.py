@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from router.accounts import Accounts, Actor, AuditLog, User, purge
+from router.accounts import Accounts, Actor, AuditLog, purge
 from router.accounts.audit import Format, LogFilter
 from router.accounts.users import ROLES
 from router.cli import options, screen
@@ -52,7 +52,7 @@ def add_user(
     if password_stdin or sys.stdin.isatty():
         password = _password(password_stdin, "Password (empty for none)")
     user = accounts.add(name, role, teams=_team_names(teams) or None, password=password)
-    screen.say(f"Added {_described(user)}.")
+    screen.say(f"Added {user.described}.")
     if not user.has_password:
         screen.note("They have no password. To give them one: routedesk users password NAME")
     if len(accounts.users()) == 1:
@@ -93,7 +93,7 @@ def change_user(
     user = accounts.user(name)
     kept = None if all_teams or role == "admin" else user.teams
     user = accounts.change(name, role or user.role, teams=_team_names(teams) or kept)
-    screen.say(f"Changed {_described(user)}.")
+    screen.say(f"Changed {user.described}.")
 
 
 @users.command("password")
@@ -254,10 +254,6 @@ def _password(from_stdin: bool, prompt: str) -> str | None:
 
 def _team_names(given: tuple[str, ...]) -> list[str]:
     return [name for each in given for name in each.split(",")]
-
-
-def _described(user: User) -> str:
-    return f"{user.name}: {user.role} of {', '.join(user.teams or ['every team'])}"
 
 
 def _day(seconds: int | None) -> str:
