@@ -1,21 +1,20 @@
 """`--dry-run`: what a batch has left to do, and roughly what that will use. No model is called."""
 
 import asyncio
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysts.casework import NO_MODEL
 from analysts.reading.reader import DIGEST_TOKENS
 from personas.team import Persona
-from router.batch.limits import Amount, Prices
+from router.batch.limits import Amount
 from router.batch.plan import Plan, planned
 from router.batch.sources import Source
 from router.blocking import blocking
 from router.router import Router
 from threads.errors import InputError
 from threads.providers.models import Request, estimate_tokens, request_tokens
-from threads.records import Profile, RunOptions, Usage
+from threads.records import RunOptions, Usage
 
 SAMPLE = 100
 """The most cases that are read, since OCR is slow. They are spread evenly over the batch."""
@@ -56,7 +55,6 @@ estimate_batch = blocking(estimate_batch_async)
 def _estimate(plan: Plan) -> Estimate:
     to_do, problems = plan.to_do, [slot.problem for slot in plan.slots if slot.problem]
     count = min(SAMPLE, len(to_do))
-    guess = _Guess(plan.router.staff.profiles, plan.prices)
     low = high = Amount()
     for slot in (to_do[index * len(to_do) // count] for index in range(count)):
         try:
@@ -65,8 +63,8 @@ def _estimate(plan: Plan) -> Estimate:
             problems.append(str(error))
             continue
         size = sum(estimate_tokens(document.text) for document in given.readings)
-        low += guess.of(plan.router.team.entry, size, everyone=False)
-        high += guess.of(plan.router.team.entry, size, everyone=True)
+        low += _guess(plan, plan.router.team.entry, size, everyone=False)
+        high += _guess(plan, plan.router.team.entry, size, everyone=True)
     scale = len(to_do) / (count or 1)
     return Estimate(
         cases=len(plan.slots),
@@ -78,24 +76,19 @@ def _estimate(plan: Plan) -> Estimate:
     )
 
 
-@dataclass(frozen=True)
-class _Guess:
-    profiles: Mapping[Persona, Profile]
-    prices: Prices
-
-    def of(self, persona: Persona, size: int, *, everyone: bool) -> Amount:
-        """A router is asked twice, and so is an analyst with fields, records or tools."""
-        profile = self.profiles[persona]
-        below = [self.of(each, size, everyone=everyone) for each in persona.analysts.values()]
-        if profile.model == NO_MODEL:
-            return sum(below, Amount())
-        if below and persona.flow == "route" and not everyone:
-            below = [min(below, key=lambda amount: amount.tokens)]
-        read = min(size, DIGEST_TOKENS) if below else 0 if persona.context == "task" else size
-        calls = 2 if below or persona.fields or persona.records or persona.tools else 1
-        asked = request_tokens(Request(profile, (), RunOptions())) + read
-        usage = Usage(
-            input_tokens=calls * asked + len(below) * REPLY_TOKENS,
-            output_tokens=calls * REPLY_TOKENS,
-        )
-        return sum(below, self.prices.amount(profile.model, usage))
+def _guess(plan: Plan, persona: Persona, size: int, *, everyone: bool) -> Amount:
+    """A router is asked twice, and so is an analyst with fields, records or tools."""
+    profile = plan.router.staff.profiles[persona]
+    below = [_guess(plan, each, size, everyone=everyone) for each in persona.analysts.values()]
+    if profile.model == NO_MODEL:
+        return sum(below, Amount())
+    if below and persona.flow == "route" and not everyone:
+        below = [min(below, key=lambda amount: amount.tokens)]
+    read = min(size, DIGEST_TOKENS) if below else 0 if persona.context == "task" else size
+    calls = 2 if below or persona.fields or persona.records or persona.tools else 1
+    asked = request_tokens(Request(profile, (), RunOptions())) + read
+    usage = Usage(
+        input_tokens=calls * asked + len(below) * REPLY_TOKENS,
+        output_tokens=calls * REPLY_TOKENS,
+    )
+    return sum(below, plan.prices.amount(profile.model, usage))

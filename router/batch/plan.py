@@ -14,7 +14,7 @@ from typing import TypeVar
 from analysts.casework import NO_MODEL
 from router.batch.limits import Amount, Limits, Prices, read_prices
 from router.batch.sources import Item, ReadInput, Source, find_items
-from router.batch.work import FELL_SHORT, Outcome, RowStatus, Task, stored_case
+from router.batch.work import FELL_SHORT, Outcome, RowStatus, stored_case
 from router.cases.inputs import clean_message
 from router.cases.records import Case
 from router.router import Router
@@ -41,10 +41,6 @@ class Slot:
     is_stored: bool = False
     retry: int | None = None
     tokens: int = 0
-
-    @property
-    def task(self) -> Task:
-        return Task(key=self.key, retry=self.retry)
 
 
 @dataclass

@@ -115,7 +115,7 @@ async def _run_here(plan: Plan, concurrency: int, record: Recorder) -> Stop | No
     async def work(slot: Slot, given: ReadInput | None) -> bool:
         meter = BatchMeter(ledger, plan.limits, plan.prices, slot.key)
         async with room:
-            record(slot, await work_on(plan.router, slot.task, given, meter))
+            record(slot, await work_on(plan.router, slot.key, slot.retry, given, meter))
         return not account.stopped
 
     await read_each(plan.to_do, concurrency + 2 * READERS, work, record)
@@ -125,10 +125,9 @@ async def _run_here(plan: Plan, concurrency: int, record: Recorder) -> Stop | No
 def _rows(plan: Plan, progress: Progress) -> Iterator[Row]:
     """A page at a time, on the writer's thread. The final counts are taken from these very rows."""
     progress.statuses, progress.problems, progress.tokens = Counter(), Counter(), 0
+    read = plan.router.staff.database.read
     for page in pages(plan.slots):
-        for row in asyncio.run(
-            plan.router.staff.database.read(partial(read_rows, page, plan.prices))
-        ):
+        for row in asyncio.run(read(partial(read_rows, page, plan.prices))):
             progress.statuses[row.status] += 1
             progress.problems.update(row.problems[:1])
             progress.tokens += row.usage.tokens

@@ -21,12 +21,6 @@ PATIENCE = 0.25
 """The share of its time budget that a case may spend waiting before its clock is restarted."""
 
 
-class Task(Value):
-    key: str
-    retry: int | None = None
-    """The attempt that fell short, if it is to be followed by another."""
-
-
 class Outcome(Value):
     status: RowStatus
     tokens: int = 0
@@ -45,13 +39,16 @@ def stored_case(tx: Transaction, key: str) -> Case | None:
 
 
 async def work_on(
-    router: Router, task: Task, given: ReadInput | None, meter: BatchMeter
+    router: Router, key: str, retry: int | None, given: ReadInput | None, meter: BatchMeter
 ) -> Outcome:
-    """Only a fault of the database is raised, since that is no fault of this case."""
+    """`retry` is the attempt that fell short, if it is to be followed by another.
+
+    Only a fault of the database is raised, since that is no fault of this case.
+    """
     while True:
         try:
             await meter.begin(router.staff.setup.budget.seconds * PATIENCE)
-            return await _attempt(router, task, given, meter)
+            return await _attempt(router, key, retry, given, meter)
         except Stopped:
             return Outcome(status="unfinished")
         except Throttled:
@@ -61,7 +58,7 @@ async def work_on(
         except StoreError:
             raise
         except Exception as error:
-            log.error("The case %s broke off: %s", task.key, describe(error))
+            log.error("The case %s broke off: %s", key, describe(error))
             cause = error if isinstance(error, RoutedeskError) else f"A fault: {describe(error)}."
             return Outcome(status="failed", problem=str(cause))
         finally:
@@ -69,20 +66,20 @@ async def work_on(
 
 
 async def _attempt(
-    router: Router, task: Task, given: ReadInput | None, meter: BatchMeter
+    router: Router, key: str, retry: int | None, given: ReadInput | None, meter: BatchMeter
 ) -> Outcome:
-    case = await router.staff.database.read(lambda tx: stored_case(tx, task.key))
+    case = await router.staff.database.read(lambda tx: stored_case(tx, key))
     if case is None and given:
         result = await router.analyze_async(
-            given.documents, goal=given.goal, name=given.name, case=task.key, meter=meter
+            given.documents, goal=given.goal, name=given.name, case=key, meter=meter
         )
     elif case is None:
         return Outcome(status="failed", problem="The case was deleted while the batch ran.")
-    elif case.status == "running" or (case.status in FELL_SHORT and case.attempt == task.retry):
+    elif case.status == "running" or (case.status in FELL_SHORT and case.attempt == retry):
         result = await router.resume_async(case.id, meter=meter)
     else:
         return Outcome.of(case)
-    if task.retry is None:  # Else cases that always fail would bar the way to every later retry.
+    if retry is None:  # Else cases that always fail would bar the way to every later retry.
         await meter.count_case(fell_short=result.status in FELL_SHORT)
     log.info("%s ended as %s.", result.case_id, result.status)
     return Outcome.of(result)

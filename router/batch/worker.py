@@ -17,7 +17,7 @@ from router.batch import orders
 from router.batch.meter import BatchMeter, SharedLedger, release
 from router.batch.orders import Order, Ticket
 from router.batch.sources import ReadInput
-from router.batch.work import Outcome, Task, work_on
+from router.batch.work import Outcome, work_on
 from router.router import Router
 from router.work.code import load_with_code
 from threads.errors import InputError, RoutedeskError, StoreError, describe, log
@@ -106,17 +106,16 @@ class Worker:
 
     async def _work(self, ticket: Ticket, retry: int | None) -> Outcome:
         """It raises nothing, as DBOS would store the error and whatever that quotes."""
-        task = Task(key=ticket.key, retry=retry)
         while True:
             try:
                 if not (loaded := await self._load(ticket.run)):
                     return Outcome(status="unfinished")
                 order, router = loaded
-                rows = await self.database.read(lambda tx: tx.find(sent_inputs, key=task.key))
+                rows = await self.database.read(lambda tx: tx.find(sent_inputs, key=ticket.key))
                 given = ReadInput.model_validate_json(rows.pop()["data"]) if rows else None
                 ledger = SharedLedger(self.database, ticket.batch)
-                meter = BatchMeter(ledger, order.limits, order.prices, task.key)
-                return await work_on(router, task, given, meter)
+                meter = BatchMeter(ledger, order.limits, order.prices, ticket.key)
+                return await work_on(router, ticket.key, retry, given, meter)
             except StoreError as error:
                 log.warning("Waiting for the database: %s", error)
                 await asyncio.sleep(1)
@@ -135,11 +134,11 @@ class Worker:
                 name = digest(order.team.version, order.setup, order.default_model)
                 if name not in self._routers:
                     self._routers[name] = await asyncio.to_thread(self._router, order)
-                await self._routers[name].staff.ready()
                 loaded = self._routers[name]
+                await loaded.staff.ready()
                 log.info("Team %s. Model: %s", loaded.team.name, ", ".join(loaded.models))
                 bare = order.but(team=order.team.but(files={}))
-                self._runs[run] = bare, self._routers[name]
+                self._runs[run] = bare, loaded
             return self._runs[run]
 
     def _router(self, order: Order) -> Router:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,15 +63,10 @@ async def evaluate_async(
     # Under `in_order` it is the analysts who choose, by declining.
     needs_analysts = any(row.values for row in labelled.rows) or method == "in_order"
     by_examples = method == "examples" and labelled.has_routes
-    with ExitStack() as stack:
-        trial = _Trial(
-            labelled,
-            await asyncio.to_thread(fit_classifier, entry) if by_examples else None,
-            stack.enter_context(_rehearsal(router, routing, needs_analysts))
-            if needs_analysts or not by_examples
-            else None,
-        )
-        items = await trial.run(on_row)
+    classifier = await asyncio.to_thread(fit_classifier, entry) if by_examples else None
+    needs_cases = needs_analysts or not by_examples
+    with _rehearsal(router, routing, needs_analysts) if needs_cases else nullcontext() as trying:
+        items = await _Trial(labelled, classifier, trying).run(on_row)
     return Evaluation.of(router.team.name, method, items, labelled.warnings, labelled.has_routes)
 
 
