@@ -242,10 +242,10 @@ class _Snapshot:
         return self._shown(listings.c.id == store.find_row(self.tx, name)["id"])[0]
 
     def next(self, wanted: CaseFilter, after: str) -> CaseSummary | None:
-        seq, here = listings.c.seq, store.find_row(self.tx, after)["seq"]
+        here = store.find_row(self.tx, after)
         due = wanted.but(awaiting=True, stage=wanted.stage if wanted.stage in AWAITING else None)
-        found = self.summaries(due, 2, 0, seq >= here)
-        return next((each for each in found if each.id != self.summary(after).id), None)
+        found = self.summaries(due, 2, 0, listings.c.seq >= here["seq"])
+        return next((each for each in found if each.id != here["id"]), None)
 
     def queue(self, wanted: CaseFilter, page: int, me: str) -> Queue:
         """A page past either end is the nearest one that there is."""

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from analysts.budget import Spending
 from analysts.casework import Analyst, Casework
@@ -40,7 +40,7 @@ class Driver:
     analysts: Mapping[Persona, Analyst]
     meter: Meter | None
     watcher: Watcher | None
-    objects: Mapping[str, object] = field(default_factory=dict)
+    objects: Mapping[str, object]
 
     async def drive(
         self,

@@ -58,23 +58,20 @@ async def route(job: Job, classifier: Classifier | None = None) -> str:
             return answer
     if wanted:
         job.choice = Choice(method="name")
-        sent = await together(dispatcher.send(name, prompts.BY_NAME) for name in wanted)
-        return await dispatcher.sum_up([report for reports in sent for report in reports])
+        return await dispatcher.assign(wanted, prompts.BY_NAME)
     if is_question:
         return await _follow_up(job, dispatcher, classifier)
     if to_all:
         job.choice = Choice(method="all")
-        sent = await together(dispatcher.send(name, prompts.BY_RULE) for name in names)
-        return await dispatcher.sum_up([report for reports in sent for report in reports])
+        return await dispatcher.assign(names, prompts.BY_RULE)
     if job.is_late and (engaged := _engaged(job)):
-        sent = await together(dispatcher.send(name, prompts.AS_BEFORE) for name in engaged)
         others = names if routing in ("auto", "model") and len(names) <= SHORTLIST else ()
-        return await dispatcher.sum_up([r for reports in sent for r in reports], may_call=others)
+        return await dispatcher.assign(engaged, prompts.AS_BEFORE, may_call=others)
     if not (names := [name for name in names if name not in wishes.unwanted]):
         raise Declined(NONE_WANTED)
     if routing == "in_order":
         job.choice = Choice(method="in_order")
-        return await dispatcher.sum_up(await dispatcher.send(names[0], prompts.IN_ORDER))
+        return await dispatcher.assign(names[:1], prompts.IN_ORDER)
 
     ranked = await _rank(job, classifier)
     likeliest = [name for name, _ in ranked.scores] if ranked else []
@@ -85,8 +82,8 @@ async def route(job: Job, classifier: Classifier | None = None) -> str:
     is_sure = ranked and ranked.confident and shortlist[0] == likeliest[0] and not wishes.is_unclear
     if ranked and (is_sure or routing == "examples"):
         job.choice = _choice("examples", ranked, shortlist[0])
-        reports = await dispatcher.send(shortlist[0], prompts.BY_EXAMPLES)
-        return await dispatcher.sum_up(reports, may_call=shortlist if routing == "auto" else ())
+        others = shortlist if routing == "auto" else ()
+        return await dispatcher.assign(shortlist[:1], prompts.BY_EXAMPLES, may_call=others)
     try:
         return await _let_model_choose(job, dispatcher, shortlist)
     finally:
@@ -289,6 +286,13 @@ class Dispatcher:
                 reports.append(await job.delegate(other, task, link=link))
         return reports
 
+    async def assign(
+        self, names: Sequence[str], reason: str, may_call: Collection[str] = ()
+    ) -> str:
+        """Send the work to each of the analysts that code has chosen, and sum up."""
+        sent = await together(self.send(name, reason) for name in names)
+        return await self.sum_up([report for reports in sent for report in reports], may_call)
+
     async def sum_up(self, reports: Sequence[Report], may_call: Collection[str] = ()) -> str:
         """Record delegations that code made as the router's own calls, and let it answer."""
         calls = [
@@ -380,10 +384,8 @@ class Dispatcher:
         return "\n\n".join([prompts.NOT_WHOLE.format(**facts, problems=problems), *texts])
 
     def _end_round(self) -> str:
+        """Returns what code makes of the team's values by now."""
         self._round += 1
-        return self._assessment()
-
-    def _assessment(self) -> str:
         journal = self._job.case.journal
         rules = journal.get(Rules, self._job.persona.team.name)
         if not (rules and (rules.declarations.fields or rules.declarations.records)):
