@@ -132,9 +132,6 @@ class CaseFile(Value):
         """What a later turn of the entry persona was for."""
         return "Late documents" if report.key in self.late_turns else "Follow-up"
 
-    def answer_of(self, report: Report) -> str:
-        return self.result.answer if report.key == self.answer_key else report.answer
-
     @property
     def unmet(self) -> list[Check]:
         """The failed checks, then those that could not be made. Waived ones are among them."""

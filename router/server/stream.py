@@ -24,7 +24,7 @@ _LOST = error_object(
 class Stream:
     """The audience of one run. The run never waits for it, and outlives its client."""
 
-    def __init__(self, keep_alive: float, with_content: bool = False) -> None:
+    def __init__(self, keep_alive: float, with_content: bool) -> None:
         self._keep_alive = keep_alive
         self._with_content = with_content
         self._events: asyncio.Queue[RunEvent | None] = asyncio.Queue()
