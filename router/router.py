@@ -77,7 +77,7 @@ class Router:
         """Load and check a bundled team or a folder. No model is loaded until the first case."""
         loaded = load_with_code(team, tools)
         models = model if isinstance(model, Models) else Models(model, context_window)
-        opened = database if isinstance(database, Database) else Database(database)
+        opened = Database.of(database)
         if assistants_url is None:
             assistants_url = os.environ.get("ROUTEDESK_ASSISTANTS_URL")
         setup = Setup(

@@ -50,7 +50,7 @@ class Outbox:
     """The notices that a database has yet to deliver."""
 
     def __init__(self, database: str | Path | Database | None = None) -> None:
-        self._database = database if isinstance(database, Database) else Database(database)
+        self._database = Database.of(database)
 
     async def list_async(self, limit: int = 100) -> Sequence[Undelivered]:
         """The oldest first."""
@@ -84,7 +84,7 @@ class Webhook:
         self._url = _address(url)
         self.host = self._url.host
         self._signers = [Signer(_key(each)) for each in secret.split() or [""]]
-        self._database = database if isinstance(database, Database) else Database(database)
+        self._database = Database.of(database)
         self._is_gone = False
 
     async def start_async(self) -> None:

@@ -62,7 +62,7 @@ class LogFilter(Period):
 
 class AuditLog:
     def __init__(self, database: str | Path | Database | None = None) -> None:
-        self._database = database if isinstance(database, Database) else Database(database)
+        self._database = Database.of(database)
 
     async def add_async(
         self, by: str, act: str, *, via: Via, case: str = "", detail: str = "", address: str = ""

@@ -37,7 +37,7 @@ class Accounts:
     def __init__(
         self, database: str | Path | Database | None = None, actor: Actor | None = None
     ) -> None:
-        self._database = database if isinstance(database, Database) else Database(database)
+        self._database = Database.of(database)
         self._actor = actor or Actor.here()
 
     async def users_async(self) -> Sequence[User]:

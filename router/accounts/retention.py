@@ -51,7 +51,7 @@ async def purge_async(
         raise InputError("The audit log is one for all teams. Purge it without naming a team.")
     before = _day_before(older_than, date.fromtimestamp(now()))
     since = int(datetime.combine(before, time.min).timestamp())
-    opened = database if isinstance(database, Database) else Database(database)
+    opened = Database.of(database)
     cases, actor, reason = Cases(opened), Actor.here(), f"unchanged since before {before}"
 
     async def due(wanted: CaseFilter, only: str | None = None) -> Sequence[str]:

@@ -48,7 +48,7 @@ class Worker:
         settings: Mapping[str, str] | None = None,
     ) -> None:
         """`teams` are the installed folders of teams that have code."""
-        self.database = database if isinstance(database, Database) else Database(database)
+        self.database = Database.of(database)
         self.id = orders.postgres_of(self.database).announce()
         self._tools = tuple(tools)
         self._settings = settings

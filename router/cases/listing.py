@@ -123,7 +123,7 @@ class Listing:
     """The part of `Cases` that needs no lease, and so works on a running case too."""
 
     def __init__(self, database: str | Path | Database | None = None) -> None:
-        self._database = database if isinstance(database, Database) else Database(database)
+        self._database = Database.of(database)
         self._is_caught_up = False
 
     async def list_async(

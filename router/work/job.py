@@ -182,7 +182,7 @@ class Job(Dialogue):
             raise InputError(f"{self.persona.name} has no analyst `{analyst}`. {hint}")
         has_goal = self.has_goal or bool(task and not link)
         task = task or self.task
-        if not task and self.persona.analysts[analyst].persona.context == "task":
+        if not task and self.persona.analysts[analyst].context == "task":
             task = question_in(self.documents)
         said = " ".join((task or "").split())
         job = self._below(analyst, task, digest(analyst, said, [r.answer for r in reports]))

@@ -73,6 +73,11 @@ class Database:
             if tx := vars(self._local).pop("tx", None):
                 tx.connection.close()
 
+    @staticmethod
+    def of(given: "str | Path | Database | None") -> "Database":
+        """One that is open already is shared."""
+        return given if isinstance(given, Database) else Database(given)
+
     @property
     def folder(self) -> Path:
         """Where tools keep files that outlive a case: beside a SQLite file, or the user's own."""
