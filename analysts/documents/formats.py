@@ -156,6 +156,8 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"Cannot read {name}: it is nested too deeply. Save it as PDF.") from error
     except MemoryError as error:
         raise InputError(f"Cannot read {name}: there is too little memory. Split it.") from error
+    except (ImportError, NameError) as error:
+        raise InputError(clean(f"Cannot read {name}: its reader is broken ({error}).")) from error
     except Exception as error:  # Parsers raise errors of every type on a damaged file.
         raise InputError(
             clean(f"Cannot read {name}: it is corrupt or cut short. Save or export it again.")

@@ -271,3 +271,9 @@ def test_each_frame_of_a_tiff_is_a_page_that_is_unread_without_ocr(monkeypatch):
 def test_a_picture_with_too_many_pixels_is_refused():
     with pytest.raises(InputError, match="80,000,000 pixels"):
         read_bytes("huge.png", picture(Image.new("1", (9000, 9000))))
+
+
+def test_a_reader_that_cannot_be_imported_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setitem(sys.modules, "analysts.documents.readers.web.html", None)
+    with pytest.raises(InputError, match=r"a\.html: its reader is broken .*readers\.web\.html"):
+        read_bytes("a.html", b"<html><p>Fine.</p></html>")
