@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 from pydantic import JsonValue
 
@@ -79,6 +79,9 @@ class Stated(Turned):
         return self.key.removeprefix(_prefix(self.turn))
 
 
+_STEP = "routedesk:step:"
+
+
 def _prefix(turn: int) -> str:
     return f"routedesk:turn:{turn}:" if turn else ""
 
@@ -94,10 +97,39 @@ class SharedState:
         return entry.value if entry else None
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(e.name for e in self.journal.seen_from(self.turn, Stated)))
+        names = (each.name for each in self.journal.seen_from(self.turn, Stated))
+        return [name for name in dict.fromkeys(names) if not name.startswith(_STEP)]
 
     async def set(self, name: str, value: JsonValue) -> None:
         await self.journal.put(Stated(key=_prefix(self.turn) + name, value=value, turn=self.turn))
+
+
+@dataclass(frozen=True)
+class FlowState:
+    """The shared state for a flow, which on resuming reads what it read and sets nothing again."""
+
+    shared: SharedState
+    next_step: Callable[..., str]
+
+    def get(self, name: str) -> JsonValue:
+        return self._once(self._step("get", name), self.shared.get(name))
+
+    def names(self) -> list[str]:
+        return cast("list[str]", self._once(self._step("names"), [*self.shared.names()]))
+
+    async def set(self, name: str, value: JsonValue) -> None:
+        if not self.shared.journal.get(Stated, key := self._step("set", name, value)):
+            self._once(key, None)
+            await self.shared.set(name, value)
+
+    def _step(self, *act: object) -> str:
+        return _prefix(self.shared.turn) + _STEP + self.next_step(*act)
+
+    def _once(self, key: str, value: JsonValue) -> JsonValue:
+        if not (stored := self.shared.journal.get(Stated, key)):
+            stored = Stated(key=key, value=value, turn=self.shared.turn)
+            self.shared.journal.stage(stored)
+        return stored.value
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What is said to one analyst on one thread, and what it answers."""
 
 import fnmatch
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
@@ -14,7 +15,6 @@ from analysts.events import Event, EventType
 from analysts.journal import Entry, Position, Work
 from analysts.loop import CORRECTIONS, Answer, Calls, Loop, Toolbox, ToolOutput
 from analysts.output import Shape
-from analysts.tools.context import State
 from analysts.tools.declaration import Tool
 from personas.team import Persona
 from threads.attempts import span
@@ -184,10 +184,6 @@ class Dialogue:
         raise Shortfall(call.output or "")
 
     @property
-    def state(self) -> State:
-        return self.case.state
-
-    @property
     def tools_used(self) -> set[str]:
         """The tools that have given anyone on the case a result, other than an error."""
         return {output.tool for output in self.case.journal.all(ToolOutput) if not output.failed}
@@ -228,7 +224,7 @@ class Dialogue:
             case Delta():
                 self.emit("text", event.text)
             case Retry():
-                self.emit("retry", f"{event.cause} Trying again in {event.wait:.0f} s.")
+                self.emit("retry", f"{event.cause} Trying again in {math.ceil(event.wait)} s.")
             case Run(status="requires_action"):
                 for call in event.pending:
                     self.emit("tool", call.name)

@@ -143,6 +143,10 @@ class Journal:
         self.stage(*entries)
         await self._lease.write(self.saving())
 
+    async def flush(self) -> None:
+        if self._staged:
+            await self.put()
+
     def saving(self) -> Callable[[Transaction], object]:
         """Work that stores what has been staged, for a transaction that may hold more."""
         rows, self._staged = self._staged, []

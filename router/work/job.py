@@ -4,12 +4,12 @@ Code passes on its pages and whatever else it is told; no model retypes them.
 """
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from analysts.casework import Casework, Shortfall
+from analysts.casework import Casework, FlowState, Shortfall
 from analysts.dialogue import Dialogue
 from analysts.documents import Document
 from analysts.documents.formats import PIPED, TYPED
@@ -18,7 +18,7 @@ from analysts.reading.gathered import Found, Packet, places_of
 from analysts.reading.packet import Kinds, contents, read_records, sort_packet
 from analysts.reading.reader import DIGEST_TOKENS, Reading, flat_fields, room_for_input
 from analysts.records import pages_of
-from analysts.tools.context import Pause
+from analysts.tools.context import Pause, State
 from personas.errors import choices
 from personas.findings import OTHER, Declarations
 from personas.team import Persona
@@ -60,6 +60,8 @@ class Job(Dialogue):
     by_code: bool = False
 
     _visited: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _heard: set[str] = field(default_factory=set)
+    _steps: Counter[str] = field(default_factory=Counter)
     reads_to_ask: bool = False
     """Set for a team's own flow, which may leave out `read`."""
     _has_read: bool = False
@@ -116,6 +118,15 @@ class Job(Dialogue):
         attempt = self.case.attempt
         return [r for r in self._children() if r.attempt == attempt or r.key in self._visited]
 
+    @property
+    def state(self) -> State:
+        return FlowState(self.case.state, self._next_step)
+
+    def _next_step(self, *act: object) -> str:
+        """The same name on every resume, for as long as the flow has been told the same."""
+        self._steps[step := digest(self.key, self._after, sorted(self._heard), *act)] += 1
+        return f"{step}:{self._steps[step]}"
+
     @cached_property
     def reading(self) -> Reading:
         mine = (self.persona.team.name, self.persona.name)
@@ -163,6 +174,7 @@ class Job(Dialogue):
         """No flow gets an answer from a model that has seen only some of the pages."""
         if self.reads_to_ask:
             await self.read()
+        await self.case.journal.flush()  # The question may rest on what the flow read from `state`.
 
     async def delegate(
         self,
@@ -195,7 +207,9 @@ class Job(Dialogue):
 
         # Parallel calls may ask for the same thing. The second then finds the first one's report.
         async with self._visited[job.key]:
-            return await job.perform(open_thread, reason, link["parent_call_id"])
+            report = await job.perform(open_thread, reason, link["parent_call_id"])
+        self._heard.add(digest(report.key, report.status, report.answer))
+        return report
 
     async def give_floor(self, analyst: str, reason: str) -> Report:
         """Have an analyst speak on this job's own thread. What follows depends on what it says."""

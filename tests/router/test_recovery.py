@@ -19,6 +19,18 @@ class Crash(BaseException):
     pass
 
 
+def dying_after(last_commit):
+    commits, write = count(1), Database.write
+
+    def dying(self, work, **how):
+        # Only the lease is let go, as it is when a process dies.
+        if next(commits) > last_commit and work.__name__ != "drop":
+            raise Crash
+        return write(self, work, **how)
+
+    return dying
+
+
 def busy_team(tmp_path):
     uses = "tools: [count_lines]\nmust_use: [count_lines]"
     desk(tmp_path / "inner", lead="summary: false", ann=uses)
@@ -50,17 +62,11 @@ def test_a_crash_after_any_commit_repeats_nothing_that_was_stored(tmp_path, monk
 
 def _crash_and_recover(team, last_commit, monkeypatch):
     """Returns False if the case needed no more commits than that."""
-    model, runs, commits, write = busy_model(), [], count(1), Database.write
+    model, runs = busy_model(), []
 
     def count_lines():
         runs.append(1)
         return 3
-
-    def dying(self, work, **how):
-        # Only the lease is let go, as it is when a process dies.
-        if next(commits) > last_commit and work.__name__ != "drop":
-            raise Crash
-        return write(self, work, **how)
 
     def load():
         database = team.parent / f"{last_commit}.db"
@@ -69,7 +75,7 @@ def _crash_and_recover(team, last_commit, monkeypatch):
     router = load()
     router.setup()
     with monkeypatch.context() as patch, suppress(Crash):
-        patch.setattr(Database, "write", dying)
+        patch.setattr(Database, "write", dying_after(last_commit))
         router.analyze(text=POEM)
         return False
     (case,) = router.cases.list()
@@ -86,6 +92,41 @@ def _crash_and_recover(team, last_commit, monkeypatch):
     if any(made.output for made in _calls(threads, "ann")):
         assert len(runs) == tool_runs == 1
     return True
+
+
+COUNTING = """
+from analysts import ToolContext
+
+
+async def double(context: ToolContext):
+    if context.state.get("n") % 2:  # A tool that was cut short runs again.
+        await context.state.set("n", 2 * context.state.get("n"))
+    return "Doubled."
+
+
+async def revise(job):
+    for _ in range(3):
+        await job.state.set("n", (job.state.get("n") or 0) + 1)
+        await job.ask(f"Revision {job.state.get('n')}")
+        await job.use("double")
+    return f"{job.state.get('n')} {job.state.names()}"
+"""
+
+
+def test_a_flow_that_counts_in_the_state_resumes_as_if_it_had_not_stopped(tmp_path, monkeypatch):
+    team = write_team(tmp_path / "t", solo="flow: revise\ntools: [double]")
+    (team / "tools.py").write_text(COUNTING)
+    for last_commit in count(1):
+        model = cast(solo=lambda request: "Done.")
+        router = Router.load(team, model=model, database=tmp_path / f"{last_commit}.db")
+        router.setup()
+        with monkeypatch.context() as patch, suppress(Crash):
+            patch.setattr(Database, "write", dying_after(last_commit))
+            router.analyze(text=POEM)
+            break
+        result = router.analyze(text=POEM)
+        assert (result.answer, result.usage.model_calls) == ("14 ['n']", 3)
+    assert last_commit > 15
 
 
 def _stored_calls(threads):
