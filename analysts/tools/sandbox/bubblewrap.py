@@ -10,9 +10,10 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import IO, Any
 from weakref import WeakKeyDictionary
 
 from pydantic import Base64Bytes, BaseModel, ValidationError
@@ -92,21 +93,21 @@ def _request(code: str, files: Mapping[str, bytes], seconds: float) -> bytes:
 
 
 async def _run(code: str, files: Mapping[str, bytes], seconds: float) -> Execution:
-    process, printed = await _start(files), Printed()
-    assert process.stdin and process.stdout and process.stderr
-    listening = asyncio.gather(_print(process.stdout, printed), _report(process.stderr))
+    """On threads, since asyncio's own subprocesses can hang if they are cancelled as they start."""
+    request, printed = _request(code, files, seconds), Printed()
+    with _command(files) as (command, options):
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, **options)  # noqa: ASYNC220
+    pool = ThreadPoolExecutor(1, "sandbox")
     try:
-        async with asyncio.timeout(_PATIENCE * seconds):
-            process.stdin.write(_request(code, files, seconds))
-            process.stdin.close()
-            await process.wait()
-    except TimeoutError:
-        pass
+        talk = asyncio.get_running_loop().run_in_executor(pool, _talk, process, request, printed)
+        await asyncio.wait([talk], timeout=_PATIENCE * seconds)
     finally:
+        pool.shutdown(wait=False)
         if is_late := process.returncode is None:
-            _kill(process)
-        _, said = await listening
-        status = await process.wait()
+            # The whole group: until it is set up, the sandbox would outlive its parent.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    said, status = await talk, process.returncode
     if is_late or status == 128 + signal.SIGXCPU:
         return printed.failed(f"TimeoutError: the code may work for {seconds:g} seconds.")
     try:
@@ -121,33 +122,21 @@ async def _run(code: str, files: Mapping[str, bytes], seconds: float) -> Executi
     return printed.ended(report.value, report.files)
 
 
-async def _start(files: Mapping[str, bytes]) -> asyncio.subprocess.Process:
-    """If this were cancelled unshielded, asyncio would kill bubblewrap's first process alone."""
-    with _command(files) as (command, options):
-        spawn = asyncio.create_subprocess_exec(*command, stdin=subprocess.PIPE, **options)
-        starting = asyncio.create_task(spawn)
-        try:
-            return await asyncio.shield(starting)
-        except asyncio.CancelledError:
-            _kill(process := await starting)
-            await process.communicate()
-            raise
+def _talk(process: "subprocess.Popen[bytes]", request: bytes, printed: Printed) -> bytearray:
+    """Returns what it reported, once it has ended."""
+    assert process.stdin and process.stdout and process.stderr
+    with process, ThreadPoolExecutor(1) as pool:
+        said = pool.submit(_report, process.stderr)
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(request)
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        while chunk := process.stdout.read(_PAGE):
+            printed.add(decoder.decode(chunk))
+    return said.result()
 
 
-def _kill(process: asyncio.subprocess.Process) -> None:
-    """The whole group: until it is set up, the sandbox outlives its parent and holds the pipes."""
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-
-
-async def _print(stream: asyncio.StreamReader, printed: Printed) -> None:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    while chunk := await stream.read(_PAGE):
-        printed.add(decoder.decode(chunk))
-
-
-async def _report(stream: asyncio.StreamReader) -> bytearray:
+def _report(stream: IO[bytes]) -> bytearray:
     said = bytearray()
-    while chunk := await stream.read(_PAGE):
+    while chunk := stream.read(_PAGE):
         said += chunk[: _LONGEST_REPORT - len(said)]
     return said

@@ -165,7 +165,9 @@ async def test_a_run_cancelled_at_any_point_of_its_start_leaves_no_process(real,
         running = asyncio.create_task(run_python("import time\ntime.sleep(600)", {}))
         for _ in range(1 + moment % 10):
             await asyncio.sleep(moment // 60 * (moment - 60) / 10_000)
-        running.cancel()
+        for _ in range(1 + moment % 3):
+            running.cancel()
+            await asyncio.sleep(0)
         await asyncio.wait([running], timeout=60)
         assert running.cancelled()
     os.close(writable)
