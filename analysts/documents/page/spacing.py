@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 from PIL import Image
 
-from analysts.documents.page.recognition import Letter, Line, spelt
+from analysts.documents.page.recognition import Letter, Line
 
 _CONTRAST = 60
 _ZOOM = 2
@@ -52,8 +52,8 @@ def respaced(line: Line, grey: Image.Image) -> Line:
 
 
 def _capitals(word: tuple[Letter, ...]) -> list[tuple[Letter, Letter]]:
-    """Among small letters, they are an abbreviation. A label before them does not count."""
-    if not spelt(word).rpartition(":")[2].isupper():
+    """Among more small letters, they are an abbreviation."""
+    if sum(c.text.islower() for c in word) > sum(c.text.isupper() for c in word):
         return []
     return [(a, b) for a, b in pairwise(word) if a.text.isupper() and b.text.isupper()]
 

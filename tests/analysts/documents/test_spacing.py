@@ -47,6 +47,9 @@ def test_digits_with_a_word_between_them_are_not_one_number_in_boxes():
     [
         ("CAROL AVERY", "CAROL AVERY"),
         ("Name:CAROL AVERY", "Name:CAROL AVERY"),
+        ("GROSS PAY:", "GROSS PAY:"),
+        ("NET PAY:1,234.00", "NET PAY:1,234.00"),
+        ("JOHN McDONALD", "JOHN McDONALD"),
         ("Income(DT I)", "Income(DTI)"),
         ("FH A-approved", "FHA-approved"),
         ("NO.1234 5678", "NO.12345678"),
