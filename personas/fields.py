@@ -19,7 +19,9 @@ from personas.formulas import DATE, NUMBER, TEXT, TRUTH
 from threads.records import Value
 
 ValueType = Literal["text", "name", "choice", "number", "money", "percent", "date", "boolean"]
-Unlabelled = Literal["person", "organisation", "addressee", "anywhere", "opening", "closing"]
+Unlabelled = Literal[
+    "person", "organisation", "addressee", "anywhere", "title", "opening", "closing"
+]
 
 KINDS: dict[ValueType, str] = {
     "text": TEXT,

@@ -237,13 +237,16 @@ class Survey:
                         yield Candidate.of(row, pair[bool(spec.ends)], evidence)
         if spec.unlabelled == "anywhere":
             yield from _anywhere(spec, free, keys_of(self.kind.titles))
+        elif spec.unlabelled == "title":
+            found = _anywhere(spec, free[:_TOP], ())
+            yield from (c for c in found if c.row.cell_at(c.start)[:2] == (c.start, c.end))
         elif spec.type == "name" and spec.unlabelled and free:
             yield from _parties(spec, free)
 
 
 _LETTERHEAD = 3
 _TOP = 12
-"""The rows in which a range of dates with no label is taken for the record's own."""
+"""The rows in which a title, or a range of dates with no label, is taken for the record's own."""
 
 
 def within(candidates: Sequence[Candidate], rows: Sequence[Row]) -> list[Candidate]:

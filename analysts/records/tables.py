@@ -48,9 +48,13 @@ class Follower:
 
     def __init__(self, layout: Layout, summaries: frozenset[str]) -> None:
         self._layout, self._summaries = layout, summaries
+        description = layout.specs[layout.description] if layout.description else None
+        self._barred = keys_of(description.unless if description else ())
         self._table = Table()
         self._block = Block(None)
         self._is_closed = False
+        self._may_go_on = False
+        """What closed it may be only a section's total, so later rows are kept, in doubt."""
         self._past_subtotal = False
         self._last: Row | None = None
         self._dated: tuple[Row, Mention] | None = None
@@ -91,7 +95,7 @@ class Follower:
             self._block.sides = next(
                 filter(None, map(sides_of, titles)), old.sides if runs_on else ()
             )
-        self._is_closed = self._past_subtotal = False
+        self._is_closed = self._may_go_on = self._past_subtotal = False
         self._last, self._dated = row, None
 
     def _take(self, row: Row) -> None:
@@ -159,19 +163,21 @@ class Follower:
             return True
         most = 3 if self._is_aside(row) else 1
         said = {hit.key for hit in row.labels if hit.cell == label and hit.spare <= most}
-        is_total = said & totals and (row.amounts or self._filled(row) > 1)
-        is_subtotal = said & keys_of(lexicon.SUBTOTALS) or (is_total and _says_more(row, label))
-        if is_subtotal or is_total:
-            self._past_subtotal |= bool(is_subtotal)
-            self._is_closed |= not is_subtotal
-            self._note_section(row, "" if is_subtotal else row.said(label))
+        if said & keys_of(lexicon.SUBTOTALS):
+            self._past_subtotal = True
+            self._note_section(row, "")
+            return True
+        if said & totals and (row.amounts or self._filled(row) > 1):
+            self._is_closed, self._may_go_on = True, _says_more(row, label)
+            self._note_section(row, "" if self._may_go_on else row.said(label))
             return True
         is_own = said & self._summaries and self._numbers(row) < 2 and not is_dated
         return bool(is_own and (most > 1 or not self._before_subtotal(row)))
 
     def _note_section(self, total: Row, wording: str) -> None:
         summed = {row for row, _ in total.addends(total.amounts[-1])} if total.amounts else set()
-        if summed and summed <= {item.row for item in self._table.items}:
+        is_barred = any(hit.key in self._barred for hit in total.labels)
+        if summed and summed <= {item.row for item in self._table.items} and not is_barred:
             self._table.section_totals.setdefault(wording, []).append(total)
 
     def _is_aside(self, row: Row) -> bool:
@@ -229,7 +235,7 @@ class Follower:
         if self._is_closed and heading and not layout.signed and self._numbers(row) > 1:
             roles = {column.role for _, column in in_columns(row, layout, heading)}
             self._is_closed = len(roles) < 4  # So full a row is the next section's.
-        if not heading or (self._is_closed and not days):
+        if not heading or (self._is_closed and not (days or self._may_go_on)):
             if days and layout.signed and (item := self._headless(row, days[0][0])):
                 yield item
             return
@@ -284,12 +290,11 @@ class Follower:
     def _is_barred(self, item: Item) -> bool:
         """By `unless`: a `Deposit` only where it is taken off, and a `Prior balance` always."""
         layout = self._layout
-        barred = keys_of(layout.specs[layout.description].unless) if layout.description else ()
         amount = item.values[layout.key].value
         is_credit = item.is_marked_credit(layout.key) or (
             isinstance(amount, Decimal) and amount < 0
         )
-        hits = (hit for hit in item.row.labels if hit.key in barred)
+        hits = (hit for hit in item.row.labels if hit.key in self._barred)
         return any(is_credit or (hit.length > 1 and not hit.spare) for hit in hits)
 
     def _is_likely(self, item: Item, heading: Heading) -> bool:

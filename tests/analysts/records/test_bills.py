@@ -329,3 +329,26 @@ Paint             20         1.00        20.00     (2.00)      18.00
 Replacement cost value   50.00
 """)
     assert column(record, "lines") == ["30.00", "20.00"]
+
+
+@pytest.mark.parametrize("words", ["Returns are refunded by credit note only", "Credit memo: none"])
+def test_a_bill_that_only_mentions_a_credit_note_is_not_marked(words):
+    assert "marked_as" not in verified(bill(f"{words}\n\n{ITEMS}Total: 135.00"))
+
+
+@pytest.mark.parametrize("end", ["", "Total paid"])
+@pytest.mark.parametrize("paid", ["135.00", "-135.00", "100.00"])
+@pytest.mark.parametrize("label", ["Order total", "Total cost"])
+def test_a_dated_payment_under_any_total_is_no_line(label, paid, end):
+    payment = f"03/20/2026   Visa 1234{paid:>35}\n" + (end and f"{end:>40}{paid:>17}")
+    record = bill(f"{ITEMS}{label:>40}{'135.00':>17}\n\n{payment}")
+    assert (column(record, "lines"), verified(record)["total"]) == (LINES, "135.00")
+
+
+def test_what_a_repair_cost_counts_before_what_a_replacement_would():
+    record = bill("""\
+Description          Amount      Replacement cost
+Sofa repair          100.00                900.00
+Lamp repair           50.00                600.00
+""")
+    assert column(record, "lines") == ["100.00", "50.00"]
