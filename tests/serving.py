@@ -47,4 +47,4 @@ def serving(model, database_path, **options):
             yield url, KEY
         finally:
             done.set()
-            thread.join()
+            thread.join(60)

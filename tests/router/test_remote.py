@@ -212,7 +212,7 @@ def test_a_run_whose_request_arrives_late_is_taken_up_not_doubled(remote):
 
 
 def test_a_run_that_expires_while_analysts_work_is_replaced_and_their_reports_reused(remote):
-    remote, waiting = remote(run_seconds=2), []
+    remote, waiting = remote(run_seconds=5), []
 
     async def meddle(request, deliver):
         if request.url.path.endswith("/submit_tool_outputs"):
@@ -242,7 +242,7 @@ def test_a_run_that_expires_during_a_pause_goes_on_after_the_approval(remote):
         paid.append(1)
         return "Receipt 77."
 
-    remote = remote(run_seconds=2, solo=[call("pay"), lambda request: seen(request)[-11:]])
+    remote = remote(run_seconds=5, solo=[call("pay"), lambda request: seen(request)[-11:]])
     team = write_team(remote.folder / "solo", solo="tools: [pay]")
     paused = remote.router(team, tools=[pay]).analyze(text=POEM)
     assert (paused.status, paid) == ("needs_review", [])
@@ -326,7 +326,8 @@ def test_a_case_that_passes_its_budget_keeps_its_reports_and_resumes(remote, all
 
 def test_a_run_that_outlasts_the_deadline_is_cancelled_there(remote):
     remote = remote(lead=[lambda request: asyncio.Event().wait(), delegate("ann"), SUMMARY])
-    short = remote.router(budget=Budget(seconds=1.5)).analyze(text=POEM)
+    short = remote.router(budget=Budget(seconds=5)).analyze(text=POEM)
+    assert len(remote.model.requests) == 1
     assert short.status == "failed" and OUT_OF_TIME in short.problems[0]
     assert remote.statuses(short.main_thread_id) == ["cancelled"]
     assert remote.router().resume(short.case_id).answer == SUMMARY

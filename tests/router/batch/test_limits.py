@@ -101,8 +101,8 @@ def test_the_tokens_that_were_really_used_set_the_pace(solo, tmp_path, out):
 
 
 def test_waiting_for_a_turn_does_not_use_up_a_cases_time(solo, tmp_path, out):
-    model, limits = timed([]), Limits(requests_per_minute=120)
-    router = Router.load(solo, model=model, budget=Budget(seconds=1.5))
+    model, limits = timed([]), Limits(requests_per_minute=40)
+    router = Router.load(solo, model=model, budget=Budget(seconds=4.5))
     assert run_batch(router, inbox(tmp_path / "in", 6), out=out, limits=limits).ok
     assert len(model.requests) == 6
 

@@ -4,8 +4,9 @@ import json
 import shutil
 import signal
 import subprocess
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack
 
 import psycopg
@@ -67,14 +68,22 @@ def start(server, tmp_path):
 
 @pytest.fixture
 def in_background(team, tmp_path, out):
-    pool = ThreadPoolExecutor()
+    """On a daemon thread, so that a batch left with no workers cannot hold up the exit."""
 
     def run(database, count, **options):
-        router = Router.load(team, database=database)
-        return pool.submit(run_batch, router, inbox(tmp_path / "in", count), out=out, **options)
+        router, ended = Router.load(team, database=database), Future()
+        folder = inbox(tmp_path / "in", count)
 
-    yield run
-    pool.shutdown(wait=False)
+        def work():
+            try:
+                ended.set_result(run_batch(router, folder, out=out, **options))
+            except BaseException as error:
+                ended.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        return ended
+
+    return run
 
 
 def ask(database, query):

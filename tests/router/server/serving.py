@@ -142,7 +142,7 @@ def served(path, model, **options):
         finally:
             client.http.close()
             server.should_exit = True
-            thread.join()
+            thread.join(60)
     if contract.spec():
         for reply in {(*head, bytes(body)) for *head, body in replies}:
             contract.check(*reply)
@@ -170,3 +170,7 @@ def process(database, *options, **settings):
                 yield client
         finally:
             running.send_signal(signal.SIGINT)
+            try:
+                running.wait(120)
+            finally:
+                running.kill()

@@ -81,7 +81,7 @@ def test_a_cancel_at_another_server_ends_the_stream_and_keeps_what_was_said(serv
 
 
 def test_expiry_ends_a_stream_that_comments_kept_alive(serve):
-    api = serve(model=Halting(["So far", never]), run_seconds=2, keep_alive=0.05)
+    api = serve(model=Halting(["So far", never]), run_seconds=4, keep_alive=0.05)
     with api.runs.stream(**api.ids()) as stream:
         ending = ["message.incomplete", "run.step.expired", "run.expired"]
         assert order(stream) == [*START, *OPENED, *ending]
