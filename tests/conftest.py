@@ -1,4 +1,5 @@
 import os
+import threading
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -53,6 +54,12 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
     monkeypatch.setenv("NO_GCE_CHECK", "true")
     monkeypatch.setattr(attempts, "backoff", wait_none())
+    yield
+    # A heartbeat lasts until its database object is collected, and would go on reconnecting to a
+    # dropped database, in C, while later tests change the environment that libpq reads.
+    for heart in (each for each in threading.enumerate() if each.name == "routedesk-heart"):
+        heart.stopped.set()
+        heart.join(30)
 
 
 @pytest.fixture

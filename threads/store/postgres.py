@@ -107,7 +107,7 @@ class Postgres:
             if not self._is_announced:
                 heart = _Heart(self._conninfo, self._process, self.lease_seconds)
                 heart.beat()
-                threading.Thread(target=heart.run, name="routedesk-heart", daemon=True).start()
+                heart.start()
                 weakref.finalize(self, heart.stopped.set)
                 self._is_announced = True
         return self._process
@@ -128,10 +128,11 @@ class Postgres:
         return self._was_reached and isinstance(error, psycopg.OperationalError)
 
 
-class _Heart:
-    """It has a thread and a connection of its own, so that no slow work can delay it."""
+class _Heart(threading.Thread):
+    """A thread with a connection of its own, so that no slow work can delay it."""
 
     def __init__(self, conninfo: str, process: str, lease_seconds: float) -> None:
+        super().__init__(name="routedesk-heart", daemon=True)
         self.stopped = threading.Event()
         self._conninfo = conninfo
         self._lease_seconds = lease_seconds
