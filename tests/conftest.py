@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 import uuid
 from collections import Counter
@@ -30,6 +31,8 @@ SETTINGS = (
 def pytest_configure():
     folders = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -147,9 +147,7 @@ def _calls(threads, name):
 def test_the_same_command_finishes_a_case_that_was_killed(model_server, tmp_path, stage, blow):
     command = ("analyze", "--team", desk(tmp_path / "t"), "--text", POEM, "--json")
     model_server.hold_at = stage
-    first = model_server.start(
-        *command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    first = model_server.start(*command)
     assert model_server.holding.wait(60)
     first.send_signal(blow)
     assert "Traceback" not in first.communicate()[1]

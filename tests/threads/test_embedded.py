@@ -245,7 +245,6 @@ def test_once_cached_it_runs_offline_and_ctrl_c_ends_it_in_silence():
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env=os.environ | {"HF_HUB_OFFLINE": "1"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as talker:
         talker.stdout.readline()
         talker.send_signal(signal.SIGINT)
