@@ -20,7 +20,8 @@ from router.cases.records import Setup
 from router.examples import Candidate, Classifier
 from router.work.code import flow_of, load_with_code, output_of, tools_of
 from router.work.flows import FLOWS
-from router.work.flows.route import MOST_TOOLS, NO_FIT, analyst_spec
+from router.work.flows.dispatch import NO_FIT, analyst_spec
+from router.work.flows.route import MOST_TOOLS
 from threads.connection import open_service
 from threads.errors import InputError, log
 from threads.prices import Prices

@@ -2,7 +2,7 @@
 
 from analysts.casework import Shortfall
 from router.cases.records import Report
-from router.work.flows.route import Dispatcher
+from router.work.flows.dispatch import Dispatcher
 from router.work.job import Job
 
 
