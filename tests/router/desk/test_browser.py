@@ -29,10 +29,12 @@ def row(page, section, name):
 
 
 def correct(page, value, reason="Misprinted."):
+    """Returns when the next page has loaded: until then its script hears no key."""
     form = page.locator("form", has=page.get_by_label("New value"))
     for label, typed in (("New value", value), ("Your name", "Ada"), ("Reason", reason)):
         form.get_by_label(label).fill(typed)
-    form.get_by_role("button").click()
+    with page.expect_event("load"):
+        form.get_by_role("button").click()
 
 
 def test_a_reviewer_takes_the_loan_packet_from_upload_to_sign_off(open_desk, new_page, tmp_path):
@@ -109,6 +111,8 @@ def test_a_processor_finds_a_deposit_on_its_page_and_corrects_it(open_desk, new_
     expect(page.get_by_role("link", name="Check 1041")).to_be_hidden()
     page.locator("summary", has_text="Bank statement 4").click()
     page.get_by_role("link", name="18,000.00", exact=True).click()
+    # Opening the statement shows the same page, with all of its values marked.
+    expect(page.get_by_label("New value")).to_have_value("18,000.00")
     expect(page.get_by_role("heading", name="two_borrowers.pdf page 16")).to_be_visible()
     page.locator(".picture img").evaluate("image => image.decode()")
     marked = Image.open(io.BytesIO(page.locator("rect.marked").screenshot())).convert("L")
@@ -207,6 +211,7 @@ def test_a_ratio_is_followed_to_a_box_and_corrected_by_keyboard_alone(loan):
     expect(page.locator("#ratios")).to_contain_text("46.52%")
     expect(page.locator("#conditions")).to_contain_text("at most 43% of income")
     expect(page.locator("rect.replaced")).to_be_in_viewport()
+    page.wait_for_load_state()
     page.keyboard.press("Escape")
     expect(panel).to_have_count(0)
     assert len(server.cases.file(server.case).history) == 1
@@ -244,6 +249,7 @@ def test_the_form_and_the_place_stay_while_pages_turn_and_a_value_is_saved(loan)
 def test_a_correction_that_is_sent_after_the_session_ended_is_kept(loan):
     server, page = loan
     page.locator("#conditions").get_by_role("link", name="amount 18,000.00").click()
+    expect(page.get_by_label("New value")).to_have_value("18,000.00")
     other = page.context.new_page()
     other.goto(server.url)
     other.get_by_role("button", name="Sign out").click()
