@@ -126,7 +126,9 @@ function takeFiles(input) {
     sample.addEventListener("click", () => input.setCustomValidity(""));
   }
   input.form.addEventListener("submit", (event) => (input.disabled = event.submitter?.name === "sample"));
-  // A browser may put back the files of the form that was last sent from here.
+  // On a new page, files may have been picked before this script came. On one that is gone back
+  // to, a browser may put back the files of the form that was last sent from here.
+  if (performance.getEntriesByType("navigation")[0]?.type === "navigate") queue([...input.files]);
   addEventListener("pageshow", () => setTimeout(show));
 }
 

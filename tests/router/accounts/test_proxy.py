@@ -58,7 +58,7 @@ def sign_in(page):
     page.get_by_label("Name").fill("Ada")
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def test_the_cookie_is_secure_and_two_tabs_share_it(front, browser):
@@ -79,7 +79,7 @@ def test_the_cookie_is_secure_and_two_tabs_share_it(front, browser):
         queue.get_by_role("button", name="Sign out").click()
         queue.wait_for_url("**/sign-in")
         account.get_by_role("button", name="Make the token").click()
-        expect(account.get_by_role("alert")).to_contain_text("nothing was saved", timeout=30_000)
+        expect(account.get_by_role("alert")).to_contain_text("nothing was saved")
         sign_in(account)
         expect(account.get_by_label("What it is for")).to_have_value("Typed with care")
         assert Accounts().tokens() == []

@@ -21,8 +21,6 @@ from tests.router.server.serving import Gate
 from tests.serving import KEY
 from threads.testing import ScriptedModel
 
-expect.set_options(timeout=30_000)
-
 
 def row(page, section, name):
     return page.locator(f"#{section} dl > div", has_text=name)

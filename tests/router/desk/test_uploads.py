@@ -161,3 +161,20 @@ def test_the_list_that_is_shown_is_the_list_that_is_sent(server, new_page, tmp_p
     page.get_by_role("button", name="Start the case").click()
     expect(page.locator("#verdict")).to_be_visible()
     assert names(server) == [["a.txt", "c.txt", "p2.txt", "p10.txt"], ["other.txt"]]
+
+
+def test_a_file_that_is_picked_before_the_script_has_come_is_kept(server, new_page):
+    page, held = new_page(), []
+    page.goto(server.link)
+    page.route("**/desk.js", lambda route: held.append(route))
+    with page.expect_request("**/desk.js"):
+        page.goto(f"{server.url}/new", wait_until="commit")
+    picker = page.locator("[type=file]")
+    picker.set_input_files({"name": A[0], "mimeType": "text/plain", "buffer": A[1]})
+    until(lambda: page.title() and held)  # Playwright hears of a route only during a call.
+    held[0].continue_()
+    page.unroute("**/desk.js")
+    expect(page.locator("ul.files li > :first-child")).to_have_text(["a.txt"])
+    page.get_by_role("button", name="Start the case").click()
+    expect(page.locator("#verdict")).to_be_visible()
+    assert names(server) == [["a.txt"]]
