@@ -12,7 +12,7 @@ from analysts.reading.gathered import Gathered, Recorded
 from analysts.records import Earlier, read, split
 from personas.errors import choices
 from personas.findings import OTHER
-from router.cases.outcome import corrections_of, gathered_of
+from router.cases.assessment import corrections_of, gathered_of
 from router.cases.records import Reviewed, Rules
 from router.cases.returns import require_functions
 from threads.errors import InputError

@@ -7,11 +7,11 @@ from analysts.findings.waivers import basis_of
 from analysts.journal import Journal
 from personas.errors import choices
 from router.cases.acts import Waived
+from router.cases.assessment import assessment_of
 from router.cases.audit import known_by
 from router.cases.deletions import Deletion
 from router.cases.history import history_of
 from router.cases.index import fold
-from router.cases.outcome import assessment_of
 from router.cases.records import Case, Reviewed, Rules
 from router.results import Decision, Result, SignOff
 from threads.errors import ConflictError, InputError

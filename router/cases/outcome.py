@@ -1,22 +1,21 @@
 """Works out a case's result, and so its status, from its journal alone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from analysts.casework import Stated
 from analysts.documents.masking import mask
-from analysts.findings import Assessment, Check, Correction, addresses, contradictions, grounds
+from analysts.findings import Assessment, Check, contradictions, grounds
 from analysts.findings.summary import conditions, reasons
-from analysts.findings.waivers import waived
 from analysts.journal import FIRST, Journal, Work
 from analysts.loop import Made, files_of
 from analysts.reading.gathered import Found, Gathered, Packet, Recorded, named
 from analysts.tools.queries import QUERY, Query
-from personas.findings import Declarations
-from router.cases.account import GOAL_SKIPPED, account
+from router.cases.account import GOAL_SKIPPED
 from router.cases.acts import Amended, Cancelled, Changed, Rechecked, Reopened, Resumed, Waived
+from router.cases.assessment import account_of, assessment_of, gathered_of, standing
 from router.cases.history import history_of
 from router.cases.prose import Unfounded
 from router.cases.records import (
@@ -25,7 +24,6 @@ from router.cases.records import (
     FollowUp,
     Recommended,
     Report,
-    Returns,
     Reviewed,
     Rules,
     Turns,
@@ -40,7 +38,7 @@ W = TypeVar("W", bound=Work)
 
 
 def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
-    turns, reports = Turns(journal), _standing(journal.all(Report), journal)
+    turns, reports = Turns(journal), standing(journal.all(Report), journal)
     answers = [report for report in reports if report.parent is None]
     work = [answer for turn in turns.work if (answer := turns.answer(turn))]
     latest = work[-1] if work else Report(key=FIRST.key, analyst=case.team)
@@ -52,7 +50,7 @@ def result_of(case: Case, journal: Journal, *, running: bool = False) -> Result:
     verdicts = [_verdict(rules, journal) for rules in journal.all(Rules)]
     checks = [check for verdict in verdicts for check in verdict.assessment.checks]
     flags = [*_noted(reports, turns), *(flag for verdict in verdicts for flag in verdict.flags)]
-    unfounded = [e for e in _counted(_standing(journal.all(Unfounded), journal), turns) if e.flags]
+    unfounded = [e for e in _counted(standing(journal.all(Unfounded), journal), turns) if e.flags]
     is_flagged = _has_weight(flags, checks) or any(each.binding for each in unfounded)
     flags += dict.fromkeys(flag for each in unfounded for flag in each.flags)
     history = history_of(journal) if journal.all(Reviewed) else None
@@ -192,58 +190,11 @@ def _flagged(journal: Journal, turn: int) -> list[str]:
     return [str(each.value) for each in stated if each.name.startswith(FLAG) and each.value]
 
 
-def assessment_of(rules: Rules, journal: Journal) -> Assessment:
-    corrections = corrections_of(rules.declarations, journal.all(Reviewed))
-    assessment = gathered_of(rules, journal).assess(corrections)
-    return waived(assessment, (each.waiver for each in journal.all(Waived)))
-
-
-def gathered_of(rules: Rules, journal: Journal) -> Gathered:
-    found = _standing(journal.all(Found), journal)
-    return Gathered.of(rules.key, _with_returns(rules.declarations, journal), found, journal)
-
-
-def _with_returns(declarations: Declarations, journal: Journal) -> Declarations:
-    if not declarations.functions:
-        return declarations
-    functions = {}
-    for name, signature in declarations.functions.items():
-        kept = journal.get(Returns, signature.version)
-        functions[name] = signature.but(returned=dict(kept.returned) if kept else {})
-    return declarations.but(functions=functions)
-
-
-def corrections_of(declarations: Declarations, acts: Sequence[Reviewed]) -> list[Correction]:
-    """Oldest first, without those made on a record that was since read again from other pages."""
-    made: list[Correction] = []
-    for act in acts:
-        if gone := {record.key for record in act.replaced}:
-            made = [each for each in made if each.record not in gone]
-        if act.correction and addresses(declarations, act.correction):
-            made.append(act.correction)
-    return made
-
-
-def account_of(journal: Journal, teams: Collection[str]) -> str:
-    """What these teams have found, in code's words."""
-    return "\n\n".join(
-        account(gathered_of(rules, journal), assessment_of(rules, journal), rules.main_figures)
-        for rules in journal.all(Rules)
-        if rules.key in teams
-    )
-
-
 def _answer(latest: Report, journal: Journal) -> str:
     if not (latest.by_code and journal.last_at(Reviewed, Waived, Rechecked) >= 0):
         return latest.answer
     told = account_of(journal, [rules.key for rules in journal.all(Rules)])
     return f"{told} {GOAL_SKIPPED}" if GOAL_SKIPPED in latest.flags else told
-
-
-def _standing(entries: list[W], journal: Journal) -> list[W]:
-    """Without what belongs to work that a later attempt replaced."""
-    gone = [report.position for report in journal.all(Report) if report.status == "superseded"]
-    return [entry for entry in entries if not any(each.holds(entry.position) for each in gone)]
 
 
 def _counted(entries: Sequence[W], turns: Turns) -> list[W]:

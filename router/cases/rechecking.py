@@ -14,9 +14,10 @@ from personas.findings import OTHER, Declarations, KindSpec
 from personas.team import Team
 from personas.versions import team_version
 from router.cases.acts import Changed, Rechecked
+from router.cases.assessment import gathered_of
 from router.cases.changes import change_of_outcome, changes_between, differences
 from router.cases.deciding import falls_short
-from router.cases.outcome import gathered_of, result_of
+from router.cases.outcome import result_of
 from router.cases.records import Case, Rules
 from router.cases.rules import outdated
 from router.cases.store import Hold

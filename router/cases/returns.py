@@ -8,7 +8,7 @@ from analysts.journal import Journal
 from analysts.tools.team_code import TeamCode
 from personas.formulas import FormulaError
 from personas.loader import find_team
-from router.cases.outcome import assessment_of
+from router.cases.assessment import assessment_of
 from router.cases.records import Returns, Rules
 from threads.errors import ConflictError, InputError
 

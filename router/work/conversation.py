@@ -12,8 +12,8 @@ from analysts.dialogue import NO_CALLS, Dialogue
 from analysts.findings import describe
 from analysts.journal import Entry
 from analysts.reading.reader import SMALLEST_PART, room_for_input
+from router.cases.assessment import assessment_of
 from router.cases.history import history_of
-from router.cases.outcome import assessment_of
 from router.cases.records import Brief, FollowUp, Report, Rules, Turns
 from router.work import prompts
 from threads.errors import InputError

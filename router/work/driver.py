@@ -23,8 +23,9 @@ from router.cases.records import AskedOf, Case, FollowUp, Turns
 from router.cases.store import Hold
 from router.results import Result
 from router.work import prompts
+from router.work.briefing import late_note, recounted
 from router.work.conversation import Conversation
-from router.work.job import Job, late_note, recounted
+from router.work.job import Job
 from router.work.staff import Staff
 from threads.attempts import span
 from threads.errors import InputError

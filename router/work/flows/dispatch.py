@@ -14,7 +14,7 @@ from analysts.together import together
 from analysts.tools.context import ToolContext
 from analysts.tools.declaration import Tool, json_schema, parse_arguments
 from personas.team import Persona
-from router.cases.outcome import assessment_of
+from router.cases.assessment import assessment_of
 from router.cases.records import Report, Rules
 from router.work import prompts
 from router.work.job import Declined, Job

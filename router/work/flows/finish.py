@@ -14,7 +14,7 @@ from analysts.prompts import AS_JSON
 from analysts.reading.gathered import Found, Recorded
 from analysts.tools.context import Pause, ToolError
 from personas.team import Team
-from router.cases.outcome import assessment_of
+from router.cases.assessment import assessment_of
 from router.cases.prose import Unfounded, said_in
 from router.cases.records import Recommended, Rules
 from router.results import Recommendation
